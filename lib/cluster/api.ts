@@ -1,0 +1,60 @@
+import { SparkOnK8SError } from "../support/errors.ts";
+
+export interface ApiRequest {
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** From the server's root, with every user-given segment already escaped. */
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  /** Sent as JSON. */
+  body?: unknown;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+/**
+ * One authenticated connection to an API server. Each call is one attempt with a deadline, repeated
+ * only after a 401 with fresh credentials: whether more is safe is the caller's decision.
+ */
+export interface Api extends Disposable {
+  /** The kubeconfig context, or `in-cluster`. */
+  readonly context: string;
+  readonly server: string;
+  /** Resolves to the JSON reply, or throws an `ApiError`. */
+  request<Reply>(request: ApiRequest): Promise<Reply>;
+  /** Resolves once the reply has begun. A cut body throws an `ApiError` while it is read. */
+  stream(request: ApiRequest): Promise<AsyncIterable<Uint8Array>>;
+}
+
+export interface ApiFailure {
+  /** Absent when no reply arrived: the server may or may not have acted. */
+  status?: number;
+  /** Kubernetes' own word for it, such as `AlreadyExists`. */
+  reason?: string;
+  retryAfterMs?: number;
+  /** The request certainly never left this machine. */
+  unsent?: boolean;
+}
+
+export class ApiError extends SparkOnK8SError {
+  readonly failure: ApiFailure;
+
+  constructor(message: string, failure: ApiFailure = {}) {
+    super("api_error", message);
+    this.failure = failure;
+  }
+
+  /** Whether the same request may succeed later. */
+  get transient(): boolean {
+    const { status } = this.failure;
+    return status === undefined || status === 408 || status === 429 || status >= 500;
+  }
+}
+
+export function hasStatus(error: unknown, status: number): error is ApiError {
+  return error instanceof ApiError && error.failure.status === status;
+}
+
+/** The path of a namespaced collection in the core group, or of one object or subresource in it. */
+export function corePath(namespace: string, ...segments: string[]): string {
+  return `/api/v1/namespaces/${[namespace, ...segments].map(encodeURIComponent).join("/")}`;
+}

@@ -1,0 +1,22 @@
+import type { V1ConfigMap, V1Pod, V1Secret, V1Service } from "@kubernetes/client-node";
+
+// Types only: nothing offline may load the Kubernetes client.
+export type {
+  V1ConfigMap,
+  V1Container,
+  V1ContainerPort,
+  V1EnvVar,
+  V1HostAlias,
+  V1ObjectMeta,
+  V1Pod,
+  V1PodSpec,
+  V1ResourceRequirements,
+  V1Secret,
+  V1Service,
+  V1Toleration,
+  V1Volume,
+  V1VolumeMount,
+} from "@kubernetes/client-node";
+
+/** An object that a run consists of, as the plain JSON that the API server receives. */
+export type RunResource = V1Pod | V1Service | V1Secret | V1ConfigMap;
