@@ -1,0 +1,128 @@
+import { byteLength } from "../support/text.ts";
+import { suggest } from "../support/suggest.ts";
+import { MERGE_KEYS, portNumber } from "./merge.ts";
+import { parseQuantity } from "./quantity.ts";
+import { containersRequest, isNativeSidecar } from "./requests.ts";
+import { forEachDuplicate } from "./template.ts";
+import type { V1Container, V1Pod, V1PodSpec } from "./types.ts";
+
+/** Takes a problem with a part of a merged pod. The caller knows where that part was written. */
+export type Blame = (part: object, message: string) => void;
+
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+/** What the API server or the node would refuse in a whole pod, whose first container is Spark's. */
+export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
+  const { containers, initContainers = [], volumes = [] } = spec!;
+  const all = [...containers, ...initContainers];
+  const twice = (what: string) => (part: object, key: string): void =>
+    blame(part, `the pod already has a ${what} named ${JSON.stringify(key)}`);
+  forEachDuplicate(all, MERGE_KEYS.name, twice("container"));
+  forEachDuplicate(volumes, MERGE_KEYS.name, twice("volume"));
+  const volumeNames = new Set(volumes.map(({ name }) => name));
+  for (const container of all) {
+    if (!container.name) blame(container, "a container needs a name");
+    else if (!container.image && container !== containers[0]) {
+      blame(container, `the container "${container.name}" needs an image`);
+    }
+    checkMounts(container, volumeNames, blame);
+    checkEnv(container, blame);
+    checkLimits(container, blame);
+  }
+  checkPorts([...containers, ...initContainers.filter(isNativeSidecar)], blame);
+  checkPodLevelResources(spec!, blame);
+  for (const toleration of spec!.tolerations ?? []) {
+    const exists = toleration.operator === "Exists";
+    if (exists && toleration.value) blame(toleration, "the operator Exists takes no value");
+    if (!exists && !toleration.key) blame(toleration, "needs a key, or the operator Exists");
+  }
+  const annotations = metadata?.annotations;
+  if (
+    annotations && byteLength(Object.entries(annotations).flat().join("")) > MAX_ANNOTATION_BYTES
+  ) {
+    blame(annotations, "the pod's annotations are larger than Kubernetes' limit of 256 KiB");
+  }
+}
+
+function checkMounts(container: V1Container, volumes: ReadonlySet<string>, blame: Blame): void {
+  for (const mount of container.volumeMounts ?? []) {
+    if (!volumes.has(mount.name)) {
+      const hint = volumes.size <= 100 ? suggest(mount.name, [...volumes]) : "";
+      blame(mount, `the pod has no volume named ${JSON.stringify(mount.name)}${hint}`);
+    } else if (/^\/|(?:^|\/)\.\.(?:\/|$)/.test(mount.subPath ?? "")) {
+      blame(mount, "subPath must be a relative path without ..");
+    }
+  }
+  forEachDuplicate(container.volumeMounts, MERGE_KEYS.mountPath, (mount, path) => {
+    blame(mount, `another volume is already mounted at ${JSON.stringify(path)}`);
+  });
+}
+
+function checkEnv({ env = [] }: V1Container, blame: Blame): void {
+  for (const entry of env) {
+    if (entry.value && entry.valueFrom) blame(entry, "has both value and valueFrom; keep one");
+    const problem = entry.value && unfitForProcess(`${entry.name}=${entry.value}`);
+    if (problem) blame(entry, problem);
+  }
+}
+
+const MAX_PROCESS_STRING_BYTES = 128 * 1024;
+
+/** Why Linux could not pass this text to a process, as an argument or an env entry. */
+export function unfitForProcess(text: string): string | undefined {
+  if (text.includes("\0")) return "holds a NUL character, which no process can receive";
+  if (!text.isWellFormed()) return "holds half of a surrogate pair, which is not text";
+  if (text.length * 3 >= MAX_PROCESS_STRING_BYTES && byteLength(text) >= MAX_PROCESS_STRING_BYTES) {
+    return "is 128 KiB or more, which Linux cannot pass to a process; put it in a file";
+  }
+}
+
+function checkLimits(container: V1Container, blame: Blame): void {
+  const { requests = {}, limits } = container.resources ?? {};
+  if (!limits) return;
+  for (const [resource, request] of Object.entries(requests)) {
+    const limit = limits[resource];
+    if (parseQuantity(request, resource)! > parseQuantity(limit, resource)!) {
+      blame(container, `the ${resource} request (${request}) is above its limit (${limit})`);
+    }
+  }
+}
+
+function checkPorts(running: readonly V1Container[], blame: Blame): void {
+  const [spark, ...sidecars] = running;
+  const sparkPorts = new Set(spark.ports?.map(portNumber));
+  for (const port of sidecars.flatMap(({ ports }) => ports ?? [])) {
+    if (!sparkPorts.has(portNumber(port))) continue;
+    blame(port, `the port ${portNumber(port)} is already used by the container "${spark.name}"`);
+  }
+  for (const { ports } of running) {
+    forEachDuplicate(ports, MERGE_KEYS.name, (port, name) => {
+      blame(port, `the container already has a port named "${name}"`);
+    });
+  }
+  forEachDuplicate(
+    running.flatMap(({ ports }) => ports ?? []),
+    ({ hostPort, hostIP = "", protocol = "TCP" }) =>
+      hostPort ? `${hostIP}:${hostPort}/${protocol}` : undefined,
+    (port) => blame(port, `the host port ${port.hostPort} is used twice`),
+  );
+}
+
+function checkPodLevelResources(spec: V1PodSpec, blame: Blame): void {
+  if (!spec.resources) return;
+  const { requests, limits } = spec.resources;
+  for (const resource of ["cpu", "memory"] as const) {
+    const needed = containersRequest(spec, resource);
+    const request = parseQuantity(requests?.[resource], resource);
+    const limit = parseQuantity(limits?.[resource], resource);
+    const shown = resource === "cpu" ? `${needed}m` : `${Math.ceil(needed / 2 ** 20)}Mi`;
+    const largestLimit = Math.max(
+      ...spec.containers.map((c) => parseQuantity(c.resources?.limits?.[resource], resource) ?? 0),
+    );
+    if (request! < needed) {
+      blame(requests!, `the pod's ${resource} request is below the ${shown} of its containers`);
+    } else if (limit! < Math.max(request ?? needed, largestLimit)) {
+      blame(limits!, `the pod's ${resource} limit is below a request or limit inside it`);
+    }
+  }
+}

@@ -1,0 +1,68 @@
+/** The keys and indexes that lead to a value. */
+export type Path = readonly (string | number)[];
+
+export type Mapping = Record<string, unknown>;
+
+export function isMapping(value: unknown): value is Mapping {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+/** Reads a key that a user chose, so that `constructor` is not found on every object. */
+export function getOwn(container: unknown, key: string | number): unknown {
+  const holds = typeof container === "object" && container !== null &&
+    Object.hasOwn(container, key);
+  return holds ? (container as Mapping)[key] : undefined;
+}
+
+/** Writes a key that a user chose, so that `__proto__` is plain data. */
+export function setOwn<T>(target: Record<string, T>, key: string, value: T): void {
+  if (key !== "__proto__") target[key] = value;
+  else {
+    const plain = { value, enumerable: true, writable: true, configurable: true };
+    Object.defineProperty(target, key, plain);
+  }
+}
+
+export function mapValues<In, Out>(
+  source: Readonly<Record<string, In>>,
+  convert: (value: In, key: string) => Out,
+): Record<string, Out> {
+  const result: Record<string, Out> = {};
+  for (const key of Object.keys(source)) setOwn(result, key, convert(source[key], key));
+  return result;
+}
+
+export function isEmpty(value: object): boolean {
+  return (Array.isArray(value) ? value : Object.keys(value)).length === 0;
+}
+
+/** A copy without the fields that are undefined, empty lists or empty mappings. */
+export function compact<T extends object>(source: T): T {
+  const result: Mapping = {};
+  for (const key of Object.keys(source)) {
+    const value = (source as Mapping)[key];
+    const blank = value === undefined ||
+      ((Array.isArray(value) || isMapping(value)) && isEmpty(value));
+    if (!blank) setOwn(result, key, value);
+  }
+  return result as T;
+}
+
+/** The same text for the same data, whatever the order of its keys. */
+export function canonicalJson(data: unknown): string {
+  return JSON.stringify(data, (_, value) => {
+    if (!isMapping(value)) return value;
+    return Object.fromEntries(Object.keys(value).sort().map((key) => [key, value[key]]));
+  });
+}
+
+/** Writes a path as `spec.containers[0].name`, with unusual keys in brackets. */
+export function formatPath(path: Path): string {
+  return path.map((step, index) => {
+    if (typeof step === "number") return `[${step}]`;
+    if (!/^[\w-]+$/.test(step)) return `[${JSON.stringify(step)}]`;
+    return index === 0 ? step : `.${step}`;
+  }).join("");
+}

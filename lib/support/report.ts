@@ -1,0 +1,59 @@
+import type { Path } from "./data.ts";
+import { type Place, type Problem, SparkOnK8SError } from "./errors.ts";
+
+/** Takes a problem with the value at a path. */
+export type Complain = (path: Path, message: string) => void;
+
+/** More would bury the first ones, and cost time that grows with a broken file. */
+const MAX_PROBLEMS = 100;
+
+/** Collects everything wrong with one job, so that it can all be shown at once. */
+export class Report {
+  readonly warnings: Problem[] = [];
+  readonly #problems: Problem[] = [];
+  readonly #failedPaths = new Set<string>();
+  readonly #place: (path: Path) => Place;
+  #unreadable = false;
+
+  constructor(place: (path: Path) => Place, earlier?: Report) {
+    this.#place = place;
+    if (!earlier) return;
+    this.warnings.push(...earlier.warnings);
+    this.#problems.push(...earlier.#problems);
+    this.#failedPaths = new Set(earlier.#failedPaths);
+    this.#unreadable = earlier.#unreadable;
+  }
+
+  /** Only the first error at a path is kept: later ones follow from it. */
+  readonly error: Complain = (path, message) => {
+    const key = path.join("\0");
+    if (this.#problems.length > MAX_PROBLEMS || this.#failedPaths.has(key)) return;
+    this.#failedPaths.add(key);
+    this.add({ ...this.#place(path), message });
+  };
+
+  readonly warn: Complain = (path, message) => {
+    if (this.warnings.length < MAX_PROBLEMS) this.warnings.push({ ...this.#place(path), message });
+  };
+
+  /** Takes a problem that already has its place. */
+  add(problem: Problem, { unreadable = false } = {}): void {
+    this.#problems.push(problem);
+    this.#unreadable ||= unreadable;
+  }
+
+  throwIfFailed(): void {
+    if (this.#problems.length === 0) return;
+    const problems = this.#problems.slice(0, MAX_PROBLEMS).sort(inReadingOrder);
+    if (this.#problems.length > MAX_PROBLEMS) {
+      problems.push({ file: problems[0].file, message: `stopped after ${MAX_PROBLEMS} errors` });
+    }
+    throw new SparkOnK8SError(this.#unreadable ? "read_error" : "invalid_job", problems);
+  }
+}
+
+function inReadingOrder(left: Problem, right: Problem): number {
+  const [first, second] = [left.file ?? "", right.file ?? ""];
+  if (first !== second) return first < second ? -1 : 1;
+  return (left.line ?? 0) - (right.line ?? 0) || (left.column ?? 0) - (right.column ?? 0);
+}

@@ -1,0 +1,24 @@
+import { distance } from "fastest-levenshtein";
+
+const fold = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
+
+/** The known name that was probably meant. */
+export function closest(name: string, known: Iterable<string>): string | undefined {
+  const typed = fold(name);
+  let best: string | undefined;
+  let fewest = Math.min(4, Math.max(2, Math.floor(typed.length / 3))) + 1;
+  for (const candidate of known) {
+    const folded = fold(candidate);
+    const shortened = typed.length >= 3 && folded.startsWith(typed);
+    const edits = Math.min(distance(typed, folded), shortened ? 2 : Infinity);
+    if (edits < fewest && edits < folded.length) [best, fewest] = [candidate, edits];
+  }
+  return best;
+}
+
+/** The end of a message about an unknown name: the likely one, or else a short list of all. */
+export function suggest(name: string, known: readonly string[]): string {
+  const likely = closest(name, known);
+  if (likely) return `; did you mean ${JSON.stringify(likely)}?`;
+  return known.length > 0 && known.length <= 8 ? `; expected one of: ${known.join(", ")}` : "";
+}
