@@ -7,8 +7,12 @@ export interface ApiRequest {
   query?: Record<string, string | number | boolean | undefined>;
   /** Sent as JSON. */
   body?: unknown;
+  /** With lower-case names. */
   headers?: Record<string, string>;
+  /** An aborted call throws the signal's reason. */
   signal?: AbortSignal;
+  /** For a stream, the longest silence in its body. */
+  stallMs?: number;
 }
 
 /**
@@ -33,6 +37,8 @@ export interface ApiFailure {
   retryAfterMs?: number;
   /** The request certainly never left this machine. */
   unsent?: boolean;
+  /** Nothing arrived in time, which for a stream may only mean that there was nothing to say. */
+  silent?: boolean;
 }
 
 export class ApiError extends SparkOnK8SError {
