@@ -1,0 +1,49 @@
+import type { V1Pod } from "../../pod/types.ts";
+import { type Api, corePath } from "../api.ts";
+import { driverContainer, runOf } from "../runs/driver.ts";
+import type { Executor } from "../runs/types.ts";
+import { listItems, type Selection } from "../streams/list.ts";
+import type { RetryOptions } from "../streams/retry.ts";
+import { allStatuses, phaseOf, waitingReason } from "./pod-state.ts";
+
+export function executorSelection(driver: V1Pod): Selection {
+  const { namespace, app_id } = runOf(driver);
+  const id = `spark-app-id=${app_id}`;
+  return { path: corePath(namespace, "pods"), labelSelector: `${id},spark-role=executor` };
+}
+
+/** An earlier run with the same key may have left executors that are still shutting down. */
+export function isOwnedBy({ metadata }: Pick<V1Pod, "metadata">, driver: V1Pod): boolean {
+  return metadata?.ownerReferences?.some(({ uid }) => uid === driver.metadata!.uid) ?? false;
+}
+
+export async function listExecutors(
+  api: Api,
+  driver: V1Pod,
+  retries: RetryOptions,
+): Promise<V1Pod[]> {
+  const pods = await Array.fromAsync(listItems<V1Pod>(api, executorSelection(driver), retries));
+  return pods.filter((pod) => isOwnedBy(pod, driver));
+}
+
+export function describeExecutor(pod: V1Pod): Executor {
+  const failure = allStatuses(pod).find(({ state }) => state?.terminated?.exitCode);
+  return {
+    name: pod.metadata!.name!,
+    phase: phaseOf(pod),
+    reason: pod.status?.reason ?? failure?.state?.terminated?.reason ?? waitingReason(pod) ?? null,
+    node: pod.spec?.nodeName ?? null,
+  };
+}
+
+/** Whether the driver's conf asks for executors even while it has no tasks to run. */
+export function startsWithExecutors(driver: V1Pod): boolean {
+  const container = driverContainer(driver);
+  const args = driver.spec!.containers.find(({ name }) => name === container)!.args ?? [];
+  const conf = (key: string): string | undefined =>
+    args.find((arg, index) => args[index - 1] === "--conf" && arg.startsWith(`${key}=`))
+      ?.slice(key.length + 1);
+  if (conf("spark.kubernetes.driver.master")?.startsWith("local")) return false;
+  if (conf("spark.dynamicAllocation.enabled")?.toLowerCase() !== "true") return true;
+  return Number(conf("spark.dynamicAllocation.minExecutors")) > 0;
+}

@@ -1,0 +1,60 @@
+import type { V1ContainerState, V1ContainerStatus, V1PodCondition } from "@kubernetes/client-node";
+import type { V1Pod } from "../../pod/types.ts";
+import { driverContainer } from "../runs/driver.ts";
+
+/** The client's types say Date, and plain JSON holds text. */
+export function millis(time: Date | string | null | undefined): number | undefined {
+  return time ? new Date(time).getTime() : undefined;
+}
+
+export function phaseOf(pod: V1Pod): string {
+  return pod.status?.phase ?? "Pending";
+}
+
+export function isTerminal(pod: V1Pod): boolean {
+  return phaseOf(pod) === "Succeeded" || phaseOf(pod) === "Failed";
+}
+
+export function condition(pod: V1Pod, type: string): V1PodCondition | undefined {
+  return pod.status?.conditions?.find((each) => each.type === type);
+}
+
+export function allStatuses({ status }: V1Pod): V1ContainerStatus[] {
+  return [...status?.initContainerStatuses ?? [], ...status?.containerStatuses ?? []];
+}
+
+export function driverState(pod: V1Pod): V1ContainerState {
+  const driver = driverContainer(pod);
+  return pod.status?.containerStatuses?.find(({ name }) => name === driver)?.state ?? {};
+}
+
+export function hasStarted(pod: V1Pod): boolean {
+  const { running, terminated } = driverState(pod);
+  return Boolean(running ?? terminated?.startedAt);
+}
+
+export function isNativeSidecar(pod: V1Pod, container: string): boolean {
+  return pod.spec?.initContainers?.find(({ name }) => name === container)?.restartPolicy ===
+    "Always";
+}
+
+/** The ordinary sidecars that keep the pod from ending. */
+export function liveSidecars(pod: V1Pod): string[] {
+  const driver = driverContainer(pod);
+  return (isTerminal(pod) ? [] : pod.status?.containerStatuses ?? [])
+    .filter(({ name, state }) => name !== driver && !state?.terminated)
+    .map(({ name }) => name);
+}
+
+export function failedInitContainer(pod: V1Pod): V1ContainerStatus | undefined {
+  return pod.status?.initContainerStatuses?.find(({ name, state }) =>
+    state?.terminated?.exitCode && !isNativeSidecar(pod, name)
+  );
+}
+
+/** Kubernetes' word for what holds a pod back, if anything does. */
+export function waitingReason(pod: V1Pod): string | undefined {
+  const scheduled = condition(pod, "PodScheduled");
+  if (scheduled?.status === "False") return scheduled.reason;
+  return allStatuses(pod).find(({ state }) => state?.waiting)?.state?.waiting?.reason;
+}

@@ -1,0 +1,22 @@
+import { SparkOnK8SError } from "../../support/errors.ts";
+
+/** A longer timer fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** The caller's signal, with a time limit if there is one. */
+export function within(ms: number | undefined, signal?: AbortSignal): AbortSignal {
+  const signals = signal ? [signal] : [];
+  if (ms !== undefined && ms < LONGEST_TIMER_MS) {
+    signals.push(AbortSignal.timeout(Math.max(ms, 0) | 0));
+  }
+  return AbortSignal.any(signals);
+}
+
+/** An aborted call throws whatever its signal was given. Any other foreign error is a bug. */
+export function asRunError(error: unknown, signal?: AbortSignal): SparkOnK8SError {
+  if (error instanceof SparkOnK8SError) return error;
+  if (!signal?.aborted) throw error;
+  return error instanceof DOMException && error.name === "TimeoutError"
+    ? new SparkOnK8SError("timeout", "The time allowed has passed", { cause: error })
+    : new SparkOnK8SError("interrupted", "Interrupted", { cause: error });
+}

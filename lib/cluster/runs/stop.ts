@@ -1,0 +1,101 @@
+import type { V1Pod } from "../../pod/types.ts";
+import { SparkOnK8SError } from "../../support/errors.ts";
+import { type Api, hasStatus } from "../api.ts";
+import { driverState, isTerminal, liveSidecars } from "../outcome/pod-state.ts";
+import { stopReason } from "../outcome/outcome.ts";
+import { findDriver, runOf } from "./driver.ts";
+import { KILLED_ANNOTATION, type KillTarget, killTarget } from "./marks.ts";
+import { briefRetries, deletePod, podPath, rereadPod, send, STRATEGIC_MERGE } from "./requests.ts";
+import type { CallOptions, Run, RunSelector } from "./types.ts";
+
+/**
+ * What a request to stop a run did. `killed` keeps the pod and its log; `sidecars_killed` leaves the
+ * outcome of a driver that had ended; `none` found the run already ended.
+ */
+export type StopAction = "killed" | "sidecars_killed" | "deleted" | "none";
+
+/** The reply to a request to stop a run. The pod may take its grace period to end. */
+export interface Stopped {
+  /** The run that was asked to stop. */
+  run: Run;
+  /** What was done to it. */
+  action: StopAction;
+}
+
+/** Options of a deletion. */
+export interface DeleteOptions extends CallOptions {
+  /** Skips the grace period. */
+  force?: boolean;
+}
+
+export async function killRun(
+  api: Api,
+  selector: RunSelector,
+  options: CallOptions = {},
+): Promise<Stopped> {
+  const driver = await findDriver(api, selector, options);
+  return { run: runOf(driver), action: await killDriver(api, driver, options) };
+}
+
+export async function deleteRun(
+  api: Api,
+  selector: RunSelector,
+  options: DeleteOptions = {},
+): Promise<Stopped> {
+  const driver = await findDriver(api, selector, options);
+  return { run: runOf(driver), action: await deleteDriver(api, driver, options) };
+}
+
+export async function deleteDriver(
+  api: Api,
+  driver: V1Pod,
+  options: DeleteOptions,
+): Promise<StopAction> {
+  // Whatever the reply, this pod is going or gone: a conflict means that another has its name.
+  await deletePod(api, driver, briefRetries(options), { force: options.force });
+  return "deleted";
+}
+
+/** A pod changes a few times as it starts; more conflicts than this are not that. */
+const MAX_CONFLICTS = 20;
+
+/** Decides by the pod as it was read, and decides again if it has changed since. */
+export async function killDriver(
+  api: Api,
+  driver: V1Pod,
+  options: CallOptions,
+): Promise<StopAction> {
+  let pod: V1Pod | undefined = driver;
+  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    if (!pod) return "deleted";
+    try {
+      return await killAsRead(api, pod, options);
+    } catch (error) {
+      if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
+      pod = await rereadPod(api, pod, briefRetries(options));
+      // The conflict was with this very patch, whose reply was lost.
+      if (pod && isTerminal(pod) && killTarget(pod) === "driver") return "killed";
+    }
+  }
+  const message = `Run ${runOf(driver).app_id} was not killed: its driver pod keeps changing`;
+  throw new SparkOnK8SError("api_error", message);
+}
+
+async function killAsRead(api: Api, pod: V1Pod, options: CallOptions): Promise<StopAction> {
+  const exited = driverState(pod).terminated !== undefined;
+  if (isTerminal(pod) || (exited && (stopReason(pod) || liveSidecars(pod).length === 0))) {
+    return "none";
+  }
+  const target: KillTarget = exited ? "sidecars" : "driver";
+  const { resourceVersion } = pod.metadata!;
+  // One patch, so that the deadline is never seen without the mark.
+  const body = {
+    metadata: { resourceVersion, annotations: { [KILLED_ANNOTATION]: target } },
+    spec: { activeDeadlineSeconds: 1 },
+  };
+  const request = { method: "PATCH", path: podPath(pod), headers: STRATEGIC_MERGE, body } as const;
+  await send(api, request, briefRetries(options));
+  // Only a kubelet enforces a deadline.
+  if (!pod.spec!.nodeName) return await deleteDriver(api, pod, options);
+  return exited ? "sidecars_killed" : "killed";
+}
