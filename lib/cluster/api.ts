@@ -16,8 +16,10 @@ export interface ApiRequest {
 }
 
 /**
- * One authenticated connection to an API server. Each call is one attempt with a deadline, repeated
- * only after a 401 with fresh credentials: whether more is safe is the caller's decision.
+ * One authenticated connection to an API server. Each call is one attempt with a deadline: whether
+ * more is safe is the caller's decision. It is repeated only after a 401, with fresh credentials, and
+ * by the runtime when a reused connection breaks before the reply. So even the first attempt at a
+ * create can meet its own object.
  */
 export interface Api extends Disposable {
   /** The kubeconfig context, or `in-cluster`. */

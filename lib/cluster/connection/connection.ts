@@ -28,12 +28,15 @@ export class Connection implements Api {
   readonly server: string;
   readonly #parts: ConnectionParts;
   readonly #warned = new Set<string>();
+  /** The server and any proxy, for messages. */
+  #route: string;
+  #answered = false;
   #pool?: { cert?: string; transport: Promise<Transport> };
 
   constructor(parts: ConnectionParts) {
     this.#parts = parts;
     this.context = parts.context;
-    this.server = parts.endpoint.url.href.replace(/\/+$/, "");
+    this.server = this.#route = parts.endpoint.url.href.replace(/\/+$/, "");
   }
 
   async request<Reply>(request: ApiRequest): Promise<Reply> {
@@ -106,7 +109,7 @@ export class Connection implements Api {
       this.#warned.add(warning);
     }
     if (reply.status < 300) return reply;
-    throw refusal(reply, await textOf(reply), this.server, this.context);
+    throw refusal(reply, await textOf(reply), this.#route, this.context);
   }
 
   async #send(request: ApiRequest, credential: Credential, deadline: Deadline): Promise<Incoming> {
@@ -121,7 +124,10 @@ export class Connection implements Api {
     signal.throwIfAborted();
     deadline.arm(this.#parts.timeoutMs);
     const transport = await this.#transport(credential);
-    return await abortable(transport.send(url, { method, headers, body, signal }), signal);
+    if (transport.proxy) this.#route = `${this.server} through the proxy ${transport.proxy.host}`;
+    const reply = await abortable(transport.send(url, { method, headers, body, signal }), signal);
+    this.#answered = true;
+    return reply;
   }
 
   #headers({ authorization }: Credential): HeaderMap {
@@ -152,8 +158,8 @@ export class Connection implements Api {
     }
     // Whatever broke this connection has probably broken the idle ones too.
     this.#retirePool();
-    if (expiredAfterMs === undefined) return brokenCall(error, this.server);
-    const message = `${this.server} did not answer for ${expiredAfterMs / 1000} s`;
+    if (expiredAfterMs === undefined) return brokenCall(error, this.#route, !this.#answered);
+    const message = `${this.#route} did not answer for ${expiredAfterMs / 1000} s`;
     return new ApiError(message, { silent: true });
   }
 }

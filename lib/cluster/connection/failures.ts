@@ -46,14 +46,17 @@ const CONNECT_FAILURES: [RegExp, string][] = [
   ],
 ];
 
-/** The error for a call that got no reply, or only part of one. */
-export function brokenCall(error: unknown, server: string): ApiError {
+/**
+ * The error for a call that got no reply, or only part of one. When a reused connection breaks, Deno
+ * sends the request again on a new one, so only at first contact does a refusal prove it unsent.
+ */
+export function brokenCall(error: unknown, server: string, firstContact: boolean): ApiError {
   const cause = (error as Error).cause ?? error;
   const { message = String(cause), code = "" } = cause as { message?: string; code?: string };
   const known = CONNECT_FAILURES.find(([pattern]) => pattern.test(`${code} ${message}`))?.[1];
   const detail = message.replace(/^.*client error \(\w+\): | \(os error \d+\)/g, "");
   return known || message.includes("client error (Connect)")
-    ? new ApiError(`cannot reach ${server}: ${known ?? detail}`, { unsent: true })
+    ? new ApiError(`cannot reach ${server}: ${known ?? detail}`, { unsent: firstContact })
     : new ApiError(`the connection to ${server} failed: ${detail}`);
 }
 

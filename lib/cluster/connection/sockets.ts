@@ -1,5 +1,6 @@
 import http from "node:http";
 import https from "node:https";
+import { isIP } from "node:net";
 import tls from "node:tls";
 import type { Credential } from "./credentials.ts";
 import { bareHost, type Endpoint } from "./endpoint.ts";
@@ -20,7 +21,7 @@ export async function socketOptions(
     cert,
     key,
     rejectUnauthorized: !insecure,
-    servername: serverName,
+    servername: serverName && !isIP(serverName) ? serverName : undefined,
     // Through a proxy's tunnel the socket no longer knows which host it leads to.
     checkServerIdentity: (_, peer) => tls.checkServerIdentity(serverName ?? bareHost(url), peer),
   };
@@ -34,6 +35,7 @@ export async function socketTransport(
   const options = await socketOptions(endpoint, credential, env);
   const { request } = endpoint.url.protocol === "https:" ? https : http;
   return {
+    proxy: proxyFor(endpoint, env),
     send: (url, { body, ...call }) =>
       new Promise((resolve, reject) => {
         request(url, { ...options, ...call }, (response) => resolve(incoming(response)))

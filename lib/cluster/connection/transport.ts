@@ -18,6 +18,7 @@ export interface Incoming {
 
 /** A pool of connections with one client certificate. Redirects are never followed. */
 export interface Transport {
+  readonly proxy?: URL;
   send(url: string, request: Outgoing): Promise<Incoming>;
   /** Closes idle connections. Calls in progress go on. */
   retire(): void;
