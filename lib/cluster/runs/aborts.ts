@@ -20,3 +20,23 @@ export function asRunError(error: unknown, signal?: AbortSignal): SparkOnK8SErro
     ? new SparkOnK8SError("timeout", "The time allowed has passed", { cause: error })
     : new SparkOnK8SError("interrupted", "Interrupted", { cause: error });
 }
+
+/** A signal that follows another after a while. */
+export function outliving(
+  source: AbortSignal | undefined,
+  ms: number,
+): Disposable & { signal: AbortSignal } {
+  const later = new AbortController();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const start = (): void => void (timer = setTimeout(() => later.abort(source!.reason), ms));
+  source?.addEventListener("abort", start);
+  const dispose = (): void => {
+    source?.removeEventListener("abort", start);
+    clearTimeout(timer);
+  };
+  return { signal: later.signal, [Symbol.dispose]: dispose };
+}
+
+export function withLine({ code, message }: SparkOnK8SError, line: string): SparkOnK8SError {
+  return new SparkOnK8SError(code, `${message}\n${line}`);
+}

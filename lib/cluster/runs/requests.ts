@@ -5,11 +5,17 @@ import type { CallOptions } from "./types.ts";
 
 /** Rides out a hiccup, and is soon enough for someone at a terminal. */
 const BRIEF_RETRY_SECONDS = 15;
+const CLEAN_UP_MS = 20_000;
 
 export const STRATEGIC_MERGE = { "content-type": "application/strategic-merge-patch+json" };
 
 export function briefRetries({ signal, api_timeout = Infinity }: CallOptions): RetryOptions {
   return { signal, timings: { giveUpMs: Math.min(api_timeout, BRIEF_RETRY_SECONDS) * 1000 } };
+}
+
+/** For undoing work, which goes on after an abort, but not for long. */
+export function cleanUpRetries({ api_timeout }: CallOptions): RetryOptions {
+  return briefRetries({ api_timeout, signal: AbortSignal.timeout(CLEAN_UP_MS) });
 }
 
 /** For a command's first request: a server that cannot be reached at all is reported at once. */

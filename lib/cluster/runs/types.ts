@@ -1,14 +1,6 @@
-/** The identity of one run. A receipt holds exactly this. */
-export interface Run {
-  /** The namespace of the run's objects. */
-  namespace: string;
-  /** The run's ID, which is also the name of its Service. */
-  app_id: string;
-  /** The name of the driver pod. */
-  driver_pod: string;
-  /** The UID of the driver pod, which no later pod of that name shares. */
-  driver_uid: string;
-}
+import type { Run } from "../../support/receipts.ts";
+
+export type { Run };
 
 /** Names a run. A {@link Run} is one, and then never matches a later run with the same ID. */
 export interface RunSelector {

@@ -5,6 +5,7 @@ import { describeCause, type Finding } from "../diagnosis/finding.ts";
 import { isError, podFindings } from "../diagnosis/findings.ts";
 import { outcomeOf, summarize } from "../outcome/outcome.ts";
 import { liveSidecars } from "../outcome/pod-state.ts";
+import { withLine } from "../runs/aborts.ts";
 import { commandFor, runOf } from "../runs/driver.ts";
 import type { RunStatus } from "../runs/types.ts";
 import type { Ending, RunReport } from "./types.ts";
@@ -104,6 +105,5 @@ function lingering(pod: V1Pod): string | undefined {
 
 /** The same report, with a last line on what has become of the run. */
 export function withNote(report: RunReport, note: string): RunReport {
-  const { code, message } = report.error!;
-  return { ...report, error: new SparkOnK8SError(code, `${message}\n${note}`) };
+  return { ...report, error: withLine(report.error!, note) };
 }

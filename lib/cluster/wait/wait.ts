@@ -3,6 +3,7 @@ import { SparkOnK8SError } from "../../support/errors.ts";
 import { type Api, ApiError } from "../api.ts";
 import { commandFor, findDriver, runOf } from "../runs/driver.ts";
 import { asRunError, within } from "../runs/aborts.ts";
+import { cleanUpRetries } from "../runs/requests.ts";
 import { deleteDriver, killDriver, type StopAction } from "../runs/stop.ts";
 import type { RunSelector } from "../runs/types.ts";
 import { DriverWatch } from "./driver-watch.ts";
@@ -11,12 +12,6 @@ import { emptyReport, reportOn, withNote } from "./report.ts";
 import { isStarting } from "./startup.ts";
 import type { RunReport, WaitOptions } from "./types.ts";
 import { type Conclusion, Vigil } from "./vigil.ts";
-
-/** What a timeout or an abort does to the run. */
-export type OnAbort = "detach" | "kill" | "delete";
-
-/** Someone who pressed Ctrl-C waits this long, at most, for the run to be ended. */
-const ENDING_MS = 20_000;
 
 /** Waits for a run, and never changes it. */
 export async function waitForRun(
@@ -41,7 +36,7 @@ export async function waitForRun(
 export async function waitAsSubmitter(
   api: Api,
   driver: V1Pod,
-  options: WaitOptions & { on_abort?: OnAbort },
+  options: WaitOptions & { on_abort?: "detach" | "kill" | "delete" },
 ): Promise<RunReport> {
   const vigil = new Vigil(api, driver, options);
   const conclusion = await keepWatch(vigil);
@@ -98,7 +93,7 @@ const ENDED: Record<StopAction, string> = {
 
 async function endRun(vigil: Vigil, report: RunReport, how: "kill" | "delete"): Promise<RunReport> {
   const { api, pod, options: { api_timeout } } = vigil;
-  const options = { api_timeout, signal: AbortSignal.timeout(ENDING_MS) };
+  const options = { api_timeout, signal: cleanUpRetries({}).signal };
   try {
     const stopped = await (how === "kill" ? killDriver : deleteDriver)(api, pod, options);
     const status = report.ending === "failed" ? "Failed" : report.status;

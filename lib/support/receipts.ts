@@ -1,8 +1,19 @@
 import { basename, dirname, join } from "pathe";
-import { getOwn } from "../../support/data.ts";
-import { SparkOnK8SError } from "../../support/errors.ts";
-import { type ReadOptions, readText, systemReason } from "../../support/read-file.ts";
-import type { Run } from "./types.ts";
+import { getOwn } from "./data.ts";
+import { SparkOnK8SError } from "./errors.ts";
+import { type ReadOptions, readText, systemReason } from "./read-file.ts";
+
+/** The identity of one run. A receipt holds exactly this. */
+export interface Run {
+  /** The namespace of the run's objects. */
+  namespace: string;
+  /** The run's ID, which is also the name of its Service. */
+  app_id: string;
+  /** The name of the driver pod. */
+  driver_pod: string;
+  /** The UID of the driver pod, which no later pod of that name shares. */
+  driver_uid: string;
+}
 
 const FIELDS = ["namespace", "app_id", "driver_pod", "driver_uid"] as const;
 const EXISTS = "already exists, and a receipt is never overwritten";

@@ -1,0 +1,33 @@
+import type { RunReport } from "../cluster/wait/types.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+
+/**
+ * A submit or a wait that did not go well, with all that is known of the run.
+ *
+ * @example
+ * ```ts
+ * import { JobSpec, RunError } from "@spark-on-k8s/spark-on-k8s";
+ *
+ * try {
+ *   await JobSpec.fromFile("examples/pi.yaml").submit();
+ * } catch (error) {
+ *   if (error instanceof RunError) console.log(error.report.run, error.report.findings);
+ * }
+ * ```
+ */
+export class RunError extends SparkOnK8SError {
+  /** The run, if one exists, with its outcome and diagnosis. */
+  readonly report: RunReport;
+
+  /** Makes the error of a report. */
+  constructor(error: SparkOnK8SError, report: RunReport) {
+    super(error.code, error.problems, { cause: error.cause });
+    this.report = report;
+  }
+}
+
+/** A caller that ignores the result must not take a failed run for a success. */
+export function orThrow<Report extends RunReport>(report: Report): Report {
+  if (report.error) throw new RunError(report.error, report);
+  return report;
+}

@@ -1,0 +1,58 @@
+import { DEFAULT_NAMESPACE, type Job } from "../../job/job.ts";
+import { buildRun } from "../../plan/build.ts";
+import { newRunId } from "../../plan/run-id.ts";
+import type { V1Pod } from "../../pod/types.ts";
+import type { Api } from "../api.ts";
+import { asRunError } from "../runs/aborts.ts";
+import { runOf } from "../runs/driver.ts";
+import { emptyReport } from "../wait/report.ts";
+import { waitAsSubmitter } from "../wait/wait.ts";
+import { askAdmission } from "./dry-run.ts";
+import { RunConflict } from "./run-key.ts";
+import { Submission } from "./submission.ts";
+import type { SubmitOptions, SubmitReport } from "./types.ts";
+
+/** Runs the creation of a run when its turn comes. Waiting for it takes no turn. */
+export type Turn = <T>(create: () => Promise<T>) => Promise<T>;
+
+/** Submits a valid job, and waits if its settings say so. A failure is part of the report. */
+export async function submitJob(
+  api: Api,
+  job: Job,
+  options: SubmitOptions,
+  inTurn: Turn,
+): Promise<SubmitReport> {
+  const submission = new Submission(api, job, options);
+  let driver: V1Pod;
+  try {
+    if (options.dry_run) {
+      await inTurn(() => askAdmission(api, buildRun(job, newRunId(job.name)), options));
+      return reportOf(submission, job, options);
+    }
+    driver = await inTurn(() => submission.create());
+  } catch (cause) {
+    const conflicting_run = cause instanceof RunConflict ? cause.run : null;
+    const error = asRunError(cause, options.signal);
+    return { ...reportOf(submission, job, options), conflicting_run, error };
+  }
+  const { context, server } = api;
+  const { attached } = submission;
+  await options.on_event?.({ type: "submitted", run: runOf(driver), attached, context, server });
+  const { app_waiter = "no_wait", startup_timeout } = job.settings;
+  const report = reportOf(submission, job, options);
+  if (app_waiter === "no_wait") return report;
+  const waiting = { ...options, startup_timeout, logs: app_waiter === "log" };
+  return { ...report, ...await waitAsSubmitter(api, driver, waiting) };
+}
+
+function reportOf(submission: Submission, job: Job, options: SubmitOptions): SubmitReport {
+  const { driver, phase, attached } = submission;
+  return {
+    ...emptyReport(job.settings.namespace ?? DEFAULT_NAMESPACE),
+    run: driver ? runOf(driver) : null,
+    submission_phase: phase,
+    attached,
+    dry_run: options.dry_run !== undefined,
+    conflicting_run: null,
+  };
+}
