@@ -75,15 +75,19 @@ export function refuseDuplicateEntries(
   refuseDuplicates(volumeMounts, MERGE_KEYS.mountPath, [...path, "volumeMounts"], complain);
 }
 
-export function refuseDuplicates<T>(
+function refuseDuplicates<T>(
   entries: readonly T[] | undefined,
   keyOf: (entry: NoInfer<T>) => string | undefined,
   path: Path,
   complain: Complain,
 ): void {
   forEachDuplicate(entries, keyOf, (_, key, index) => {
-    complain([...path, index], `duplicate entry ${JSON.stringify(key)}; keep one`);
+    complain([...path, index], duplicateEntry(key));
   });
+}
+
+export function duplicateEntry(key: string): string {
+  return `duplicate entry ${JSON.stringify(key)}; keep one`;
 }
 
 export function forEachDuplicate<T>(

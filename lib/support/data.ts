@@ -17,7 +17,7 @@ export function getOwn(container: unknown, key: string | number): unknown {
 }
 
 /** Writes a key that a user chose, so that `__proto__` is plain data. */
-export function setOwn<T>(target: Record<string, T>, key: string, value: T): void {
+export function setOwn<T>(target: Record<string, T>, key: string, value: NoInfer<T>): void {
   if (key !== "__proto__") target[key] = value;
   else {
     const plain = { value, enumerable: true, writable: true, configurable: true };

@@ -16,6 +16,8 @@ export interface ReadOptions {
   stdin?: ByteSource;
 }
 
+export class FileTooLarge extends SparkOnK8SError {}
+
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 const scratch = new Uint8Array(64 * 1024);
 
@@ -29,7 +31,7 @@ export function readBytes(file: string, { limit = MIB, stdin }: ReadOptions = {}
   }
   if (bytes) return bytes;
   const message = `is larger than the limit of ${limit / MIB} MiB`;
-  throw new SparkOnK8SError("invalid_job", [{ file, message }]);
+  throw new FileTooLarge("invalid_job", [{ file, message }]);
 }
 
 export function readText(file: string, options?: ReadOptions): string {

@@ -3,10 +3,10 @@ import { distance } from "fastest-levenshtein";
 const fold = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
 
 /** The known name that was probably meant. */
-export function closest(name: string, known: Iterable<string>): string | undefined {
+export function closest(name: string, known: Iterable<string>, maxEdits = 4): string | undefined {
   const typed = fold(name);
   let best: string | undefined;
-  let fewest = Math.min(4, Math.max(2, Math.floor(typed.length / 3))) + 1;
+  let fewest = Math.min(maxEdits, Math.max(2, Math.floor(typed.length / 3))) + 1;
   for (const candidate of known) {
     const folded = fold(candidate);
     const shortened = typed.length >= 3 && folded.startsWith(typed);

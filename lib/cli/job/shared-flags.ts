@@ -1,0 +1,85 @@
+import { setPath } from "../../job/environment.ts";
+import { JobFile } from "../../job/job-file.ts";
+import type { Job } from "../../job/job.ts";
+import { type Layer, plainLayer } from "../../job/layers.ts";
+import { type Budget, checkBudget } from "../../plan/budget.ts";
+import type { Run } from "../../plan/build.ts";
+import { formatPath, getOwn, type Mapping, type Path } from "../../support/data.ts";
+import { parseDocument } from "../../support/yaml.ts";
+import type { Positional } from "../command.ts";
+import { UsageError } from "../failures.ts";
+import * as flag from "../flags.ts";
+import type { FlagValues } from "../flags.ts";
+import type { Session } from "../session.ts";
+
+export const ONE_JOB_FILE: Positional = {
+  placeholder: "FILE",
+  brief: "A job file, or - for standard input",
+  minimum: 1,
+  maximum: 1,
+};
+
+/** A command with these flags sets `takesRest`: what follows `--` replaces `app_arguments`. */
+export const JOB_FLAGS = {
+  profile: flag.text("NAME", "Merge this profile over the base definition"),
+  image: flag.text("IMAGE", "Use this image"),
+  conf: flag.pairs("Add or change a Spark conf value"),
+  set: flag.pairs(
+    "Change a setting under spec, such as executor_instances.max=20",
+    "SETTING=VALUE",
+  ),
+};
+
+export const BUDGET_FLAGS = {
+  "max-cpu": flag.number("CORES", "Fail if the run could request more CPU"),
+  "max-memory-mib": flag.number("MIB", "Fail if the run could request more memory"),
+};
+
+type JobFlags = FlagValues<typeof JOB_FLAGS>;
+
+/** Reads a job file, with the profile and the per-run values that the flags give. */
+export function loadJob(session: Session, file: string, flags: JobFlags): Job {
+  const overrides = perRunValues(session, flags);
+  return JobFile.read(file, session.io.stdin).job({ profile: flags.profile, overrides });
+}
+
+/** Undefined without a budget flag. */
+export function budgetOf(
+  { capacity }: Run,
+  flags: FlagValues<typeof BUDGET_FLAGS>,
+): Budget | undefined {
+  const { "max-cpu": cpu_cores, "max-memory-mib": memory_mib } = flags;
+  return (cpu_cores ?? memory_mib) === undefined
+    ? undefined
+    : checkBudget(capacity, { cpu_cores, memory_mib });
+}
+
+export function perRunValues({ rest }: Session, { image, conf = [], set = [] }: JobFlags): Layer[] {
+  const data: Mapping = {};
+  for (const [setting, value] of set) setPath(data, ...readAssignment(setting, value));
+  for (const [key, value] of conf) setPath(data, ["spark_conf", key], value);
+  if (image !== undefined) data.image = image;
+  if (rest) data.app_arguments = rest;
+  const nameFlag = (path: Path): string => {
+    const [setting, key] = path;
+    if (setting === "image" && image !== undefined) return "--image";
+    if (setting === "app_arguments" && rest) return `argument ${Number(key) + 1} after --`;
+    const fromConf = setting === "spark_conf" && getOwn(flag.pairsToMap(conf), key) !== undefined;
+    return fromConf ? `--conf ${key}` : `--set ${formatPath(path)}`;
+  };
+  return Object.keys(data).length > 0 ? [plainLayer(data, nameFlag)] : [];
+}
+
+/** Maps whose keys hold dots, so that all the rest of a path is one key. */
+const TEXT_MAP = /^(?:spark_conf|\w+_(?:labels|annotations|node_selector))$/;
+
+function readAssignment(setting: string, value: string): [path: string[], value: unknown] {
+  const [name, ...rest] = setting.replace(/^spec\./, "").split(".");
+  if (name.endsWith("_pod_template") && rest.length > 0) {
+    throw new UsageError(`--set ${name} takes a whole template: a file, or YAML in braces`);
+  }
+  const path = rest.length > 0 ? [name, rest.join(".")] : [name];
+  if (/^(?:null|~|)$/.test(value)) return [path, null];
+  const isText = (TEXT_MAP.test(name) && rest.length > 0) || !/^[[{]/.test(value);
+  return [path, isText ? value : parseDocument(value, { file: `--set ${setting}` }).data];
+}

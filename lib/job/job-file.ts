@@ -1,0 +1,123 @@
+import { dirname, resolve } from "pathe";
+import * as v from "valibot";
+import { conform } from "../support/conform.ts";
+import { getOwn, isMapping, type Path } from "../support/data.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+import { type ByteSource, readText, STDIN } from "../support/read-file.ts";
+import type { Report } from "../support/report.ts";
+import { scalarText } from "../support/scalars.ts";
+import { suggest } from "../support/suggest.ts";
+import { parseDocument, type YamlDocument } from "../support/yaml.ts";
+import { DEFAULT_NAME, type Job, resolveJob } from "./job.ts";
+import { type Layer, layerOf, mergeLayers } from "./layers.ts";
+import { jobFileSchema, KIND, kubernetesSchema, profileSchema } from "./schema.ts";
+import type { ClusterChoice } from "./settings.ts";
+import { TemplateLoader } from "./templates.ts";
+
+export interface JobSelection {
+  profile?: string;
+  /** Per-run values, merged after the profile. */
+  overrides?: readonly Layer[];
+}
+
+const FRAME = jobFileSchema(v.unknown(), v.unknown(), v.unknown());
+const PROFILE_FRAME = profileSchema(v.unknown(), v.unknown());
+
+/** A parsed job file, from which the base job or any profile can be taken. */
+export class JobFile {
+  readonly #document: YamlDocument;
+  readonly #directory: string;
+  readonly #templates = new TemplateLoader();
+  readonly #frameComplaints: [Path, string][] = [];
+
+  static read(path: string, stdin?: ByteSource): JobFile {
+    const text = readText(path, { stdin });
+    return path === STDIN ? JobFile.parse(text, "<stdin>", ".") : JobFile.parse(text, path);
+  }
+
+  static parse(text: string, file: string, directory: string = dirname(file)): JobFile {
+    return new JobFile(parseDocument(text, { file }), directory);
+  }
+
+  constructor(document: YamlDocument, directory: string) {
+    refuseOtherKinds(document);
+    this.#document = document;
+    this.#directory = directory;
+    const complain = (path: Path, message: string): void =>
+      void this.#frameComplaints.push([path, message]);
+    conform(FRAME, document.data, complain);
+    for (const name of this.profiles) {
+      conform(PROFILE_FRAME, this.#at(["profiles", name]) ?? {}, complain, ["profiles", name]);
+    }
+  }
+
+  get profiles(): string[] {
+    const profiles = this.#at(["profiles"]);
+    return isMapping(profiles) ? Object.keys(profiles) : [];
+  }
+
+  job({ profile, overrides = [] }: JobSelection = {}): Job {
+    if (profile !== undefined) this.#requireProfile(profile);
+    const roots: Path[] = profile === undefined ? [[]] : [[], ["profiles", profile]];
+    const section = (name: string): Layer[] => roots.map((root) => this.#layer([...root, name]));
+    const job = resolveJob({
+      name: scalarText(this.#at(["metadata", "name"])) ?? DEFAULT_NAME,
+      layers: [...section("spec"), ...overrides],
+      templates: this.#templates,
+    });
+    const complain = (path: Path, message: string): void =>
+      job.report.add({ ...this.#document.place(path), message });
+    for (const [path, message] of this.#frameComplaints) complain(path, message);
+    for (const path of roots.flatMap((root) => [[...root, "spec"], [...root, "kubernetes"]])) {
+      if (!isMapping(this.#at(path) ?? {})) complain(path, "expected a mapping");
+    }
+    return { ...job, cluster: readCluster(section("kubernetes"), job.report) };
+  }
+
+  #requireProfile(profile: string): void {
+    const known = this.profiles;
+    if (known.includes(profile)) return;
+    const hint = known.length > 0 ? suggest(profile, known) : "; this file has no profiles";
+    const message = `no profile is named ${JSON.stringify(profile)}${hint}`;
+    throw new SparkOnK8SError("invalid_job", [{ ...this.#document.place(["profiles"]), message }]);
+  }
+
+  #at(path: Path): unknown {
+    return path.reduce(getOwn, this.#document.data);
+  }
+
+  #layer(root: Path): Layer {
+    const data = this.#at(root);
+    return {
+      data: isMapping(data) ? data : {},
+      directory: this.#directory,
+      place: (path) => this.#document.place([...root, ...path]),
+      placeInText: (path, inner) => this.#document.placeInText([...root, ...path], inner),
+    };
+  }
+}
+
+/** Another kind of file would fail in every field, and one message serves better. */
+function refuseOtherKinds({ data, place }: YamlDocument): void {
+  const kind = getOwn(data, "kind");
+  if (isMapping(data) && (kind === undefined || kind === KIND)) return;
+  const advice = /SparkApplication$/.test(scalarText(kind) ?? "")
+    ? "; convert an operator manifest with `job assess-operator`"
+    : "";
+  const message = `is not a job file: expected a mapping with kind: ${KIND}${advice}`;
+  const { path: _, ...position } = place(["kind"]);
+  throw new SparkOnK8SError("invalid_job", [{ ...position, message }]);
+}
+
+function readCluster(layers: readonly Layer[], report: Report): ClusterChoice {
+  const complain = (path: Path, message: string): void =>
+    report.add({ ...layerOf(layers, path).place(path), message });
+  const choice = conform(kubernetesSchema, mergeLayers(layers), complain) as ClusterChoice;
+  if (choice.in_cluster && (choice.context || choice.config_file)) {
+    complain(["in_cluster"], "excludes context and config_file; a profile removes one with null");
+  }
+  if (choice.config_file) {
+    choice.config_file = resolve(Deno.cwd(), layers[0].directory, choice.config_file);
+  }
+  return choice;
+}

@@ -1,0 +1,112 @@
+import type * as v from "valibot";
+import type { V1Pod } from "../pod/types.ts";
+import { conform } from "../support/conform.ts";
+import { getOwn, type Path, setOwn } from "../support/data.ts";
+import { describePlace, type Place } from "../support/errors.ts";
+import { Report } from "../support/report.ts";
+import { Unquoted } from "../support/scalars.ts";
+import { loadFiles, type ShippedFile } from "./files.ts";
+import { type Layer, layerOf, mergeLayers, rankOf } from "./layers.ts";
+import { specSchema, submitSchema } from "./schema.ts";
+import type { ClusterChoice, SubmitSettings } from "./settings.ts";
+import { type LoadedTemplate, TemplateLoader } from "./templates.ts";
+
+type WithoutNull<T> = { [K in keyof T]: WithoutNull<Exclude<T[K], null>> };
+type Checked = WithoutNull<v.InferOutput<typeof submitSchema>>;
+type PodParts = Pick<
+  { [K in keyof SubmitSettings]?: NonNullable<SubmitSettings[K]> },
+  | "volumes"
+  | "driver_volume_mounts"
+  | "executor_volume_mounts"
+  | "driver_tolerations"
+  | "driver_init_containers"
+  | "driver_host_aliases"
+>;
+
+/** Settings as the user gave them, merged and typed, with templates loaded and no defaults. */
+export type Settings =
+  & Omit<Checked, keyof PodParts | "driver_pod_template" | "executor_pod_template">
+  & PodParts
+  & { driver_pod_template?: V1Pod; executor_pod_template?: V1Pod };
+
+/** What the builder takes. It may be invalid: `buildRun` throws every problem at once. */
+export interface Job {
+  readonly name: string;
+  readonly settings: Settings;
+  readonly files: readonly ShippedFile[];
+  /** The template settings that named a file. */
+  readonly templateFiles: readonly string[];
+  readonly cluster: ClusterChoice;
+  /** What loading it has found wrong. */
+  readonly report: Report;
+  /** Where the setting at a path was written. */
+  place(path: Path): Place;
+  /** Of two settings that disagree, the one with the higher rank wins. */
+  rank(path: Path): number;
+}
+
+export interface JobSource {
+  layers: readonly Layer[];
+  /** The name that a job file gives. Without it, the settings are a program's. */
+  name?: string;
+  templates?: TemplateLoader;
+}
+
+export const DEFAULT_NAME = "spark-app";
+export const DEFAULT_NAMESPACE = "default";
+export const DEFAULT_SERVICE_ACCOUNT = "spark";
+
+const ROLES = ["driver", "executor"] as const;
+
+/** Merges layers of settings into a job, and reads the files that they name. */
+export function resolveJob({ layers, name, templates = new TemplateLoader() }: JobSource): Job {
+  const loaded = new Map<unknown, LoadedTemplate | undefined>();
+  const rank = (path: Path): number => rankOf(layers, path);
+  const place = (path: Path): Place =>
+    loaded.get(path[0])?.place?.(path.slice(1)) ?? layerOf(layers, path).place(path);
+  const report = new Report(place);
+
+  const merged = mergeLayers(layers);
+  const schema = name === undefined ? submitSchema : specSchema;
+  const settings = conform(schema, merged, report.error) as Settings;
+  lowerCaseBooleans(settings.spark_conf ?? {}, merged.spark_conf);
+  const keepLater = (first: keyof Settings, second: keyof Settings): void => {
+    if (settings[first] === undefined || settings[second] === undefined) return;
+    const lead = rank([first]) - rank([second]);
+    if (lead === 0) report.error([second], `excludes ${describePlace(place([first]))}; keep one`);
+    delete settings[lead < 0 ? first : second];
+  };
+  keepLater("executor_pod_template", "executor_pod_template_path");
+  keepLater("sql", "app_path");
+
+  for (const role of ROLES) {
+    const key = `${role}_pod_template` as const;
+    if (settings[key] === undefined) continue;
+    const template = templates.load(settings[key], role, layerOf(layers, [key]), report);
+    loaded.set(key, template);
+    for (const [path, message] of template?.complaints ?? []) report.error([key, ...path], message);
+    settings[key] = template?.pod;
+    // Without its template, the name could only add a second error for the same cause.
+    if (role === "driver" && !template?.pod) delete settings.driver_container_name;
+  }
+  const files = loadFiles(settings.files ?? [], layerOf(layers, ["files"]), report);
+  return {
+    name: name ?? settings.name ?? DEFAULT_NAME,
+    settings,
+    files,
+    templateFiles: [...loaded.keys()].filter((key) => loaded.get(key)?.file) as string[],
+    cluster: {},
+    report,
+    place,
+    rank,
+  };
+}
+
+/** An unquoted `True` is YAML's boolean, and Hadoop and the JVM know only `true`. */
+function lowerCaseBooleans(conf: Record<string, string>, written: unknown): void {
+  for (const [key, value] of Object.entries(conf)) {
+    if (getOwn(written, key) instanceof Unquoted && /^(?:true|false)$/i.test(value)) {
+      setOwn(conf, key, value.toLowerCase());
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import type { RunResource } from "../pod/types.ts";
+import type { Problem } from "../support/errors.ts";
+import { type Budget, type BudgetLimits, checkBudget } from "./budget.ts";
+import type { Run } from "./build.ts";
+import type { Capacity } from "./capacity.ts";
+import { redactResources, resourcesOf } from "./redact.ts";
+
+/** A plan as plain data that is safe to show. */
+export interface PlanDocument {
+  /** Always true: a submit uses another ID. */
+  preview: true;
+  /** The run's namespace. */
+  namespace: string;
+  /** The job's name and `-preview`. */
+  app_id: string;
+  /** The name of the driver pod. */
+  driver_pod: string;
+  /** The run's objects, redacted, with the driver pod first. */
+  resources: RunResource[];
+  /** What the run asks of the cluster. */
+  capacity: Capacity;
+  /** Settings that are valid but probably not what was meant. */
+  warnings: Problem[];
+}
+
+/**
+ * The objects that a submit would create, and what they request. Printing or serializing a plan
+ * shows no secret.
+ *
+ * @example
+ * ```ts
+ * import { JobSpec } from "@spark-on-k8s/spark-on-k8s";
+ *
+ * const plan = JobSpec.fromFile("examples/pi.yaml").plan();
+ * console.log(plan.capacity.total_requests.maximum);
+ * console.log(plan.checkBudget({ cpu_cores: 4 }).passed);
+ * ```
+ */
+export interface ApplicationPlan {
+  /** The objects as they are sent, secrets included. Use `toDict()` to show them. */
+  readonly resources: RunResource[];
+  /** What the run asks of the cluster. */
+  readonly capacity: Capacity;
+  /** Settings that are valid but probably not what was meant. */
+  readonly warnings: Problem[];
+  /** Compares the run's maximum requests with limits. An unknown maximum fails. */
+  checkBudget(limits: BudgetLimits): Budget;
+  /** The whole plan, redacted. */
+  toDict(): PlanDocument;
+  /** The same as `toDict()`, for `JSON.stringify`. */
+  toJSON(): PlanDocument;
+}
+
+export function planDocument(run: Run): PlanDocument {
+  return {
+    preview: true,
+    namespace: run.namespace,
+    app_id: run.appId,
+    driver_pod: run.pod.metadata!.name!,
+    resources: redactResources(run),
+    capacity: run.capacity,
+    warnings: [...run.warnings],
+  };
+}
+
+export function applicationPlan(run: Run): ApplicationPlan {
+  const toDict = (): PlanDocument => planDocument(run);
+  const plan = { capacity: run.capacity, warnings: [...run.warnings] };
+  // Not enumerable, so that neither a spread nor a logger comes upon the raw objects.
+  return Object.defineProperties(plan, {
+    resources: { get: () => structuredClone(resourcesOf(run)) },
+    checkBudget: { value: (limits: BudgetLimits) => checkBudget(run.capacity, limits) },
+    toDict: { value: toDict },
+    toJSON: { value: toDict },
+    [Symbol.for("nodejs.util.inspect.custom")]: { value: toDict },
+  }) as ApplicationPlan;
+}

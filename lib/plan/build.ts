@@ -1,0 +1,74 @@
+import type { Job } from "../job/job.ts";
+import type { V1Pod } from "../pod/types.ts";
+import { checkConf } from "../spark/check.ts";
+import { countExecutors } from "../spark/counts.ts";
+import { sizeDriver, sizeExecutor } from "../spark/sizing.ts";
+import type { Path } from "../support/data.ts";
+import type { Problem } from "../support/errors.ts";
+import { type Capacity, measureCapacity } from "./capacity.ts";
+import { Draft } from "./draft.ts";
+import { previewRunId, type RunId } from "./run-id.ts";
+import { addApplication } from "./steps/application.ts";
+import { driverArguments } from "./steps/arguments.ts";
+import { addDefaults } from "./steps/defaults.ts";
+import { buildDependents, type Dependent } from "./steps/dependents.ts";
+import { refuseUnappliedKeys } from "./steps/driver-keys.ts";
+import { buildDriverPod } from "./steps/driver-pod.ts";
+import { addExecutorPod } from "./steps/executor-pod.ts";
+import { addIdentity } from "./steps/identity.ts";
+import { routeSecrets } from "./steps/secrets.ts";
+import { addUserConf } from "./steps/user-conf.ts";
+
+/**
+ * Everything that a run consists of, secrets included. Parts of it are the job's own objects, so
+ * copy before changing. The submitter adds only owner references and its marks on the pod.
+ */
+export interface Run {
+  readonly appId: string;
+  readonly namespace: string;
+  /** The name of the container that runs the driver. It is the pod's first. */
+  readonly container: string;
+  readonly pod: V1Pod;
+  /** The Service, then the Secret and the ConfigMaps if there are any. */
+  readonly dependents: readonly Dependent[];
+  /** The conf keys whose values are in the Secret. */
+  readonly credentialKeys: readonly string[];
+  /** An executor pod's containers and volumes; undefined if only Spark can read its template. */
+  readonly executorPod: V1Pod | undefined;
+  /** The settings that lost to a later layer's value for the same thing. */
+  readonly overruled: readonly Path[];
+  readonly capacity: Capacity;
+  readonly warnings: readonly Problem[];
+}
+
+/** The one builder behind plan and submit. It is pure, and throws all of a job's errors at once. */
+export function buildRun(job: Job, id: RunId = previewRunId(job.name)): Run {
+  const draft = new Draft(job, id);
+  const { conf, report } = draft;
+  addUserConf(draft);
+  refuseUnappliedKeys(draft);
+  addIdentity(draft);
+  addDefaults(draft);
+  checkConf(conf);
+  const [driver, executor, counts] = [sizeDriver(conf), sizeExecutor(conf), countExecutors(conf)];
+
+  const appPath = addApplication(draft);
+  routeSecrets(draft);
+  const executorPod = addExecutorPod(draft, executor.resources);
+  const pod = buildDriverPod(draft, driverArguments(draft, appPath), driver.resources);
+  const dependents = buildDependents(draft, pod);
+  report.throwIfFailed();
+
+  return {
+    appId: id.appId,
+    namespace: draft.namespace,
+    container: pod.spec!.containers[0].name,
+    pod,
+    dependents,
+    credentialKeys: draft.credentialKeys,
+    executorPod,
+    overruled: draft.overruled,
+    capacity: measureCapacity(pod.spec!, executorPod?.spec, executor, counts),
+    warnings: report.warnings,
+  };
+}

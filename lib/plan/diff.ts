@@ -1,0 +1,102 @@
+import type { RunResource, V1Pod } from "../pod/types.ts";
+import { formatPath, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
+import type { Run } from "./build.ts";
+import { redactResources, resourcesOf } from "./redact.ts";
+import { splitDriverArguments } from "./steps/arguments.ts";
+
+/** One value that differs between two plans. */
+export interface Change {
+  /** Such as `Pod`, `ConfigMap files` or `capacity`. */
+  object: string;
+  path: string;
+  change: "added" | "removed" | "changed";
+  /** Redacted, and absent where the plan has no such value. */
+  from?: unknown;
+  to?: unknown;
+  /** The value changed, but what can be shown of it did not. */
+  hidden: boolean;
+}
+
+interface Leaf {
+  object: string;
+  path: Path;
+  raw: unknown;
+  shown: unknown;
+}
+
+export function diffRuns(from: Run, to: Run): Change[] {
+  const [before, after] = [leavesOf(from), leavesOf(to)];
+  const changes: Change[] = [];
+  for (const key of new Set([...before.keys(), ...after.keys()])) {
+    const [old, next] = [before.get(key), after.get(key)];
+    if (old && next && JSON.stringify(old.raw) === JSON.stringify(next.raw)) continue;
+    const { object, path } = (old ?? next)!;
+    changes.push({
+      object,
+      path: formatPath(path),
+      change: !old ? "added" : !next ? "removed" : "changed",
+      from: old?.shown,
+      to: next?.shown,
+      hidden: !!old && !!next && old.shown === next.shown,
+    });
+  }
+  const groups = Map.groupBy(changes, ({ object }) => object);
+  const capacity = groups.get("capacity") ?? [];
+  groups.delete("capacity");
+  return [...[...groups.values()].flat(), ...capacity];
+}
+
+function leavesOf(run: Run): Map<string, Leaf> {
+  const leaves = new Map<string, Leaf>();
+  // The two trees have one shape, and the redacted one names the steps.
+  function collect(object: string, path: Path, raw: unknown, shown: unknown): void {
+    if (!(Array.isArray(shown) || isMapping(shown)) || isEmpty(shown)) {
+      leaves.set(JSON.stringify([object, path]), { object, path, raw, shown });
+      return;
+    }
+    const names = Array.isArray(shown) ? stepsOfList(shown) : Object.keys(shown);
+    Object.keys(shown).forEach((key, index) => {
+      collect(object, [...path, names[index]], getOwn(raw, key), getOwn(shown, key));
+    });
+  }
+  const redacted = redactResources(run);
+  resourcesOf(run).forEach((resource, index) => {
+    const [raw, shown] = [resource, redacted[index]].map(comparable);
+    collect(titleOf(resource, run), [], raw, shown);
+  });
+  const { scope: _, containers: __, ...figures } = run.capacity;
+  collect("capacity", [], figures, figures);
+  return leaves;
+}
+
+/** Entries go by name where they have one each, so that one insertion is one change. */
+function stepsOfList(list: readonly unknown[]): Path {
+  const names = list.map((item) => getOwn(item, "name"));
+  const distinct = names.every((name) => typeof name === "string") &&
+    new Set(names).size === list.length;
+  return distinct ? names as string[] : [...list.keys()];
+}
+
+function titleOf({ kind, metadata }: RunResource, { appId }: Run): string {
+  return kind === "ConfigMap" ? `${kind} ${metadata!.name!.slice(appId.length + 1)}` : kind!;
+}
+
+/** Spells out the driver's arguments, so that conf is compared key by key. */
+function comparable(resource: RunResource): object {
+  if (resource.kind !== "Pod") return resource;
+  const { spec } = resource as V1Pod;
+  const [{ args, ...driver }, ...sidecars] = spec!.containers;
+  const { options, appPath, appArguments } = splitDriverArguments(args!);
+  const pairs = options.filter(([name]) => name === "--conf").map(([, pair]) => {
+    const [key] = pair.split("=", 1);
+    return [key, pair.slice(key.length + 1)];
+  });
+  return {
+    ...resource,
+    spec: { ...spec, containers: [driver, ...sidecars] },
+    ...Object.fromEntries(options.filter(([name]) => name !== "--conf")),
+    conf: Object.fromEntries(pairs),
+    app_path: appPath,
+    ...(appArguments.length > 0 && { app_arguments: appArguments }),
+  };
+}

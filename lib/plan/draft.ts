@@ -1,0 +1,83 @@
+import { DEFAULT_NAMESPACE, type Job } from "../job/job.ts";
+import type { Blame } from "../pod/check.ts";
+import type { V1ConfigMap, V1EnvVar, V1Volume, V1VolumeMount } from "../pod/types.ts";
+import { Conf } from "../spark/conf.ts";
+import type { Path } from "../support/data.ts";
+import { describePlace } from "../support/errors.ts";
+import { Report } from "../support/report.ts";
+import type { RunId } from "./run-id.ts";
+
+/** A run while it is built: what the steps read, and what they hand on to the driver pod. */
+export class Draft {
+  readonly job: Job;
+  readonly id: RunId;
+  readonly namespace: string;
+  readonly report: Report;
+  readonly conf: Conf;
+
+  readonly env: Map<string, V1EnvVar> = new Map();
+  readonly volumes: V1Volume[] = [];
+  readonly mounts: V1VolumeMount[] = [];
+  readonly configMaps: V1ConfigMap[] = [];
+  /** The contents of the run's Secret. */
+  readonly secretData: Map<string, string> = new Map();
+  /** The conf keys whose values are in it. */
+  readonly credentialKeys: string[] = [];
+  /** For each conf key whose value is in some Secret, the driver's variable that holds it. */
+  readonly confVariables: Map<string, string> = new Map();
+  /** The settings that lost to a later layer. */
+  readonly overruled: Path[] = [];
+
+  readonly #origins = new Map<object, Path>();
+  #settingsIndexed = false;
+
+  constructor(job: Job, id: RunId) {
+    this.job = job;
+    this.id = id;
+    this.namespace = job.settings.namespace ?? DEFAULT_NAMESPACE;
+    this.report = new Report(job.place, job.report);
+    this.conf = new Conf(this.report);
+  }
+
+  /** Settles two explicit values that disagree: the later layer wins, and a tie is an error. */
+  wins(challenger: Path, holder: Path): boolean {
+    const lead = this.job.rank(challenger) - this.job.rank(holder);
+    if (lead === 0) {
+      const other = describePlace(this.job.place(holder));
+      this.report.error(challenger, `disagrees with ${other}; keep one`);
+    }
+    this.overruled.push(lead >= 0 ? holder : challenger);
+    return lead >= 0;
+  }
+
+  /** Notes which setting a generated part of a pod comes from. */
+  trace<Part extends object>(part: Part, origin: Path): Part {
+    this.#origins.set(part, origin);
+    return part;
+  }
+
+  /** Reports at the place of a pod's part, which was traced or is the user's own object. */
+  readonly blame: Blame = (part, message) => this.report.error(this.pathOf(part), message);
+
+  pathOf(part: object): Path {
+    if (!this.#settingsIndexed) this.#index(this.job.settings, []);
+    this.#settingsIndexed = true;
+    return this.#origins.get(part) ?? [];
+  }
+
+  #index(value: unknown, path: Path): void {
+    if (typeof value !== "object" || value === null) return;
+    this.#origins.set(value, path);
+    for (const [key, item] of Object.entries(value)) {
+      this.#index(item, [...path, Array.isArray(value) ? Number(key) : key]);
+    }
+  }
+
+  /** Adds a ConfigMap to the run and mounts it in the driver. */
+  mountConfigMap(suffix: string, mountPath: string, content: V1ConfigMap, origin: Path): void {
+    const [name, volume] = [`${this.id.appId}-${suffix}`, `spark-on-k8s-${suffix}`];
+    this.configMaps.push({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, ...content });
+    this.volumes.push(this.trace({ name: volume, configMap: { name } }, origin));
+    this.mounts.push(this.trace({ name: volume, mountPath, readOnly: true }, origin));
+  }
+}

@@ -1,0 +1,23 @@
+import { resolve } from "pathe";
+import type { Job } from "../job/job.ts";
+import type { SubmitSettings } from "../job/settings.ts";
+import { getOwn, isEmpty, type Mapping } from "../support/data.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+import { buildRun } from "./build.ts";
+
+/** A job as one self-contained set of settings, which makes the same run wherever it is submitted. */
+export function operatorKwargs(job: Job): SubmitSettings {
+  const { overruled, namespace } = buildRun(job);
+  if (!isEmpty(job.cluster)) {
+    const message = "a job for Airflow cannot have a kubernetes section: " +
+      "the operator's connection chooses the cluster";
+    throw new SparkOnK8SError("invalid_job", [{ file: job.place([]).file, message }]);
+  }
+  const settings = structuredClone(job.settings);
+  // In one flat set the loser of two layers would be a contradiction.
+  for (const path of overruled) {
+    delete (path.slice(0, -1).reduce(getOwn, settings) as Mapping | undefined)?.[path.at(-1)!];
+  }
+  if (settings.files) settings.files = job.files.map(({ path }) => resolve(Deno.cwd(), path));
+  return { name: job.name, ...settings, namespace };
+}

@@ -1,0 +1,84 @@
+import type { RunResource } from "../pod/types.ts";
+import { isMapping, mapValues } from "../support/data.ts";
+import { ARGUMENT_MASK, hideEmbeddedSecrets, isSensitiveName, MASK } from "../support/secrets.ts";
+import type { Run } from "./build.ts";
+import { EXECUTOR_ENV, isKubernetesReference } from "./credentials.ts";
+import { splitDriverArguments } from "./steps/arguments.ts";
+
+type OnHidden = (secret: string) => void;
+
+const CONTENTS = new Set(["data", "stringData", "binaryData"]);
+const NAMED_VALUES = new Set(["env", "httpHeaders"]);
+const COMMAND_LINES = new Set(["command", "args"]);
+const FREE_FORM_MAPS = new Set(["annotations", "volumeAttributes", "options"]);
+const HARMLESS_VALUE = /^(?:true|false|(?:[a-z]\w*\.)+[A-Z]\w*Provider)$/;
+
+/** Shorter values are too likely to be other words of a message. */
+const MIN_SCRUBBED_LENGTH = 4;
+
+export function resourcesOf({ pod, dependents }: Run): RunResource[] {
+  return [pod, ...dependents];
+}
+
+/** Copies of a run's objects that are safe to show. Only strings change, so the shape holds. */
+export function redactResources(run: Run, onHidden: OnHidden = () => {}): RunResource[] {
+  const driverArguments = run.pod.spec!.containers[0].args;
+  const hide = (value: unknown, mask = MASK): string => {
+    onHidden(String(value));
+    return mask;
+  };
+  const hideIfSensitive = (name: string, value: string): string =>
+    isSensitiveName(name) && !HARMLESS_VALUE.test(value)
+      ? hide(value)
+      : hideEmbeddedSecrets(value, onHidden);
+
+  function confPair(pair: string): string {
+    const [key] = pair.split("=", 1);
+    const value = pair.slice(key.length + 1);
+    const fromSecret = /^\$\(\w+\)$/.test(value);
+    if (fromSecret || key.startsWith(EXECUTOR_ENV)) {
+      return `${key}=${fromSecret ? MASK : hide(value)}`;
+    }
+    const isReference = isKubernetesReference(key) && !key.includes(".annotation.");
+    return `${key}=${isReference ? value : hideIfSensitive(key, value)}`;
+  }
+
+  function sparkArguments(args: string[]): string[] {
+    const { options, appPath, appArguments } = splitDriverArguments(args);
+    return [
+      args[0],
+      ...options.flatMap(([name, value]) => [name, name === "--conf" ? confPair(value) : value]),
+      appPath,
+      ...appArguments.map((argument) => hide(argument, ARGUMENT_MASK)),
+    ];
+  }
+
+  function walk(value: unknown, field = ""): unknown {
+    if (typeof value === "string") return hideEmbeddedSecrets(value, onHidden);
+    if (value === driverArguments) return sparkArguments(driverArguments!);
+    if (Array.isArray(value)) {
+      const isCommand = COMMAND_LINES.has(field);
+      return value.map((item) => isCommand ? hide(item, ARGUMENT_MASK) : walk(item, field));
+    }
+    if (!isMapping(value)) return value;
+    return mapValues(value, (item, key) => {
+      if (CONTENTS.has(field) || (NAMED_VALUES.has(field) && key === "value")) return hide(item);
+      const isFreeForm = FREE_FORM_MAPS.has(field) && typeof item === "string";
+      return isFreeForm ? hideIfSensitive(key, item) : walk(item, key);
+    });
+  }
+
+  return resourcesOf(run).map((resource) => walk(resource) as RunResource);
+}
+
+/** Makes a function that masks the run's hidden values in a text, such as a server's refusal. */
+export function scrubberFor(run: Run): (text: string) => string {
+  return (text) => {
+    const hidden = new Set<string>();
+    redactResources(run, (secret) => hidden.add(secret).add(JSON.stringify(secret).slice(1, -1)));
+    const masked = [...hidden].filter(({ length }) => length >= MIN_SCRUBBED_LENGTH)
+      .sort((a, b) => b.length - a.length)
+      .reduce((shown, secret) => shown.replaceAll(secret, MASK), text);
+    return hideEmbeddedSecrets(masked);
+  };
+}

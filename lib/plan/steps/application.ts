@@ -1,0 +1,88 @@
+import { CONFIG_MAP_LIMIT, TOO_MUCH_TO_SHIP } from "../../job/files.ts";
+import { splitSql } from "../../spark/sql.ts";
+import { compact } from "../../support/data.ts";
+import { hideEmbeddedSecrets } from "../../support/secrets.ts";
+import { byteLength } from "../../support/text.ts";
+import type { Draft } from "../draft.ts";
+import { escapeForKubelet, unfitForSpark } from "./arguments.ts";
+import { isPythonApp } from "./defaults.ts";
+import { secretVariable } from "./secrets.ts";
+
+const FILES_DIRECTORY = "/opt/spark/job-files";
+const SQL_RUNNER = "spark_on_k8s_sql.py";
+const SQL_STATEMENTS = "spark_on_k8s_sql.json";
+
+// It prints no statement, because one may hold a credential.
+const SQL_RUNNER_SOURCE = `import json
+
+from pyspark.sql import SparkSession
+
+with open("${FILES_DIRECTORY}/${SQL_STATEMENTS}", encoding="utf-8") as file:
+    statements: "list[str]" = json.load(file)
+spark: SparkSession = SparkSession.builder.getOrCreate()
+try:
+    for number, statement in enumerate(statements, 1):
+        print(f"Statement {number} of {len(statements)}", flush=True)
+        result = spark.sql(statement)
+        if result.columns:
+            result.show(100, truncate=False)
+finally:
+    spark.stop()
+`;
+
+/** Ships local files and SQL. Returns the path of the main file, ready for the kubelet. */
+export function addApplication(draft: Draft): string {
+  const { settings, files } = draft.job;
+  const data = settings.sql === undefined ? {} : sqlFiles(draft, settings.sql);
+  if (files.length > 0 || settings.sql !== undefined) {
+    const origin = [files.length > 0 ? "files" : "sql"];
+    const size = files.reduce((sum, { bytes }) => sum + bytes.length, 0) +
+      byteLength(Object.values(data).join(""));
+    if (size > CONFIG_MAP_LIMIT) draft.report.error(origin, TOO_MUCH_TO_SHIP);
+    const binaryData = Object.fromEntries(files.map(({ name, bytes }) => [name, bytes.toBase64()]));
+    draft.mountConfigMap("files", FILES_DIRECTORY, compact({ data, binaryData }), origin);
+    shareWithExecutors(draft);
+  }
+  if (settings.image === undefined) draft.report.error(["image"], "is required");
+  return settings.sql === undefined ? appPath(draft) : `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
+}
+
+function appPath(draft: Draft): string {
+  const { app_path: path = "" } = draft.job.settings;
+  const problem = path ? unfitForSpark(path) : "is required";
+  if (problem) draft.report.error(["app_path"], problem);
+  const shipped = draft.job.files.find(({ name }) => path.replace(/^\.\//, "") === name);
+  if (shipped) {
+    const fix = `local://${FILES_DIRECTORY}/${shipped.name}`;
+    draft.report.warn(["app_path"], `is looked up in the image; the shipped file is ${fix}`);
+  }
+  const holdsCredential = hideEmbeddedSecrets(path) !== path;
+  return holdsCredential ? `$(${secretVariable(draft, "app_path", path)})` : escapeForKubelet(path);
+}
+
+function sqlFiles({ report, job }: Draft, sql: string): Record<string, string> {
+  const { statements, unclosed } = splitSql(sql);
+  if (unclosed) report.error(["sql"], `the ${unclosed.what} on line ${unclosed.line} never closes`);
+  else if (statements.length === 0) report.error(["sql"], "holds no statement");
+  if (job.files.some(({ name }) => name === SQL_RUNNER || name === SQL_STATEMENTS)) {
+    report.error(["files"], `the names ${SQL_RUNNER} and ${SQL_STATEMENTS} are reserved`);
+  }
+  return { [SQL_RUNNER]: SQL_RUNNER_SOURCE, [SQL_STATEMENTS]: JSON.stringify(statements) };
+}
+
+/** Executors fetch the files from the driver, so their pods need no mount. */
+function shareWithExecutors(draft: Draft): void {
+  const { conf, job } = draft;
+  for (const { name } of job.files) {
+    const path = `${FILES_DIRECTORY}/${name}`;
+    const importable = isPythonApp(draft) && /\.(?:py|zip|egg|whl)$/.test(name);
+    if (importable && job.settings.app_path?.endsWith(path)) continue;
+    const key = importable
+      ? "spark.submit.pyFiles"
+      : name.endsWith(".jar")
+      ? "spark.jars"
+      : "spark.files";
+    const list = [conf.get(key), `file://${path}`].filter(Boolean).join(",");
+    conf.set(key, list, conf.entry(key)?.origin ?? ["files"]);
+  }
+}

@@ -1,0 +1,164 @@
+import { checkPod } from "../../pod/check.ts";
+import { MERGE_KEYS, mergePod } from "../../pod/merge.ts";
+import { DNS_SUBDOMAIN } from "../../pod/names.ts";
+import {
+  duplicateEntry,
+  forEachDuplicate,
+  refuseDuplicateEntries,
+  selectDriverContainer,
+} from "../../pod/template.ts";
+import type {
+  V1Container,
+  V1ObjectMeta,
+  V1Pod,
+  V1PodSpec,
+  V1ResourceRequirements,
+} from "../../pod/types.ts";
+import { UI_PORT } from "../../spark/check.ts";
+import { K8S } from "../../spark/keys.ts";
+import { compact } from "../../support/data.ts";
+import type { Draft } from "../draft.ts";
+import { DEFAULT_CONTAINER_ANNOTATION, LABELS, MANAGER } from "../labels.ts";
+import { cleanName, driverPodName } from "../run-id.ts";
+import { escapeForKubelet } from "./arguments.ts";
+import { type PodConf, readPodConf } from "./pod-conf.ts";
+import { BIND_ADDRESS, setDriverVariable } from "./secrets.ts";
+import { SERVICE_ACCOUNT_KEY } from "./user-conf.ts";
+
+const TEMPLATE = ["driver_pod_template"];
+
+/** The labels that every object of the run has. */
+export function runLabels({ job, id }: Draft): Record<string, string> {
+  return {
+    [LABELS.appName]: cleanName(job.name),
+    [LABELS.appId]: id.appId,
+    [LABELS.role]: "driver",
+  };
+}
+
+export function driverPorts({ conf }: Draft): { name: string; port: number }[] {
+  return [
+    { name: "driver-port", port: conf.number("spark.driver.port")! },
+    { name: "ui-port", port: conf.number("spark.ui.port") ?? UI_PORT },
+  ];
+}
+
+/** Lays all that the run generates over the user's template. */
+export function buildDriverPod(
+  draft: Draft,
+  args: string[],
+  resources: V1ResourceRequirements,
+): V1Pod {
+  const template = draft.job.settings.driver_pod_template ?? {};
+  const selected = selectContainer(draft, template);
+  const fromConf = readPodConf(draft, "driver");
+  const container = { ...driverContainer(draft, fromConf), args, resources };
+  container.name = selected?.name ?? container.name;
+  const overlay = {
+    metadata: driverMetadata(draft, fromConf, container.name),
+    spec: driverSpec(draft, fromConf, container),
+  };
+  refuseRepeats(draft, overlay.spec);
+
+  const pod = mergePod(template, selected, overlay);
+  const [labels, spec] = [pod.metadata!.labels!, pod.spec!];
+  labels[LABELS.managedBy] ??= MANAGER;
+  if (!draft.job.settings.ui_reverse_proxy) delete labels[LABELS.uiProxy];
+  // Each finished run's Service would otherwise add variables to every later pod.
+  spec.enableServiceLinks ??= false;
+  delete spec.serviceAccount;
+  delete spec.containers[0].command;
+  useLocalDirectories(spec.containers[0]);
+
+  const limitKey = `${K8S}driver.limit.cores`;
+  draft.trace(
+    spec.containers[0],
+    draft.conf.has(limitKey) ? draft.conf.origin(limitKey) : TEMPLATE,
+  );
+  checkPod(pod, draft.blame);
+  return pod;
+}
+
+function selectContainer({ job, report }: Draft, template: V1Pod): V1Container | undefined {
+  const containers = template.spec?.containers ?? [];
+  const wanted = job.settings.driver_container_name;
+  const path = [...TEMPLATE, "spec", "containers"];
+  const selected = selectDriverContainer(containers, wanted);
+  if (selected && "refusal" in selected) {
+    report.error(wanted === undefined ? path : ["driver_container_name"], selected.refusal);
+    // Any will do, to find the other errors without adding one.
+    return containers.find(({ image }) => !image);
+  }
+  if (selected) {
+    refuseDuplicateEntries(selected, [...path, containers.indexOf(selected)], report.error);
+  }
+  return selected;
+}
+
+function driverMetadata(draft: Draft, fromConf: PodConf, container: string): V1ObjectMeta {
+  return {
+    name: driverPodName(draft.id.appId),
+    namespace: draft.namespace,
+    labels: { ...fromConf.labels, ...runLabels(draft), [LABELS.uiProxy]: "true" },
+    annotations: { ...fromConf.annotations, [DEFAULT_CONTAINER_ANNOTATION]: container },
+  };
+}
+
+function driverSpec(draft: Draft, fromConf: PodConf, container: V1Container): V1PodSpec {
+  const { conf, job: { settings } } = draft;
+  const pullSecretsKey = `${K8S}container.image.pullSecrets`;
+  const pullSecrets = conf.list(pullSecretsKey);
+  if (!pullSecrets.every((name) => DNS_SUBDOMAIN.pattern.test(name))) {
+    conf.fail(pullSecretsKey, "must be names of Secrets, with commas between them");
+  }
+  return compact({
+    serviceAccountName: conf.get(SERVICE_ACCOUNT_KEY),
+    restartPolicy: "Never",
+    activeDeadlineSeconds: settings.max_runtime,
+    schedulerName: conf.get(`${K8S}driver.scheduler.name`) ?? conf.get(`${K8S}scheduler.name`),
+    containers: [container],
+    initContainers: settings.driver_init_containers,
+    volumes: [...settings.volumes ?? [], ...fromConf.volumes, ...draft.volumes],
+    nodeSelector: fromConf.nodeSelector,
+    tolerations: settings.driver_tolerations,
+    hostAliases: settings.driver_host_aliases,
+    imagePullSecrets: pullSecrets.map((name) => ({ name })),
+  });
+}
+
+function driverContainer(draft: Draft, fromConf: PodConf): V1Container {
+  const { conf, job: { settings } } = draft;
+  for (const variable of fromConf.env) setDriverVariable(draft, variable, draft.pathOf(variable));
+  return {
+    name: "driver",
+    image: conf.get(`${K8S}driver.container.image`) ?? conf.get(`${K8S}container.image`),
+    imagePullPolicy: conf.get(`${K8S}container.image.pullPolicy`),
+    env: [
+      { name: BIND_ADDRESS, valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
+      ...draft.env.values(),
+    ],
+    envFrom: settings.driver_env_vars_from_secrets?.map((name) => ({ secretRef: { name } })),
+    ports: driverPorts(draft).map(({ name, port }) => ({ name, containerPort: port })),
+    volumeMounts: [...settings.driver_volume_mounts ?? [], ...fromConf.mounts, ...draft.mounts],
+  };
+}
+
+/** Explicit entries replace a template's, but two explicit ones with one key have no winner. */
+function refuseRepeats(draft: Draft, spec: V1PodSpec): void {
+  const repeated = (entry: object, key: string): void => draft.blame(entry, duplicateEntry(key));
+  forEachDuplicate(spec.volumes, MERGE_KEYS.name, repeated);
+  forEachDuplicate(spec.initContainers, MERGE_KEYS.name, repeated);
+  forEachDuplicate(spec.hostAliases, MERGE_KEYS.ip, repeated);
+  forEachDuplicate(spec.containers[0].volumeMounts, MERGE_KEYS.mountPath, repeated);
+}
+
+/** As in cluster mode, Spark spills to the volumes whose names start with `spark-local-dir-`. */
+function useLocalDirectories(container: V1Container): void {
+  const name = "SPARK_LOCAL_DIRS";
+  const mounts = container.volumeMounts?.filter((mount) =>
+    mount.name.startsWith("spark-local-dir-")
+  );
+  if (!mounts?.length || container.env!.some((variable) => variable.name === name)) return;
+  const value = escapeForKubelet(mounts.map(({ mountPath }) => mountPath).join(","));
+  container.env!.push({ name, value });
+}

@@ -1,0 +1,53 @@
+import { isLocalMaster } from "../../spark/counts.ts";
+import { K8S } from "../../spark/keys.ts";
+import type { Draft } from "../draft.ts";
+import { LABELS } from "../labels.ts";
+import { driverPodName } from "../run-id.ts";
+
+export const MASTER = "k8s://https://kubernetes.default.svc:443";
+
+const OWN_CLUSTER =
+  /^(?:k8s:\/\/)?https:\/\/kubernetes\.default\.svc(?:\.cluster\.local)?(?::443)?$/;
+const GENERATED = "is generated for each run; remove it";
+const OTHER_CLUSTER = "is always the cluster that the driver runs in; choose that with a context";
+
+/** Keys that only the run itself can set. */
+export const IDENTITY_KEYS: readonly string[] = [
+  "spark.app.id",
+  "spark.driver.host",
+  "spark.master",
+  "spark.submit.deployMode",
+  `${K8S}driver.pod.name`,
+  `${K8S}namespace`,
+];
+
+/** Tells Spark who and where it is, and refuses conf that says otherwise. */
+export function addIdentity({ conf, id, namespace }: Draft): void {
+  const fix = (key: string, value: string, refusal: string): void => {
+    if (conf.has(key) && conf.get(key) !== value) conf.fail(key, refusal);
+    conf.set(key, value);
+  };
+  for (const key of ["spark.app.id", "spark.driver.host", `${K8S}driver.pod.name`]) {
+    if (conf.has(key)) conf.fail(key, GENERATED);
+  }
+  conf.set("spark.app.id", id.sparkAppId);
+  conf.set("spark.driver.host", `${id.appId}.${namespace}.svc`);
+  conf.set(`${K8S}driver.pod.name`, driverPodName(id.appId));
+  fix(`${K8S}executor.label.${LABELS.appId}`, id.appId, GENERATED);
+  fix(
+    `${K8S}namespace`,
+    namespace,
+    `contradicts the namespace ${namespace}; set namespace instead`,
+  );
+
+  if ((conf.get("spark.submit.deployMode") ?? "client") !== "client") {
+    conf.fail("spark.submit.deployMode", "the driver already runs in the cluster; remove it");
+  }
+  if (!OWN_CLUSTER.test(conf.get("spark.master") ?? MASTER)) {
+    conf.fail("spark.master", OTHER_CLUSTER);
+  }
+  conf.delete("spark.master");
+  if (!isLocalMaster(conf) && !OWN_CLUSTER.test(conf.get(`${K8S}driver.master`) ?? MASTER)) {
+    conf.fail(`${K8S}driver.master`, OTHER_CLUSTER);
+  }
+}

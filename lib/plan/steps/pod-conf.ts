@@ -1,0 +1,106 @@
+import {
+  ANNOTATION_KEY,
+  DATA_KEY,
+  DNS_SUBDOMAIN,
+  ENV_NAME,
+  LABEL_VALUE,
+  type NameRule,
+  QUALIFIED_NAME,
+} from "../../pod/names.ts";
+import { isReservedAnnotation, RESERVED_ANNOTATION, type Role } from "../../pod/template.ts";
+import type { V1EnvVar, V1Volume, V1VolumeMount } from "../../pod/types.ts";
+import { K8S } from "../../spark/keys.ts";
+import { volumesFromConf } from "../../spark/volumes.ts";
+import { setOwn } from "../../support/data.ts";
+import type { Draft } from "../draft.ts";
+import { LABELS } from "../labels.ts";
+
+/** What the `spark.kubernetes.ROLE.*` keys add to a pod. */
+export interface PodConf {
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  nodeSelector: Record<string, string>;
+  env: V1EnvVar[];
+  volumes: V1Volume[];
+  mounts: V1VolumeMount[];
+}
+
+const RESERVED_LABELS: Record<Role, readonly string[]> = {
+  driver: [LABELS.appId, LABELS.appName, LABELS.role, LABELS.uiProxy],
+  executor: [
+    LABELS.appName,
+    LABELS.role,
+    "spark-app-selector",
+    "spark-version",
+    "spark-exec-id",
+    "spark-exec-resourceprofile-id",
+    "spark-exec-inactive",
+  ],
+};
+
+/** Reads and checks one role's keys. We apply the driver's, and Spark applies the executors'. */
+export function readPodConf(draft: Draft, role: Role): PodConf {
+  const prefix = `${K8S}${role}.`;
+  const mounted = volumesFromConf(draft.conf, role);
+  return {
+    labels: readLabels(draft, `${prefix}label.`, role),
+    annotations: readAnnotations(draft, `${prefix}annotation.`),
+    nodeSelector: {
+      ...readMap(draft, `${K8S}node.selector.`, QUALIFIED_NAME, LABEL_VALUE),
+      ...readMap(draft, `${prefix}node.selector.`, QUALIFIED_NAME, LABEL_VALUE),
+    },
+    env: readSecretRefs(draft, `${prefix}secretKeyRef.`),
+    volumes: mounted.map(({ volume, origin }) => draft.trace(volume, origin)),
+    mounts: mounted.map(({ mount, origin }) => draft.trace(mount, origin)),
+  };
+}
+
+export function readLabels(draft: Draft, prefix: string, role: Role): Record<string, string> {
+  const labels = readMap(draft, prefix, QUALIFIED_NAME, LABEL_VALUE);
+  for (const name of RESERVED_LABELS[role].filter((name) => name in labels)) {
+    const advice = name === LABELS.uiProxy ? "set ui_reverse_proxy" : "use another key";
+    draft.conf.fail(prefix + name, `the label ${name} is set for each run; ${advice}`);
+  }
+  return labels;
+}
+
+export function readAnnotations(draft: Draft, prefix: string): Record<string, string> {
+  const annotations = readMap(draft, prefix, ANNOTATION_KEY);
+  for (const name of Object.keys(annotations).filter(isReservedAnnotation)) {
+    draft.conf.fail(prefix + name, RESERVED_ANNOTATION);
+  }
+  return annotations;
+}
+
+function readMap(
+  { conf, id }: Draft,
+  prefix: string,
+  names: NameRule,
+  values?: NameRule,
+): Record<string, string> {
+  const map: Record<string, string> = {};
+  for (const [name, { key, value }] of conf.under(prefix)) {
+    // Spark's own placeholders; it fills in the executors' itself.
+    const filled = value.replaceAll("{{APP_ID}}", id.sparkAppId);
+    const sample = filled.replaceAll("{{EXECUTOR_ID}}", key.includes(".executor.") ? "1" : "$&");
+    if (!names.pattern.test(name)) conf.fail(key, names.message);
+    else if (values && !values.pattern.test(sample)) conf.fail(key, values.message);
+    setOwn(map, name, filled);
+  }
+  return map;
+}
+
+function readSecretRefs(draft: Draft, prefix: string): V1EnvVar[] {
+  return draft.conf.under(prefix).map(([variable, { key, value, origin = [] }]) => {
+    const [name, item = "", extra] = value.split(":");
+    if (!ENV_NAME.pattern.test(variable)) draft.conf.fail(key, ENV_NAME.message);
+    if (!DNS_SUBDOMAIN.pattern.test(name) || !DATA_KEY.pattern.test(item) || extra !== undefined) {
+      draft.conf.fail(key, "must be SECRET:KEY, the name of a Secret and one of its keys");
+    }
+    return draft.trace(fromSecret(variable, name, item), origin);
+  });
+}
+
+export function fromSecret(variable: string, name: string, key: string): V1EnvVar {
+  return { name: variable, valueFrom: { secretKeyRef: { name, key } } };
+}

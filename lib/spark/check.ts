@@ -1,0 +1,64 @@
+import { closest } from "../support/suggest.ts";
+import type { Conf, ConfEntry } from "./conf.ts";
+import { DYNAMIC, K8S, KEY_TYPES } from "./keys.ts";
+
+/** Refuses conf that would stop Spark from starting, and warns of conf that it would skip. */
+export function checkConf(conf: Conf): void {
+  const dynamic = conf.flag(`${DYNAMIC}enabled`) ?? false;
+  for (const entry of conf.entries()) {
+    if (!entry.origin) continue;
+    const { key } = entry;
+    if (!dynamic && key.startsWith(DYNAMIC) && key !== `${DYNAMIC}enabled`) {
+      conf.warn(key, "has no effect while dynamic allocation is off");
+    } else checkEntry(conf, entry);
+  }
+  checkJavaOptions(conf);
+  checkHeartbeat(conf);
+  if (conf.number("spark.driver.port") === (conf.number("spark.ui.port") ?? UI_PORT)) {
+    conf.fail(["spark.ui.port", "spark.driver.port"], "the driver and its UI need different ports");
+  }
+}
+
+export const DRIVER_PORT = 7077;
+export const UI_PORT = 4040;
+
+/** Families in which we know so many keys that a near miss is probably a slip. */
+const WELL_KNOWN = /^spark\.(?:driver|executors?|memory|dynamic[-_]?allocation)\./i;
+const FOR_SPARK_SUBMIT = /^spark\.kubernetes\.(?:submission\.|file\.upload\.path|report\.interval)/;
+
+function checkEntry(conf: Conf, { key, value }: ConfEntry): void {
+  const type = KEY_TYPES.get(key);
+  if (type) {
+    if (type.parse(value) === undefined) conf.fail(key, type.explain(value));
+  } else if (key === "" || /[=\s]/.test(key)) {
+    conf.fail(key, "a conf key cannot be empty or hold = or a space; write key: value");
+  } else if (!key.startsWith("spark.")) {
+    conf.warn(key, 'Spark skips a key without "spark."; a Hadoop key takes "spark.hadoop."');
+  } else if (FOR_SPARK_SUBMIT.test(key)) {
+    conf.warn(key, "has no effect: only spark-submit reads it");
+  } else if (WELL_KNOWN.test(key) || key.startsWith(`${K8S}executor.re`)) {
+    const likely = closest(key, KEY_TYPES.keys(), 2);
+    if (likely) conf.warn(key, `Spark skips keys that it does not know; did you mean "${likely}"?`);
+  }
+}
+
+function checkJavaOptions(conf: Conf): void {
+  for (const role of ["driver", "executor"]) {
+    for (const kind of ["extra", "default"]) {
+      const key = `spark.${role}.${kind}JavaOptions`;
+      const options = conf.get(key);
+      if (options?.includes("-Xmx")) {
+        conf.fail(key, `Spark refuses -Xmx here; set ${role}_resources.memory`);
+      } else if (role === "executor" && options?.includes("-Dspark")) {
+        conf.fail(key, "Spark refuses -Dspark options here; move them to spark_conf");
+      }
+    }
+  }
+}
+
+function checkHeartbeat(conf: Conf): void {
+  const keys = ["spark.executor.heartbeatInterval", "spark.network.timeout"];
+  if ((conf.number(keys[0]) ?? 10_000) >= (conf.number(keys[1]) ?? 120_000)) {
+    conf.fail(keys, `${keys[0]} (default 10s) must be below ${keys[1]} (default 120s)`);
+  }
+}

@@ -1,0 +1,99 @@
+import type { Path } from "../support/data.ts";
+import type { Report } from "../support/report.ts";
+import { KEY_TYPES } from "./keys.ts";
+
+export interface ConfEntry {
+  readonly key: string;
+  readonly value: string;
+  /** The setting that gave it; absent for a default. */
+  readonly origin?: Path;
+}
+
+/** The Spark conf of one run, which remembers where each value was written. */
+export class Conf {
+  readonly #entries = new Map<string, ConfEntry>();
+  readonly #report: Report;
+
+  constructor(report: Report) {
+    this.#report = report;
+  }
+
+  entries(): ConfEntry[] {
+    return [...this.#entries.values()];
+  }
+
+  entry(key: string): ConfEntry | undefined {
+    return this.#entries.get(key);
+  }
+
+  has(key: string): boolean {
+    return this.#entries.has(key);
+  }
+
+  get(key: string): string | undefined {
+    return this.#entries.get(key)?.value;
+  }
+
+  /** Undefined if unset or malformed; `checkConf` reports the latter. */
+  number(key: string): number | undefined {
+    return this.#parse(key) as number | undefined;
+  }
+
+  flag(key: string): boolean | undefined {
+    return this.#parse(key) as boolean | undefined;
+  }
+
+  /** The items of a comma-separated value. */
+  list(key: string): string[] {
+    return this.get(key)?.split(",").map((item) => item.trim()).filter(Boolean) ?? [];
+  }
+
+  /** The entries under a prefix, each with the rest of its key. */
+  under(prefix: string): [name: string, entry: ConfEntry][] {
+    const found: [string, ConfEntry][] = [];
+    for (const entry of this.#entries.values()) {
+      if (entry.key.startsWith(prefix)) found.push([entry.key.slice(prefix.length), entry]);
+    }
+    return found;
+  }
+
+  set(key: string, value: string, origin?: Path): void {
+    this.#entries.set(key, { key, value, origin });
+  }
+
+  setDefault(key: string, value: string): void {
+    if (!this.#entries.has(key)) this.set(key, value);
+  }
+
+  delete(key: string): void {
+    this.#entries.delete(key);
+  }
+
+  /** Where the first of these keys that a user set was written. */
+  origin(...keys: string[]): Path {
+    for (const key of keys) {
+      const origin = this.#entries.get(key)?.origin;
+      if (origin) return origin;
+    }
+    return [];
+  }
+
+  fail(keys: string | string[], message: string): void {
+    this.#report.error(this.origin(...[keys].flat()), message);
+  }
+
+  warn(key: string, message: string): void {
+    this.#report.warn(this.origin(key), message);
+  }
+
+  #parse(key: string): unknown {
+    const text = this.get(key);
+    return text === undefined ? undefined : KEY_TYPES.get(key)!.parse(text);
+  }
+}
+
+/** Whether two texts mean the same to Spark, as `4g` and `4096m` do. */
+export function sameValue(key: string, left: string, right: string): boolean {
+  const parsed = KEY_TYPES.get(key)?.parse(left);
+  return left === right || (parsed !== undefined && parsed === KEY_TYPES.get(key)!.parse(right));
+}

@@ -1,0 +1,101 @@
+import { DNS_SUBDOMAIN, IMAGE } from "../pod/names.ts";
+import { MIB } from "../support/read-file.ts";
+import * as values from "./values.ts";
+import type { ValueType } from "./values.ts";
+
+export const K8S = "spark.kubernetes.";
+export const DYNAMIC = "spark.dynamicAllocation.";
+
+const { boolean, cpuQuantity, decimal, integer, named, oneOf, size, time } = values;
+const positive = integer(1);
+const factor = decimal("above 0", (value) => value > 0);
+const fraction = decimal("from 0 to 1", (value) => value >= 0 && value <= 1);
+const port: ValueType = {
+  parse(text): number | undefined {
+    const value = integer(0).parse(text) as number;
+    return value === 0 || (value >= 1024 && value <= 65535) ? value : undefined;
+  },
+  explain: () => "must be a port from 1024 to 65535",
+};
+const fixedPort: ValueType = { ...port, parse: (text) => port.parse(text) || undefined };
+
+function forBothRoles(role: string): Record<string, ValueType> {
+  return {
+    [`spark.${role}.memoryOverhead`]: size(MIB),
+    [`spark.${role}.minMemoryOverhead`]: size(MIB),
+    [`spark.${role}.memoryOverheadFactor`]: factor,
+    [`${K8S}${role}.request.cores`]: cpuQuantity,
+    [`${K8S}${role}.limit.cores`]: cpuQuantity,
+    [`${K8S}${role}.container.image`]: named(IMAGE),
+    [`${K8S}authenticate.${role}.serviceAccountName`]: named(DNS_SUBDOMAIN),
+    [`spark.${role}.cores`]: {
+      ...positive,
+      explain: () =>
+        `must be a whole number, 1 or more; for part of a core set ${K8S}${role}.request.cores`,
+    },
+  };
+}
+
+/** The keys that size a run, and common ones whose wrong value stops Spark. */
+export const KEY_TYPES: ReadonlyMap<string, ValueType> = new Map(Object.entries({
+  ...forBothRoles("driver"),
+  ...forBothRoles("executor"),
+  "spark.driver.memory": values.jvmSize,
+  "spark.executor.memory": size(MIB),
+  "spark.executor.pyspark.memory": size(MIB),
+  "spark.executor.instances": integer(-Infinity),
+  "spark.memory.offHeap.enabled": boolean,
+  "spark.memory.offHeap.size": size(1),
+  "spark.task.cpus": positive,
+  [`${K8S}memoryOverheadFactor`]: decimal("of 0 or more", (value) => value >= 0),
+  [`${K8S}resource.type`]: oneOf("java", "python", "r"),
+  [`${K8S}container.image`]: named(IMAGE),
+  [`${K8S}container.image.pullPolicy`]: oneOf("Always", "IfNotPresent", "Never"),
+  [`${K8S}executor.podNamePrefix`]: named({
+    pattern: new RegExp(`(?=^.{1,237}$)${DNS_SUBDOMAIN.pattern.source}`),
+    message: DNS_SUBDOMAIN.message.replace("253", "237"),
+  }),
+  [`${K8S}executor.deleteOnTermination`]: boolean,
+  [`${K8S}allocation.batch.size`]: positive,
+  [`${K8S}driver.service.ipFamilyPolicy`]: oneOf(
+    "SingleStack",
+    "PreferDualStack",
+    "RequireDualStack",
+  ),
+  [`${K8S}driver.service.ipFamilies`]: oneOf("IPv4", "IPv6", "IPv4,IPv6", "IPv6,IPv4"),
+  [`${DYNAMIC}enabled`]: boolean,
+  [`${DYNAMIC}minExecutors`]: integer(0),
+  [`${DYNAMIC}maxExecutors`]: positive,
+  [`${DYNAMIC}initialExecutors`]: integer(-Infinity),
+  [`${DYNAMIC}executorAllocationRatio`]: decimal("above 0, at most 1", (v) => v > 0 && v <= 1),
+  [`${DYNAMIC}schedulerBacklogTimeout`]: time("s"),
+  [`${DYNAMIC}sustainedSchedulerBacklogTimeout`]: time("s"),
+  [`${DYNAMIC}executorIdleTimeout`]: time("s"),
+  [`${DYNAMIC}cachedExecutorIdleTimeout`]: time("s"),
+  [`${DYNAMIC}shuffleTracking.enabled`]: boolean,
+  [`${DYNAMIC}shuffleTracking.timeout`]: time("ms"),
+  "spark.driver.port": fixedPort,
+  "spark.ui.port": fixedPort,
+  "spark.driver.blockManager.port": port,
+  "spark.blockManager.port": port,
+  "spark.driver.maxResultSize": size(1),
+  "spark.kryoserializer.buffer": size(1024),
+  "spark.kryoserializer.buffer.max": size(MIB),
+  "spark.memory.fraction": fraction,
+  "spark.memory.storageFraction": fraction,
+  "spark.network.timeout": time("s"),
+  "spark.executor.heartbeatInterval": time("ms"),
+  "spark.task.maxFailures": positive,
+  "spark.default.parallelism": positive,
+  "spark.sql.files.maxPartitionBytes": size(1),
+  "spark.authenticate": boolean,
+  "spark.decommission.enabled": boolean,
+  "spark.eventLog.enabled": boolean,
+  "spark.shuffle.service.enabled": boolean,
+  "spark.speculation": boolean,
+  "spark.sql.adaptive.enabled": boolean,
+  "spark.sql.ansi.enabled": boolean,
+  "spark.storage.decommission.shuffleBlocks.enabled": boolean,
+  "spark.ui.enabled": boolean,
+  "spark.sql.shuffle.partitions": positive,
+}));

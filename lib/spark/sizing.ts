@@ -1,0 +1,154 @@
+import { compact } from "../support/data.ts";
+import { MIB } from "../support/read-file.ts";
+import type { Role } from "../pod/template.ts";
+import type { V1ResourceRequirements } from "../pod/types.ts";
+import type { Conf } from "./conf.ts";
+import { K8S } from "./keys.ts";
+import { parseSize } from "./values.ts";
+
+/** The parts of the memory of Spark's container, in MiB. */
+export interface Memory {
+  heap: number;
+  overhead: number;
+  offHeap: number;
+  pyspark: number;
+}
+
+export interface Sizing {
+  memory: Memory;
+  resources: V1ResourceRequirements;
+  /** Where Spark's versions differ. */
+  notes: string[];
+}
+
+const DEFAULT_HEAP = 1024;
+const MIN_OVERHEAD = 384;
+/** Spark's own floor. */
+const MIN_HEAP = 450;
+/** The serial collector, usual in small pods, leaves less than the floor usable below this. */
+const SAFE_HEAP = 480;
+
+/** The keys from which Spark derives an overhead that is not given outright. */
+export function overheadKeys(role: Role): string[] {
+  return [
+    `spark.${role}.memoryOverheadFactor`,
+    `spark.${role}.minMemoryOverhead`,
+    `${K8S}memoryOverheadFactor`,
+  ];
+}
+
+/** As Spark's cluster mode sizes a driver, but with a CPU limit unless a request is given. */
+export function sizeDriver(conf: Conf): Sizing {
+  const heap = mebibytes(conf, "spark.driver.memory") ?? DEFAULT_HEAP;
+  if (heap < SAFE_HEAP) {
+    conf.fail("spark.driver.memory", `Spark's driver needs at least ${SAFE_HEAP} MiB to start`);
+  }
+  const factor = (conf.get(`${K8S}resource.type`) ?? "java") === "java" ? 0.1 : 0.4;
+  const floor = mebibytes(conf, "spark.driver.minMemoryOverhead") ?? MIN_OVERHEAD;
+  const overhead = overheadOf(conf, "driver", heap, factor, floor);
+  const memory = { heap, overhead, offHeap: 0, pyspark: 0 };
+  return { memory, resources: resourcesOf(conf, "driver", memory), notes: [] };
+}
+
+/** As a driver in client mode sizes its executors. */
+export function sizeExecutor(conf: Conf): Sizing {
+  const heap = executorHeap(conf);
+  // Spark 3.5 does not know this key, so it may ask for more or less than 4.1.
+  const floor = mebibytes(conf, "spark.executor.minMemoryOverhead") ?? MIN_OVERHEAD;
+  const [spark35, spark41] = [MIN_OVERHEAD, floor]
+    .map((least) => overheadOf(conf, "executor", heap, 0.1, least));
+  const notes = spark35 === spark41 ? [] : [
+    `An executor's overhead is ${spark35} MiB on Spark 3.5, which ignores ` +
+    `spark.executor.minMemoryOverhead, and ${spark41} MiB on 4.1. The larger is counted.`,
+  ];
+  const overhead = Math.max(spark35, spark41);
+  const memory = { heap, overhead, offHeap: offHeapOf(conf), pyspark: pysparkOf(conf) };
+  if ((conf.number("spark.task.cpus") ?? 1) > (conf.number("spark.executor.cores") ?? Infinity)) {
+    conf.fail("spark.task.cpus", "is more than an executor's cores; raise executor_resources.cpu");
+  }
+  return { memory, resources: resourcesOf(conf, "executor", memory), notes };
+}
+
+function mebibytes(conf: Conf, key: string): number | undefined {
+  const bytes = conf.number(key);
+  return bytes === undefined ? undefined : Math.floor(bytes / MIB);
+}
+
+function executorHeap(conf: Conf): number {
+  const key = "spark.executor.memory";
+  const heap = mebibytes(conf, key) ?? DEFAULT_HEAP;
+  // Spark checks a bare number as bytes, and then requests it as MiB.
+  const bare = /^\s*\d+\s*$/.test(conf.get(key) ?? "");
+  if (parseSize(conf.get(key) ?? "", 1)! < MIN_HEAP * MIB) {
+    const tooSmall = `Spark's executors need at least ${MIN_HEAP} MiB to start`;
+    conf.fail(key, bare && heap >= MIN_HEAP ? `needs a unit; write ${heap}m for MiB` : tooSmall);
+  } else if (bare) conf.warn(key, `has no unit, so Spark requests ${heap} MiB`);
+  else if (heap < SAFE_HEAP) conf.warn(key, `some JVMs cannot start Spark below ${SAFE_HEAP} MiB`);
+  return heap;
+}
+
+function overheadOf(conf: Conf, role: Role, heap: number, factor: number, floor: number): number {
+  const given = mebibytes(conf, `spark.${role}.memoryOverhead`);
+  if (given !== undefined) return given;
+  const share = conf.number(`spark.${role}.memoryOverheadFactor`) ??
+    conf.number(`${K8S}memoryOverheadFactor`) ?? factor;
+  return Math.max(Math.trunc(share * heap), floor);
+}
+
+function offHeapOf(conf: Conf): number {
+  const [enabled, size] = ["spark.memory.offHeap.enabled", "spark.memory.offHeap.size"];
+  const offHeap = mebibytes(conf, size) ?? 0;
+  if (!conf.flag(enabled)) {
+    if (offHeap > 0) conf.warn(size, `has no effect unless ${enabled} is true`);
+    return 0;
+  }
+  if (offHeap === 0) {
+    conf.fail(
+      [size, enabled],
+      `off-heap memory needs ${size} of at least 1m; a bare number is bytes`,
+    );
+  }
+  return offHeap;
+}
+
+function pysparkOf(conf: Conf): number {
+  const key = "spark.executor.pyspark.memory";
+  if (conf.get(`${K8S}resource.type`) === "python") return mebibytes(conf, key) ?? 0;
+  if (conf.has(key)) conf.warn(key, `is not requested unless ${K8S}resource.type is python`);
+  return 0;
+}
+
+function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequirements {
+  if (conf.has(`spark.${role}.memoryOverhead`)) {
+    for (const key of overheadKeys(role).filter((key) => conf.has(key))) {
+      conf.warn(key, `has no effect on the ${role}, whose overhead is given outright`);
+    }
+  }
+  const memory = `${parts.heap + parts.overhead + parts.offHeap + parts.pyspark}Mi`;
+  const cores = String(conf.number(`spark.${role}.cores`) ?? 1);
+  const request = conf.get(`${K8S}${role}.request.cores`);
+  const limit = conf.get(`${K8S}${role}.limit.cores`) ??
+    (role === "driver" && request === undefined ? cores : undefined);
+  const devices = devicesOf(conf, role);
+  return {
+    requests: { cpu: request ?? cores, memory },
+    limits: compact({ cpu: limit!, memory, ...devices }),
+  };
+}
+
+/** Extended resources, such as GPUs. */
+function devicesOf(conf: Conf, role: Role): Record<string, string> {
+  const prefix = `spark.${role}.resource.`;
+  const devices: Record<string, string> = {};
+  for (const [name, { key, value }] of conf.under(prefix)) {
+    if (!name.endsWith(".amount")) continue;
+    const device = name.slice(0, -".amount".length);
+    const vendor = conf.get(`${prefix}${device}.vendor`);
+    if (!/^\d+$/.test(value)) conf.fail(key, "must be a whole number");
+    else if (vendor) devices[`${vendor}/${device}`] = value;
+    else if (Number(value) > 0) {
+      conf.fail(key, `needs ${prefix}${device}.vendor, such as nvidia.com`);
+    }
+  }
+  return devices;
+}

@@ -1,0 +1,91 @@
+import { DNS_LABEL } from "../pod/names.ts";
+import { NOT_A_QUANTITY, QUANTITY } from "../pod/quantity.ts";
+import type { Role } from "../pod/template.ts";
+import type { V1Volume, V1VolumeMount } from "../pod/types.ts";
+import { compact, getOwn, type Path } from "../support/data.ts";
+import { suggest } from "../support/suggest.ts";
+import type { Conf, ConfEntry } from "./conf.ts";
+import { K8S } from "./keys.ts";
+import { boolean } from "./values.ts";
+
+export interface MountedVolume {
+  volume: V1Volume;
+  mount: V1VolumeMount;
+  origin: Path;
+}
+
+const MOUNT_FIELDS = ["path", "readOnly", "subPath", "subPathExpr"].map((name) => `mount.${name}`);
+
+/** Spark's volume types, with their required and optional options. */
+const TYPES: Record<string, { required: string[]; optional: string[] }> = {
+  hostPath: { required: ["path"], optional: ["type"] },
+  emptyDir: { required: [], optional: ["medium", "sizeLimit"] },
+  nfs: { required: ["server", "path"], optional: [] },
+  persistentVolumeClaim: { required: ["claimName"], optional: ["storageClass", "sizeLimit"] },
+};
+
+/** The volumes that `volumes.TYPE.NAME.*` and `secrets.NAME` keys describe. */
+export function volumesFromConf(conf: Conf, role: Role): MountedVolume[] {
+  const prefix = `${K8S}${role}.volumes.`;
+  const groups = Map.groupBy(conf.under(prefix), ([name]) => name.split(".", 2).join("."));
+  const described = [...groups].flatMap(([id, entries]) => {
+    const fields = new Map(entries.map(([name, entry]) => [name.slice(id.length + 1), entry]));
+    return readVolume(conf, role, id, fields) ?? [];
+  });
+  const secrets = conf.under(`${K8S}${role}.secrets.`).map(([secretName, { key, value }]) => {
+    const name = `${secretName}-volume`;
+    if (!DNS_LABEL.pattern.test(name)) conf.fail(key, `the volume ${name} ${DNS_LABEL.message}`);
+    if (!value) conf.fail(key, "needs the path at which to mount the Secret");
+    const volume = { name, secret: { secretName } };
+    return { volume, mount: { name, mountPath: value }, origin: conf.origin(key) };
+  });
+  return [...described, ...secrets];
+}
+
+function readVolume(
+  conf: Conf,
+  role: Role,
+  id: string,
+  fields: ReadonlyMap<string, ConfEntry>,
+): MountedVolume | undefined {
+  const [type, name = ""] = id.split(".");
+  const [{ key: first }] = fields.values();
+  const options = getOwn(TYPES, type) as typeof TYPES[string] | undefined;
+  const refuse = (message: string, key = first): undefined => void conf.fail(key, message);
+  if (!options) return refuse(`unknown volume type${suggest(type, Object.keys(TYPES))}`);
+  if (!DNS_LABEL.pattern.test(name)) return refuse(`a volume's name ${DNS_LABEL.message}`);
+
+  const optionFields = [...options.required, ...options.optional].map((o) => `options.${o}`);
+  const known = [...MOUNT_FIELDS, ...optionFields];
+  for (const [field, { key }] of fields) {
+    if (known.includes(field)) continue;
+    const unknown = `unknown volume field${suggest(field, known)}`;
+    if (role === "driver") refuse(unknown, key);
+    else if (!/^(?:label|annotation)\./.test(field)) conf.warn(key, unknown);
+  }
+  const value = (field: string): string | undefined => fields.get(field)?.value;
+  const missing = ["mount.path", ...options.required.map((option) => `options.${option}`)]
+    .find((field) => !value(field));
+  if (missing) return refuse(`the volume "${name}" also needs ${missing}`);
+
+  const readOnly = boolean.parse(value("mount.readOnly") ?? "false") as boolean | undefined;
+  if (readOnly === undefined) refuse(boolean.explain(""), fields.get("mount.readOnly")!.key);
+  const sizeLimit = fields.get("options.sizeLimit");
+  if (sizeLimit && !QUANTITY.test(sizeLimit.value)) refuse(NOT_A_QUANTITY, sizeLimit.key);
+  const isClaim = type === "persistentVolumeClaim";
+  if (role === "driver" && isClaim && (sizeLimit || value("options.claimName") === "OnDemand")) {
+    return refuse("cannot create a claim for the driver; use an ephemeral volume in its template");
+  }
+
+  const source = isClaim
+    ? { claimName: value("options.claimName"), readOnly: readOnly || undefined }
+    : Object.fromEntries(optionFields.map((field) => [field.split(".")[1], value(field)]));
+  const mount = compact({
+    name,
+    mountPath: value("mount.path")!,
+    readOnly: readOnly || undefined,
+    subPath: value("mount.subPath"),
+    subPathExpr: value("mount.subPathExpr"),
+  });
+  return { volume: { name, [type]: compact(source) }, mount, origin: conf.origin(first) };
+}
