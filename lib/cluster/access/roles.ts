@@ -1,0 +1,27 @@
+import type { V1PolicyRule } from "@kubernetes/client-node";
+
+/** Verbs for each resource of the core group. */
+export type Permissions = Readonly<Record<string, readonly string[]>>;
+
+/** What Spark's own client asks for. It lists and sweeps claims even if a job has no volume. */
+export const DRIVER_PERMISSIONS: Permissions = {
+  pods: ["get", "list", "watch", "create", "patch", "delete", "deletecollection"],
+  configmaps: ["create", "deletecollection"],
+  services: ["deletecollection"],
+  persistentvolumeclaims: ["list", "create", "deletecollection"],
+};
+
+/** What submit, wait, logs, kill and diagnose ask for. A retried submit reads what it had made. */
+export const SUBMITTER_PERMISSIONS: Permissions = {
+  pods: ["get", "list", "watch", "create", "patch", "delete"],
+  "pods/log": ["get"],
+  services: ["get", "create"],
+  configmaps: ["get", "create"],
+  secrets: ["get", "create"],
+  events: ["list"],
+};
+
+export function asRules(permissions: Permissions): V1PolicyRule[] {
+  return Object.entries(permissions)
+    .map(([resource, verbs]) => ({ apiGroups: [""], resources: [resource], verbs: [...verbs] }));
+}
