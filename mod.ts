@@ -33,3 +33,26 @@ export type {
 export type { RunResource } from "./lib/pod/types.ts";
 export type { ExecutorCounts } from "./lib/spark/counts.ts";
 export { type ErrorCode, type Place, type Problem, SparkOnK8SError } from "./lib/support/errors.ts";
+export {
+  type ClientOptions,
+  type ListOptions,
+  type RunReference,
+  SparkOnK8S,
+} from "./lib/api/client.ts";
+export { RunError } from "./lib/api/run-error.ts";
+export type { DiagnoseOptions, Diagnosis } from "./lib/cluster/diagnosis/diagnose.ts";
+export type { Finding, FindingCode } from "./lib/cluster/diagnosis/finding.ts";
+export type { LogOptions } from "./lib/cluster/runs/logs.ts";
+export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "./lib/cluster/runs/prune.ts";
+export type { DeleteOptions, StopAction, Stopped } from "./lib/cluster/runs/stop.ts";
+export type {
+  CallOptions,
+  Executor,
+  Run,
+  RunDetails,
+  RunSelector,
+  RunStatus,
+  RunSummary,
+} from "./lib/cluster/runs/types.ts";
+export type { SubmissionPhase, SubmitOptions, SubmitReport } from "./lib/cluster/submit/types.ts";
+export type { Ending, RunEvent, RunReport, WaitOptions } from "./lib/cluster/wait/types.ts";

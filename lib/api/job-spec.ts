@@ -1,3 +1,4 @@
+import type { SubmitOptions, SubmitReport } from "../cluster/submit/types.ts";
 import { JobFile } from "../job/job-file.ts";
 import type { Job } from "../job/job.ts";
 import { plainLayer } from "../job/layers.ts";
@@ -6,6 +7,7 @@ import { type ApplicationPlan, applicationPlan } from "../plan/application-plan.
 import { buildRun, type Run } from "../plan/build.ts";
 import { operatorKwargs } from "../plan/operator-kwargs.ts";
 import { formatPath } from "../support/data.ts";
+import { submitJob } from "./submit.ts";
 
 /** Which variant of a job file to load. */
 export interface JobOptions {
@@ -52,6 +54,14 @@ export class JobSpec {
   /** What a submit would create, without a connection to any cluster. */
   plan(): ApplicationPlan {
     return applicationPlan(this.#preview);
+  }
+
+  /**
+   * Creates a run and, if `app_waiter` says so, waits for it. Throws a `RunError` unless all went
+   * well. Progress and the driver's log go to `on_event`.
+   */
+  submit(options: SubmitOptions = {}): Promise<SubmitReport> {
+    return submitJob(this.#job, options);
   }
 
   /**

@@ -1,12 +1,23 @@
 import project from "../../deno.json" with { type: "json" };
+import { appCancel, appDelete } from "./app/delete.ts";
+import { appDiagnose } from "./app/diagnose.ts";
+import { appKill } from "./app/kill.ts";
+import { appLogs } from "./app/logs.ts";
+import { appStatus } from "./app/status.ts";
+import { appSubmit } from "./app/submit.ts";
+import { appWait } from "./app/wait.ts";
+import { appsList } from "./apps/list.ts";
+import { appsPrune } from "./apps/prune.ts";
 import { completions } from "./completions.ts";
 import { jobDiff } from "./job/diff.ts";
 import { jobExport } from "./job/export.ts";
 import { jobInit } from "./job/init.ts";
 import { jobPlan } from "./job/plan.ts";
 import { jobSchema } from "./job/schema.ts";
+import { jobSubmit } from "./job/submit.ts";
 import { jobValidate } from "./job/validate.ts";
 import type { Program } from "./parser.ts";
+import { sqlSubmit } from "./sql/submit.ts";
 
 export const PROGRAM: Program = {
   name: "spark-on-k8s",
@@ -19,11 +30,27 @@ export const PROGRAM: Program = {
         init: jobInit,
         validate: jobValidate,
         plan: jobPlan,
+        submit: jobSubmit,
         diff: jobDiff,
         schema: jobSchema,
         export: jobExport,
       },
     },
+    app: {
+      brief: "Submit an application from flags, and look after one run",
+      commands: {
+        submit: appSubmit,
+        status: appStatus,
+        wait: appWait,
+        logs: appLogs,
+        diagnose: appDiagnose,
+        kill: appKill,
+        delete: appDelete,
+        cancel: appCancel,
+      },
+    },
+    apps: { brief: "List and prune runs", commands: { list: appsList, prune: appsPrune } },
+    sql: { brief: "Run Spark SQL", commands: { submit: sqlSubmit } },
     completions: completions(() => PROGRAM),
   },
 };

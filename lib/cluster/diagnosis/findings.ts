@@ -24,8 +24,7 @@ export function podFindings(pod: V1Pod, role: Role, events: PodEvent[] = []): Fi
 
 export function findingAbout(pod: V1Pod, cause: Cause): Finding {
   const { code, reason, severity = "error", container = null, setting = null, suggestion } = cause;
-  // `secret "name"` and `Secret ns/name` are references, which this leaves readable.
-  const message = hideEmbeddedSecrets(cause.message).replace(/\.$/, "");
+  const message = hideEmbeddedSecrets(cause.message).replace(/\s+/g, " ").replace(/\.? ?$/, "");
   const name = pod.metadata!.name!;
   return { code, reason, severity, pod: name, container, message, setting, suggestion };
 }

@@ -63,6 +63,6 @@ export async function findDriver(
     throw new SparkOnK8SError("not_found", message);
   }
   const message = `No run ${JSON.stringify(app_id)} in namespace ${namespace} ` +
-    `(context ${api.context}); \`spark-on-k8s apps list -A\` shows all runs`;
+    `(context ${api.context}); \`spark-on-k8s apps list --all-namespaces\` shows all runs`;
   throw new SparkOnK8SError("not_found", message);
 }

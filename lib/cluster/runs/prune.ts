@@ -4,6 +4,7 @@ import { type ErrorCode, SparkOnK8SError } from "../../support/errors.ts";
 import type { Api } from "../api.ts";
 import { summarize } from "../outcome/outcome.ts";
 import { isTerminal, millis } from "../outcome/pod-state.ts";
+import { asRunError } from "./aborts.ts";
 import { isDriver } from "./driver.ts";
 import { isGated } from "./marks.ts";
 import { briefRetries, deletePod } from "./requests.ts";
@@ -124,8 +125,7 @@ async function remove(
     const result = await deletePod(api, pod, briefRetries(options), { unchanged });
     return { ...item, action: ACTIONS[result] };
   } catch (error) {
-    options.signal?.throwIfAborted();
-    if (!(error instanceof SparkOnK8SError)) throw error;
-    return { ...item, action: "failed", error: { code: error.code, message: error.message } };
+    const { code, message } = asRunError(error, options.signal);
+    return { ...item, action: "failed", error: { code, message } };
   }
 }

@@ -58,7 +58,7 @@ export async function rereadPod(
   retries: RetryOptions,
 ): Promise<V1Pod | undefined> {
   const current = await readPod(api, pod, retries);
-  return current?.metadata!.uid === pod.metadata!.uid ? current : undefined;
+  return current?.metadata?.uid === pod.metadata!.uid ? current : undefined;
 }
 
 export interface Deletion {

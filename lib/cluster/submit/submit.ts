@@ -3,6 +3,7 @@ import { buildRun } from "../../plan/build.ts";
 import { newRunId } from "../../plan/run-id.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import type { Api } from "../api.ts";
+import { outcomeOf } from "../outcome/outcome.ts";
 import { asRunError } from "../runs/aborts.ts";
 import { runOf } from "../runs/driver.ts";
 import { emptyReport } from "../wait/report.ts";
@@ -23,36 +24,39 @@ export async function submitJob(
   inTurn: Turn,
 ): Promise<SubmitReport> {
   const submission = new Submission(api, job, options);
+  const { context, server } = api;
+  const soFar = (): SubmitReport => ({
+    ...emptyReport(job.settings.namespace ?? DEFAULT_NAMESPACE),
+    run: submission.driver ? runOf(submission.driver) : null,
+    ...{ context, server, submission_phase: submission.phase, attached: submission.attached },
+    ...{ dry_run: options.dry_run !== undefined, conflicting_run: null },
+  });
   let driver: V1Pod;
   try {
     if (options.dry_run) {
       await inTurn(() => askAdmission(api, buildRun(job, newRunId(job.name)), options));
-      return reportOf(submission, job, options);
+      return soFar();
     }
     driver = await inTurn(() => submission.create());
   } catch (cause) {
     const conflicting_run = cause instanceof RunConflict ? cause.run : null;
     const error = asRunError(cause, options.signal);
-    return { ...reportOf(submission, job, options), conflicting_run, error };
+    return { ...soFar(), conflicting_run, error };
   }
-  const { context, server } = api;
   const { attached } = submission;
   await options.on_event?.({ type: "submitted", run: runOf(driver), attached, context, server });
   const { app_waiter = "no_wait", startup_timeout } = job.settings;
-  const report = reportOf(submission, job, options);
-  if (app_waiter === "no_wait") return report;
+  if (app_waiter === "no_wait") {
+    warnIfFailed(driver, options);
+    return soFar();
+  }
   const waiting = { ...options, startup_timeout, logs: app_waiter === "log" };
-  return { ...report, ...await waitAsSubmitter(api, driver, waiting) };
+  return { ...soFar(), ...await waitAsSubmitter(api, driver, waiting) };
 }
 
-function reportOf(submission: Submission, job: Job, options: SubmitOptions): SubmitReport {
-  const { driver, phase, attached } = submission;
-  return {
-    ...emptyReport(job.settings.namespace ?? DEFAULT_NAMESPACE),
-    run: driver ? runOf(driver) : null,
-    submission_phase: phase,
-    attached,
-    dry_run: options.dry_run !== undefined,
-    conflicting_run: null,
-  };
+/** A detached submit may attach to a run whose failure is already known. */
+function warnIfFailed(driver: V1Pod, { on_event }: SubmitOptions): void {
+  const { status, reason } = outcomeOf(driver);
+  const message = `That run has already failed (${reason}); a rerun would start another attempt`;
+  if (status === "Failed") on_event?.({ type: "warning", message });
 }

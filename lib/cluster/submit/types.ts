@@ -24,6 +24,10 @@ export interface SubmitOptions extends Omit<WaitOptions, "logs" | "startup_timeo
 
 /** What became of a submit. */
 export interface SubmitReport extends RunReport {
+  /** The kubeconfig context that was used, or `in-cluster`. */
+  context: string;
+  /** The API server that was used. */
+  server: string;
   /** How far it got, even if it was then rolled back. */
   submission_phase: SubmissionPhase;
   /** Whether the run is an earlier submit's, found by its run key. */

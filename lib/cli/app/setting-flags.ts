@@ -1,0 +1,152 @@
+import { dirname } from "pathe";
+import { preferCluster } from "../../api/connections.ts";
+import { defaultCluster, jobFromSettings, setPath, splitList } from "../../job/environment.ts";
+import type { Job } from "../../job/job.ts";
+import { type Layer, plainLayer } from "../../job/layers.ts";
+import { formatPath, isMapping, type Mapping, mapValues, type Path } from "../../support/data.ts";
+import { SparkOnK8SError } from "../../support/errors.ts";
+import { readText, STDIN } from "../../support/read-file.ts";
+import { parseDocument } from "../../support/yaml.ts";
+import { clusterOf } from "../cluster-flags.ts";
+import * as flag from "../flags.ts";
+import type { Flag, FlagValues, Pair } from "../flags.ts";
+import { SUBMIT_FLAGS, waiterOf } from "../runs/submitting.ts";
+import { STARTUP_TIMEOUT } from "../runs/wait-flags.ts";
+import type { Session } from "../session.ts";
+
+/** A flag, the dotted setting that it gives, and how its value becomes the setting's. */
+type SettingFlag = [flag: Flag<unknown>, setting: string, convert?: (value: never) => unknown];
+
+function text(setting: string, placeholder: string, brief: string): SettingFlag {
+  return [flag.text(placeholder, brief), setting];
+}
+
+function whole(setting: string, placeholder: string, brief: string): SettingFlag {
+  return [flag.number(placeholder, brief, { whole: true }), setting];
+}
+
+function map(setting: string, brief: string): SettingFlag {
+  return [flag.pairs(brief), setting, (pairs: Pair[]) => Object.fromEntries(pairs)];
+}
+
+function list(setting: string, brief: string): SettingFlag {
+  return [flag.texts("A,B", brief), setting, (given: string[]) => given.flatMap(splitList)];
+}
+
+function podFlags(role: "driver" | "executor", pod: string): Record<string, SettingFlag> {
+  const resources = `${role}_resources`;
+  return {
+    [`${role}-cpu`]: whole(`${resources}.cpu`, "CORES", `Cores of ${pod}; 1`),
+    [`${role}-memory`]: whole(`${resources}.memory`, "MIB", `Heap of ${pod}; 1024`),
+    [`${role}-memory-overhead`]: whole(`${resources}.memory_overhead`, "MIB", "Beyond that; 512"),
+    [`${role}-node-selector`]: map(`${role}_node_selector`, `A node label that ${pod} needs`),
+    [`${role}-label`]: map(`${role}_labels`, `A label of ${pod}`),
+    [`${role}-annotation`]: map(`${role}_annotations`, `An annotation of ${pod}`),
+  };
+}
+
+const COUNTS = "executor_instances";
+
+const APP_SETTINGS: Record<string, SettingFlag> = {
+  path: text("app_path", "PATH", "The main file as Spark sees it, such as local:///app/etl.py"),
+  class: text("class_name", "CLASS", "The main class of a JVM application"),
+};
+
+const COMMON_SETTINGS: Record<string, SettingFlag> = {
+  image: text("image", "IMAGE", "The Spark image of driver and executors"),
+  name: text("name", "NAME", "What the run's ID starts with"),
+  namespace: text("namespace", "NAME", "The namespace"),
+  "service-account": text("service_account", "NAME", "The driver's service account; spark"),
+  "image-pull-policy": [
+    flag.choice(["Always", "IfNotPresent", "Never"], "IfNotPresent by default"),
+    "image_pull_policy",
+  ],
+  conf: map("spark_conf", "A Spark conf value"),
+  packages: list("packages", "Maven coordinates to fetch at start-up"),
+  "local-file": [flag.texts("FILE", "A small file to ship to /opt/spark/job-files"), "files"],
+  "secret-env-var": map("secret_values", "A variable for all pods, kept in the run's Secret"),
+  "driver-env-vars-from-secrets": list(
+    "driver_env_vars_from_secrets",
+    "Secrets whose keys become the driver's variables",
+  ),
+  ...podFlags("driver", "the driver"),
+  "driver-pod-template": text("driver_pod_template", "FILE|YAML", "The base of the driver pod"),
+  "driver-container-name": text("driver_container_name", "NAME", "Its container that runs Spark"),
+  ...podFlags("executor", "each executor"),
+  "executor-template": text("executor_pod_template", "FILE|YAML", "The base of executor pods"),
+  "executor-pod-template-path": text("executor_pod_template_path", "PATH", "One that Spark reads"),
+  "executor-initial-instances": whole(`${COUNTS}.initial`, "N", "Executors at the start; 2"),
+  "executor-min-instances": whole(`${COUNTS}.min`, "N", "The fewest, under dynamic allocation"),
+  "executor-max-instances": whole(`${COUNTS}.max`, "N", "The most, under dynamic allocation"),
+  "executor-allocation-ratio": [
+    flag.number("RATIO", "The share of waiting tasks to ask executors for"),
+    `${COUNTS}.executor_allocation_ratio`,
+  ],
+  "scheduler-backlog-timeout": text(
+    `${COUNTS}.scheduler_backlog_timeout`,
+    "TIME",
+    "How long tasks wait before executors are added",
+  ),
+  "sustained-scheduler-backlog-timeout": text(
+    `${COUNTS}.sustained_scheduler_backlog_timeout`,
+    "TIME",
+    "The same for each further request",
+  ),
+  "ui-reverse-proxy": [
+    flag.toggle("Prepare the run for a proxy in front of its UI", { negatable: true }),
+    "ui_reverse_proxy",
+  ],
+  "max-runtime": whole("max_runtime", "SECONDS", "Have Kubernetes stop the driver after this long"),
+  "startup-timeout": [STARTUP_TIMEOUT, "startup_timeout"],
+};
+
+const ALL_SETTINGS = Object.entries({ ...APP_SETTINGS, ...COMMON_SETTINGS });
+
+export const APP_FLAGS = mapValues(APP_SETTINGS, ([definition]) => definition);
+
+/** What `app submit` and `sql submit` share. */
+export const SETTING_FLAGS = {
+  ...mapValues(COMMON_SETTINGS, ([definition]) => definition),
+  settings: flag.text("FILE", "A JSON object of settings, or - for standard input; flags win"),
+  ...SUBMIT_FLAGS,
+};
+
+type Flags = FlagValues<typeof SETTING_FLAGS>;
+
+/** A job from the variables, then `--settings`, then the command's own values and its flags. */
+export function jobFromFlags(session: Session, flags: Flags, own: Layer): Job {
+  const { env } = session.io;
+  const given = flags.settings === undefined ? [] : [settingsLayer(session, flags.settings)];
+  const job = jobFromSettings([...given, own, flagsLayer(flags)], env);
+  return { ...job, cluster: preferCluster(clusterOf(flags), defaultCluster(env)) };
+}
+
+function flagsLayer(flags: Flags): Layer {
+  const data: Mapping = { app_waiter: waiterOf(flags) };
+  for (const [name, [, setting, convert]] of ALL_SETTINGS) {
+    const value = (flags as Mapping)[name];
+    if (value === undefined || (Array.isArray(value) && value.length === 0)) continue;
+    setPath(data, setting.split("."), convert ? convert(value as never) : value);
+  }
+  return plainLayer(data, nameFlag);
+}
+
+function nameFlag(path: Path): string {
+  const dotted = `${path.join(".")}.`;
+  const found = ALL_SETTINGS.find(([, [, setting]]) => dotted.startsWith(`${setting}.`));
+  if (!found) return formatPath(path);
+  const [name, [, setting]] = found;
+  const rest = path.slice(setting.split(".").length);
+  const key = rest.length === 1
+    ? rest.filter((step) => typeof step === "string")
+    : [formatPath(rest)];
+  return [`--${name}`, ...key].join(" ").trim();
+}
+
+function settingsLayer({ io }: Session, path: string): Layer {
+  const file = path === STDIN ? "<stdin>" : path;
+  // As YAML, of which JSON is a part, so that errors have a place and numbers keep their digits.
+  const { data, place } = parseDocument(readText(path, { stdin: io.stdin }), { file });
+  if (isMapping(data)) return { data, place, directory: dirname(file) };
+  throw new SparkOnK8SError("invalid_job", [{ file, message: "expected an object of settings" }]);
+}

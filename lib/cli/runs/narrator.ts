@@ -1,0 +1,59 @@
+import type { RunEvent } from "../../cluster/wait/types.ts";
+import { type Output, writeBytes, writeText } from "../io.ts";
+import type { Session } from "../session.ts";
+import { duration } from "./words.ts";
+
+/** Of several runs' logs, a longer line is broken, so that memory stays flat. */
+const LONGEST_LINE = 1024 * 1024;
+
+export function logOutput({ io, writesDocument }: Session): Output {
+  return writesDocument ? io.stderr : io.stdout;
+}
+
+/** Shows one run's events as they happen. With a name, it is one of several. */
+export class Narrator {
+  readonly #session: Session;
+  readonly #prefix: string;
+  readonly #began = performance.now();
+  readonly #decoder = new TextDecoder();
+  #unfinishedLine = "";
+  #readerLeft = false;
+
+  constructor(session: Session, name?: string) {
+    this.#session = session;
+    this.#prefix = name === undefined ? "" : `[${name}] `;
+  }
+
+  readonly tell = (event: RunEvent): void | Promise<void> => {
+    if (event.type === "log") {
+      return this.#prefix ? this.#lines(event.bytes) : this.#log(event.bytes);
+    }
+    if (event.type === "submitted") {
+      const { run, attached, context, server } = event;
+      const place = `namespace ${run.namespace}, context ${context}, ${server}`;
+      const done = attached ? "Attached to the existing run" : "Submitted run";
+      return this.#session.note(`${this.#prefix}${done} ${run.app_id} (${place})`);
+    }
+    if (event.type === "warning") return this.#session.warn(this.#prefix + event.message);
+    const elapsed = duration((performance.now() - this.#began) / 1000).padStart(6);
+    this.#session.note(`${this.#prefix}${elapsed}  ${event.message}`, "dim");
+  };
+
+  /** Writes what is left of a log that does not end with a line break. */
+  flush(): void {
+    if (this.#unfinishedLine) this.#lines(new TextEncoder().encode("\n"));
+  }
+
+  /** The exit code is the run's outcome, so a reader that leaves does not end the wait. */
+  async #log(bytes: Uint8Array): Promise<void> {
+    if (this.#readerLeft) return;
+    this.#readerLeft = !await writeBytes(logOutput(this.#session), bytes);
+  }
+
+  #lines(bytes: Uint8Array): void {
+    const text = this.#unfinishedLine + this.#decoder.decode(bytes, { stream: true });
+    const lines = text.split("\n");
+    this.#unfinishedLine = lines.at(-1)!.length > LONGEST_LINE ? "" : lines.pop()!;
+    writeText(logOutput(this.#session), lines.map((line) => `${this.#prefix}${line}\n`).join(""));
+  }
+}
