@@ -5,10 +5,12 @@ import { appKill } from "./app/kill.ts";
 import { appLogs } from "./app/logs.ts";
 import { appStatus } from "./app/status.ts";
 import { appSubmit } from "./app/submit.ts";
+import { appUi } from "./app/ui.ts";
 import { appWait } from "./app/wait.ts";
 import { appsList } from "./apps/list.ts";
 import { appsPrune } from "./apps/prune.ts";
 import { completions } from "./completions.ts";
+import { doctor } from "./doctor.ts";
 import { jobDiff } from "./job/diff.ts";
 import { jobExport } from "./job/export.ts";
 import { jobInit } from "./job/init.ts";
@@ -16,6 +18,7 @@ import { jobPlan } from "./job/plan.ts";
 import { jobSchema } from "./job/schema.ts";
 import { jobSubmit } from "./job/submit.ts";
 import { jobValidate } from "./job/validate.ts";
+import { namespaceSetup } from "./namespace/setup.ts";
 import type { Program } from "./parser.ts";
 import { sqlSubmit } from "./sql/submit.ts";
 
@@ -44,6 +47,7 @@ export const PROGRAM: Program = {
         wait: appWait,
         logs: appLogs,
         diagnose: appDiagnose,
+        ui: appUi,
         kill: appKill,
         delete: appDelete,
         cancel: appCancel,
@@ -51,6 +55,8 @@ export const PROGRAM: Program = {
     },
     apps: { brief: "List and prune runs", commands: { list: appsList, prune: appsPrune } },
     sql: { brief: "Run Spark SQL", commands: { submit: sqlSubmit } },
+    namespace: { brief: "Prepare a namespace", commands: { setup: namespaceSetup } },
+    doctor,
     completions: completions(() => PROGRAM),
   },
 };

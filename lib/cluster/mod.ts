@@ -12,3 +12,4 @@ export { setupObjects } from "./access/objects.ts";
 export { applySetup } from "./access/setup.ts";
 export { doctor } from "./doctor/doctor.ts";
 export { forwardUi } from "./ui/ui.ts";
+export { UnreachableError } from "./streams/retry.ts";
