@@ -12,11 +12,17 @@ function env(name: string): string | undefined {
   return state === "granted" ? Deno.env.get(name) : undefined;
 }
 
+let listening = false;
+
 function onSignal(handler: (signal: StopSignal) => void): void {
+  listening = true;
   for (const signal of ["SIGINT", "SIGTERM"] as const) {
     Deno.addSignalListener(signal, () => handler(signal));
   }
 }
 
 const { stdin, stdout, stderr } = Deno;
-Deno.exit(await runCli(Deno.args, { stdin, stdout, stderr, env, onSignal }));
+Deno.exitCode = await runCli(Deno.args, { stdin, stdout, stderr, env, onSignal });
+// Only a command that talks to a cluster can leave a connection open. Exiting from the others would
+// stop Deno from saving its code cache, and slow every later start.
+if (listening) Deno.exit();

@@ -1,6 +1,8 @@
 import * as v from "valibot";
+import { array, optional, record, strictObject } from "valibot";
 import { DATA_KEY, DNS_LABEL, DNS_SUBDOMAIN, IMAGE, JOB_NAME } from "../pod/names.ts";
 import * as pod from "../pod/schema.ts";
+import { matching, wholeNumber } from "../pod/schema.ts";
 import type { JobSettings, SubmitSettings } from "./settings.ts";
 
 export const API_VERSION = "spark-on-k8s/v1";
@@ -9,8 +11,6 @@ export const KIND = "SparkJob";
 const MAX_INT = 2 ** 31 - 1;
 const THIRTY_DAYS = 30 * 24 * 3600;
 
-const { matching, wholeNumber } = pod;
-const { array, optional, record, strictObject } = v;
 const text = v.string();
 const filled = v.pipe(text, v.nonEmpty("must not be empty"));
 const objectName = matching(DNS_SUBDOMAIN);

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { array, looseObject, optional } from "valibot";
 import {
   ANNOTATION_KEY,
   DNS_LABEL,
@@ -27,7 +28,6 @@ export function wholeNumber(min: number, max: number, unit = ""): v.GenericSchem
   );
 }
 
-const { optional, looseObject, array } = v;
 const text = v.string();
 const texts = optional(array(text));
 const port = wholeNumber(1, 65535);

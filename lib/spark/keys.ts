@@ -1,12 +1,21 @@
 import { DNS_SUBDOMAIN, IMAGE } from "../pod/names.ts";
 import { MIB } from "../support/read-file.ts";
-import * as values from "./values.ts";
-import type { ValueType } from "./values.ts";
+import {
+  boolean,
+  cpuQuantity,
+  decimal,
+  integer,
+  jvmSize,
+  named,
+  oneOf,
+  size,
+  time,
+  type ValueType,
+} from "./values.ts";
 
 export const K8S = "spark.kubernetes.";
 export const DYNAMIC = "spark.dynamicAllocation.";
 
-const { boolean, cpuQuantity, decimal, integer, named, oneOf, size, time } = values;
 const positive = integer(1);
 const factor = decimal("above 0", (value) => value > 0);
 const fraction = decimal("from 0 to 1", (value) => value >= 0 && value <= 1);
@@ -40,7 +49,7 @@ function forBothRoles(role: string): Record<string, ValueType> {
 export const KEY_TYPES: ReadonlyMap<string, ValueType> = new Map(Object.entries({
   ...forBothRoles("driver"),
   ...forBothRoles("executor"),
-  "spark.driver.memory": values.jvmSize,
+  "spark.driver.memory": jvmSize,
   "spark.executor.memory": size(MIB),
   "spark.executor.pyspark.memory": size(MIB),
   "spark.executor.instances": integer(-Infinity),
