@@ -3,6 +3,7 @@
 import { KubeConfig } from "@kubernetes/client-node";
 import type { RequestOptions } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
+import { cli } from "./cli.ts";
 
 // deno-lint-ignore no-explicit-any
 export type Json = any;
@@ -13,6 +14,7 @@ const VARIABLES = {
   sparkHome: "SPARK_ON_K8S_TEST_SPARK_HOME",
   kubectl: "SPARK_ON_K8S_TEST_KUBECTL",
   restartApi: "SPARK_ON_K8S_TEST_RESTART_API",
+  loadImage: "SPARK_ON_K8S_TEST_LOAD_IMAGE",
 };
 export type Need = keyof typeof VARIABLES;
 
@@ -42,14 +44,14 @@ export function clusterTest(
 export async function until<T>(
   what: string,
   probe: () => T | Promise<T>,
-  { seconds = 120 } = {},
+  { seconds = 120, everyMs = 250 } = {},
 ): Promise<Exclude<T, false | null | undefined>> {
   const deadline = Date.now() + seconds * 1000;
   while (true) {
     const value = await probe();
     if (value) return value as Exclude<T, false | null | undefined>;
     if (Date.now() > deadline) throw new Error(`Gave up after ${seconds} s waiting until ${what}`);
-    await sleep(250);
+    await sleep(everyMs);
   }
 }
 
@@ -146,26 +148,14 @@ export class Namespace implements AsyncDisposable {
   }
 }
 
-async function setUp(namespace: Namespace) {
-  const metadata = { name: "spark" };
-  await namespace.create("serviceaccounts", { metadata });
-  const resources = ["pods", "services", "configmaps", "persistentvolumeclaims"];
-  await namespace.create("roles", {
-    metadata,
-    rules: [{ apiGroups: [""], resources, verbs: ["*"] }],
-  });
-  await namespace.create("rolebindings", {
-    metadata,
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "spark" },
-    subjects: [{ kind: "ServiceAccount", name: "spark", namespace: namespace.name }],
-  });
-}
-
 /** Makes a namespace with the service account `spark`, or with `setup: false` a bare one. */
 export async function createNamespace({ setup = true } = {}): Promise<Namespace> {
   const namespace = new Namespace();
   await api("/api/v1/namespaces", { method: "POST", body: { metadata: { name: namespace.name } } });
-  if (setup) await setUp(namespace);
+  if (setup) {
+    const { code, stderr } = await cli(["namespace", "setup", ...namespace.flags]);
+    if (code !== 0) throw new Error(stderr);
+  }
   // Pods are refused, or cannot mount their token, until the controllers have made these.
   for (const path of ["serviceaccounts/default", "configmaps/kube-root-ca.crt"]) {
     await until(`${path} exists`, () => namespace.get(path));

@@ -1,0 +1,45 @@
+#!/bin/bash
+# spark.sh TAG ARCHIVE SPARK_HOME: Spark, Java 17 and Python 3.11, laid out as in Spark's own image.
+source "$(dirname "$0")/common.sh"
+
+jvm=/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)
+python=/usr/lib/python3.11
+
+add_busybox
+cp --remove-destination -L /bin/bash /usr/bin/python3 /usr/bin/env "$ROOT/usr/bin/"
+cp -a "$python" "$ROOT/usr/lib/"
+rm -rf "$ROOT$python"/{config-*,test}
+
+mkdir -p "$ROOT/opt/spark" "$ROOT/opt/java" "$ROOT/usr/lib/locale"
+mkdir -m 777 "$ROOT/opt/spark/work-dir"
+cp -a "$3"/{bin,sbin,jars,python,examples,data} "$ROOT/opt/spark/"
+touch "$ROOT/opt/spark/RELEASE"
+chmod +x "$ROOT"/opt/spark/bin/*
+install "$(dirname "$0")/spark-entrypoint.sh" "$ROOT/opt/entrypoint.sh"
+
+# Debian's JRE is full of links into /etc: follow them, and skip those that dangle.
+(
+  cd "$jvm"
+  find -L bin/java conf lib release -type f ! -name src.zip ! -name ct.sym \
+    -exec cp -L --parents -t "$ROOT/opt/java" {} +
+)
+# Without this locale the JVM garbles arguments that are not ASCII.
+cp -a /usr/lib/locale/C.utf8 "$ROOT/usr/lib/locale/"
+
+add_libraries_of /bin/bash /usr/bin/python3 /usr/bin/env "$python"/lib-dynload/*.so \
+  "$jvm"/bin/java "$jvm"/lib/server/libjvm.so "$jvm"/lib/lib{java,net,nio,zip,jimage,management}.so
+# Native libraries inside Spark's jars link these.
+for library in /lib/"$(uname -m)"-linux-gnu/lib{dl.so.2,rt.so.1,pthread.so.0,util.so.1}; do
+  install -D "$library" "$ROOT$library"
+done
+
+printf 'root:x:0:0::/root:/bin/bash\nspark:x:185:185::/opt/spark/work-dir:/bin/bash\n' \
+  >"$ROOT/etc/passwd"
+printf 'root:x:0:\nspark:x:185:\n' >"$ROOT/etc/group"
+
+pack '{
+  "User": "185",
+  "WorkingDir": "/opt/spark/work-dir",
+  "Entrypoint": ["/opt/entrypoint.sh"],
+  "Env": ["PATH=/opt/java/bin:/usr/bin", "JAVA_HOME=/opt/java", "SPARK_HOME=/opt/spark", "LANG=C.UTF-8"]
+}'
