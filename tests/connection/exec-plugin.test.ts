@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { connect, type ConnectOptions } from "../../lib/cluster/connection/connect.ts";
-import { envOf, folder, kubeconfig, reply, serve } from "../support/loopback.ts";
+import { folder } from "../support/files.ts";
+import { envOf, kubeconfig, reply, serve } from "../support/loopback.ts";
 
 const apiVersion = "client.authentication.k8s.io/v1";
 const version = { path: "/version" };
@@ -14,7 +15,7 @@ async function setUp(script: string, exec = {}) {
     reply(response, token, token >= state.oldest ? 200 : 401);
   });
   const counting = `cd "${files.path}"; echo >> runs; n=$(wc -l < runs | tr -d ' ')`;
-  files.write("bin/login", `#!/bin/sh\n${counting}\n${script}\n`, 0o755);
+  Deno.chmodSync(files.write("bin/login", `#!/bin/sh\n${counting}\n${script}\n`), 0o755);
   const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { tenant: 7 } }];
   const config_file = files.write(
     "config",

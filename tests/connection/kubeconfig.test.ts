@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { connect } from "../../lib/cluster/connection/connect.ts";
-import { connectTo, envOf, folder, kubeconfig, reply, serve } from "../support/loopback.ts";
+import { folder } from "../support/files.ts";
+import { connectTo, envOf, kubeconfig, reply, serve } from "../support/loopback.ts";
 
 const at = (port: number) => ({ server: `https://127.0.0.1:${port}` });
 

@@ -2,15 +2,8 @@ import assert from "node:assert/strict";
 import type { TLSSocket } from "node:tls";
 import { connect } from "../../lib/cluster/connection/connect.ts";
 import { certificate } from "../support/certificates.ts";
-import {
-  connectTo,
-  envOf,
-  folder,
-  kubeconfig,
-  reply,
-  serve,
-  TRANSPORTS,
-} from "../support/loopback.ts";
+import { folder } from "../support/files.ts";
+import { connectTo, envOf, kubeconfig, reply, serve, TRANSPORTS } from "../support/loopback.ts";
 
 const ca = certificate("authority");
 const trusted = { "certificate-authority-data": btoa(ca.cert) };

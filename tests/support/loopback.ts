@@ -1,8 +1,8 @@
 import http from "node:http";
 import https from "node:https";
 import type { AddressInfo, Server, Socket } from "node:net";
-import { dirname, join } from "pathe";
 import { connect, type ConnectOptions } from "../../lib/cluster/connection/connect.ts";
+import { folder } from "./files.ts";
 
 export type Response = http.ServerResponse;
 export type Handler = (
@@ -46,21 +46,6 @@ export function reply(response: Response, body: unknown, status = 200, headers =
 /** Resolves once the bytes have left, so that a cut that follows does not take them along. */
 export function send(response: Response, data: string | Uint8Array) {
   return new Promise((resolve) => response.write(data, resolve));
-}
-
-export function folder() {
-  const path = Deno.realPathSync(Deno.makeTempDirSync());
-  return {
-    path,
-    write(name: string, content: unknown, mode?: number) {
-      const file = join(path, name);
-      Deno.mkdirSync(dirname(file), { recursive: true });
-      const text = typeof content === "string" ? content : JSON.stringify(content, null, 2);
-      Deno.writeTextFileSync(file, text, { mode });
-      return file;
-    },
-    [Symbol.dispose]: () => Deno.removeSync(path, { recursive: true }),
-  };
 }
 
 export function kubeconfig(cluster: object, user: object = {}, name = "test") {
