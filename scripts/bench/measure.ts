@@ -1,0 +1,101 @@
+import { fileURLToPath } from "node:url";
+
+export interface Program {
+  command: string;
+  args: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+}
+
+/** A program, or what prepares one, untimed, for each round. */
+export type Subject = Program | (() => Program | Promise<Program>);
+
+export interface Sample {
+  ms: number;
+  /** Only for Deno programs, on Linux. */
+  peakMib?: number;
+}
+
+export function here(path: string): string {
+  return fileURLToPath(new URL(path, import.meta.url));
+}
+
+const DENO_RUN = ["run", "-A", "--no-config", "--no-lock"];
+
+export function script(path: string, ...args: string[]): Program {
+  return { command: Deno.execPath(), args: [...DENO_RUN, here(path), ...args] };
+}
+
+/** The built bundle. */
+export function tool(...args: string[]): Program {
+  return script("../../dist/main.js", ...args);
+}
+
+/** A script that imports the library from source, as its users do. */
+export function library(...args: string[]): Program {
+  return { command: Deno.execPath(), args: ["run", "-A", here("programs/library.ts"), ...args] };
+}
+
+export function start(
+  { command, ...options }: Program,
+  stdout: "null" | "piped",
+): Deno.ChildProcess {
+  const signal = AbortSignal.timeout(180_000);
+  return new Deno.Command(command, { ...options, stdin: "null", stdout, stderr: "piped", signal })
+    .spawn();
+}
+
+/** Throws unless the program succeeds, so that a quick failure is never taken for speed. */
+export async function finish(child: Deno.ChildProcess): Promise<string> {
+  const [stderr, { code }] = await Promise.all([new Response(child.stderr).text(), child.status]);
+  if (code !== 0) {
+    throw new Error(
+      `exit code ${code}: ${stderr.replace(/VmHWM.*/, "").trim().split("\n").at(-1)}`,
+    );
+  }
+  return stderr;
+}
+
+export async function outputOf(program: Program): Promise<Uint8Array> {
+  const child = start(program, "piped");
+  return (await Promise.all([new Response(child.stdout).bytes(), finish(child)]))[0];
+}
+
+// deno-lint-ignore no-explicit-any
+export async function jsonOf(program: Program): Promise<any> {
+  return JSON.parse(new TextDecoder().decode(await outputOf(program)));
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((left, right) => left - right)[values.length >> 1];
+}
+
+async function prepare(subject: Subject): Promise<Program> {
+  return typeof subject === "function" ? await subject() : subject;
+}
+
+/** An untimed run, which also warms the caches. */
+async function peakOf(program: Program): Promise<number | undefined> {
+  const measurable = program.command === Deno.execPath() && Deno.build.os === "linux";
+  const args = measurable
+    ? program.args.toSpliced(1, 0, `--preload=${here("programs/peak-memory.ts")}`)
+    : program.args;
+  const kib = (await finish(start({ ...program, args }, "null"))).match(/VmHWM:\s*(\d+)/)?.[1];
+  return kib ? Number(kib) / 1024 : undefined;
+}
+
+/** Median times of whole processes. They take turns, so that a busy spell slows all alike. */
+export async function race(rounds: number, ...subjects: Subject[]): Promise<Sample[]> {
+  const peaks: (number | undefined)[] = [];
+  for (const subject of subjects) peaks.push(await peakOf(await prepare(subject)));
+  const times = subjects.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, subject] of subjects.entries()) {
+      const program = await prepare(subject);
+      const began = performance.now();
+      await finish(start(program, "null"));
+      times[index].push(performance.now() - began);
+    }
+  }
+  return times.map((taken, index) => ({ ms: median(taken), peakMib: peaks[index] }));
+}

@@ -1,0 +1,1 @@
+// What Deno itself takes to start and stop.

@@ -1,0 +1,4 @@
+// Preloaded into a program, to report the most memory that it held.
+addEventListener("unload", () => {
+  console.error(Deno.readTextFileSync("/proc/self/status").match(/VmHWM.*/)![0]);
+});
