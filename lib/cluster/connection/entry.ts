@@ -12,13 +12,13 @@ export class Entry<Settings> {
   readonly settings: Settings;
   readonly #place: (path: Path) => Place;
   readonly #warn: Warn;
-  readonly #folder: string;
+  /** Files are read again later, when a program may have changed its folder. */
+  readonly #cwd: string = Deno.cwd();
 
   constructor(settings: Settings, place: (path: Path) => Place, warn: Warn) {
     this.settings = settings;
     this.#place = place;
     this.#warn = warn;
-    this.#folder = resolve(dirname(place([]).file ?? "."));
   }
 
   error(path: Path, message: string): SparkOnK8SError {
@@ -38,7 +38,7 @@ export class Entry<Settings> {
 
   /** A path as kubectl reads it: from the kubeconfig's own folder. */
   resolve(path: string): string {
-    return resolve(this.#folder, path);
+    return resolve(this.#cwd, dirname(this.#place([]).file!), path);
   }
 
   /** The PEM text in the file `key` or in `key-data`. */

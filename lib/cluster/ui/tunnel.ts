@@ -1,11 +1,12 @@
 import type { KubeConfig } from "@kubernetes/client-node";
-import { PortForward } from "@kubernetes/client-node/dist/portforward.js";
+import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handler.js";
+import type { Buffer } from "node:buffer";
 import { once } from "node:events";
 import type { RequestOptions } from "node:https";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import { type Duplex, PassThrough, Writable } from "node:stream";
+import { Duplex } from "node:stream";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { ApiError } from "../api.ts";
+import { ApiError, corePath } from "../api.ts";
 import { abortable } from "../connection/abortable.ts";
 import type { Connection } from "../connection/connect.ts";
 
@@ -27,6 +28,7 @@ interface TunnelOptions {
 }
 
 const HANDSHAKE_TIMEOUT_MS = 35_000;
+const DATA_CHANNEL = 0;
 
 /** Listens on loopback, and carries each connection to the pod with the credentials of the moment. */
 export async function openTunnel(
@@ -35,7 +37,7 @@ export async function openTunnel(
   { port, signal, onWarning = () => {} }: TunnelOptions,
 ): Promise<Tunnel> {
   // A refusal should end the command, and not each request of the browser.
-  const probe = new PassThrough();
+  const probe = new Duplex({ read(): void {}, write: (_bytes, _encoding, done) => done() });
   await abortable(carry(api, target, probe, () => {}), signal).finally(() => probe.destroy());
 
   const sockets = new Set<Socket>();
@@ -47,9 +49,8 @@ export async function openTunnel(
       socket.destroy();
     });
   });
-  await (port === undefined
-    ? listen(server, target.port).catch(() => listen(server, 0))
-    : listen(server, port));
+  if (port !== undefined) await listen(server, port);
+  else await listen(server, target.port).catch(() => listen(server, 0));
   return {
     localPort: (server.address() as AddressInfo).port,
     [Symbol.dispose](): void {
@@ -69,28 +70,32 @@ async function listen(server: Server, port: number): Promise<void> {
   }
 }
 
+// Not the client's PortForward, which is this plus 2 MB of generated code that every start would read.
 async function carry(
   api: Connection,
   { namespace, pod, port }: PodPort,
   local: Duplex,
   warn: (text: string) => void,
 ): Promise<void> {
-  const complaints = new Writable({
-    write(text: Uint8Array, _, done): void {
-      if (text.length > 0) warn(`port ${port} of ${pod} does not answer: ${text}`);
-      done();
-    },
-  });
-  const forward = new PortForward(configOf(api));
-  const opened = await forward.portForward(namespace, pod, [port], local, complaints, local)
+  const begun = new Set<number>();
+  const receive = (channel: number, frame: Buffer): boolean => {
+    // Each channel starts with the port's number, in two bytes.
+    const bytes = begun.has(channel) ? frame : frame.subarray(2);
+    begun.add(channel);
+    if (channel === DATA_CHANNEL) local.write(bytes);
+    else if (bytes.length > 0) warn(`port ${port} of ${pod} does not answer: ${bytes}`);
+    return true;
+  };
+  const path = `${corePath(namespace, "pods", pod, "portforward")}?ports=${port}`;
+  const remote = await new WebSocketHandler(configOf(api)).connect(path, null, receive)
     .catch((error) => Promise.reject(refusal(error, pod)));
-  const remote = opened as Exclude<typeof opened, () => unknown>;
+  WebSocketHandler.handleStandardInput(remote, local, DATA_CHANNEL);
   remote.on("close", () => local.end());
   local.on("close", () => remote.terminate());
   if (local.destroyed) remote.terminate();
 }
 
-/** The two methods that the client's port-forward calls, answered from our own connection. */
+/** The two methods that the client's WebSocket code calls, answered from our own connection. */
 function configOf(api: Connection): KubeConfig {
   return {
     getCurrentCluster: () => ({ server: api.server }),
