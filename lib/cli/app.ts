@@ -11,8 +11,10 @@ import { appsList } from "./apps/list.ts";
 import { appsPrune } from "./apps/prune.ts";
 import { completions } from "./completions.ts";
 import { doctor } from "./doctor.ts";
+import { jobAssessOperator } from "./job/assess-operator.ts";
 import { jobDiff } from "./job/diff.ts";
 import { jobExport } from "./job/export.ts";
+import { jobImport } from "./job/import.ts";
 import { jobInit } from "./job/init.ts";
 import { jobPlan } from "./job/plan.ts";
 import { jobSchema } from "./job/schema.ts";
@@ -35,6 +37,8 @@ export const PROGRAM: Program = {
         plan: jobPlan,
         submit: jobSubmit,
         diff: jobDiff,
+        "assess-operator": jobAssessOperator,
+        import: jobImport,
         schema: jobSchema,
         export: jobExport,
       },

@@ -9,7 +9,7 @@ import type { V1Container, V1Pod } from "./types.ts";
 
 export type Role = "driver" | "executor";
 
-const SERVER_ASSIGNED = [
+export const SERVER_ASSIGNED = [
   "uid",
   "resourceVersion",
   "generation",

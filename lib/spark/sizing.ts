@@ -21,8 +21,8 @@ export interface Sizing {
   notes: string[];
 }
 
-const DEFAULT_HEAP = 1024;
-const MIN_OVERHEAD = 384;
+export const DEFAULT_HEAP = 1024;
+export const MIN_OVERHEAD = 384;
 /** Spark's own floor. */
 const MIN_HEAP = 450;
 /** The serial collector, usual in small pods, leaves less than the floor usable below this. */
@@ -37,13 +37,18 @@ export function overheadKeys(role: Role): string[] {
   ];
 }
 
+/** The share of the heap that cluster mode adds as overhead, which is more outside the JVM. */
+export function clusterModeFactor(resourceType = "java"): number {
+  return resourceType === "java" ? 0.1 : 0.4;
+}
+
 /** As Spark's cluster mode sizes a driver, but with a CPU limit unless a request is given. */
 export function sizeDriver(conf: Conf): Sizing {
   const heap = mebibytes(conf, "spark.driver.memory") ?? DEFAULT_HEAP;
   if (heap < SAFE_HEAP) {
     conf.fail("spark.driver.memory", `Spark's driver needs at least ${SAFE_HEAP} MiB to start`);
   }
-  const factor = (conf.get(`${K8S}resource.type`) ?? "java") === "java" ? 0.1 : 0.4;
+  const factor = clusterModeFactor(conf.get(`${K8S}resource.type`));
   const floor = mebibytes(conf, "spark.driver.minMemoryOverhead") ?? MIN_OVERHEAD;
   const overhead = overheadOf(conf, "driver", heap, factor, floor);
   const memory = { heap, overhead, offHeap: 0, pyspark: 0 };
@@ -119,11 +124,7 @@ function pysparkOf(conf: Conf): number {
 }
 
 function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequirements {
-  if (conf.has(`spark.${role}.memoryOverhead`)) {
-    for (const key of overheadKeys(role).filter((key) => conf.has(key))) {
-      conf.warn(key, `has no effect on the ${role}, whose overhead is given outright`);
-    }
-  }
+  warnOfUnusedOverheadKeys(conf, role);
   const memory = `${parts.heap + parts.overhead + parts.offHeap + parts.pyspark}Mi`;
   const cores = String(conf.number(`spark.${role}.cores`) ?? 1);
   const request = conf.get(`${K8S}${role}.request.cores`);
@@ -134,6 +135,15 @@ function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequireme
     requests: { cpu: request ?? cores, memory },
     limits: compact({ cpu: limit!, memory, ...devices }),
   };
+}
+
+function warnOfUnusedOverheadKeys(conf: Conf, role: Role): void {
+  if (!conf.has(`spark.${role}.memoryOverhead`)) return;
+  const [factor, minimum, shared] = overheadKeys(role);
+  const sharedIsUnused = role === "executor" && conf.has("spark.driver.memoryOverhead");
+  for (const key of sharedIsUnused ? [factor, minimum, shared] : [factor, minimum]) {
+    if (conf.has(key)) conf.warn(key, "has no effect where the overhead is given outright");
+  }
 }
 
 /** Extended resources, such as GPUs. */

@@ -20,25 +20,34 @@ const REFERENCE_NAME =
 const REFERENCE_VALUE =
   /^(?:true|false|\$\(\w+\)|\$\{[\w:.]+\}|(?:file:|local:)?\/[\w./-]*\.\w{2,8})?$/i;
 
-/** Whether the value itself is a secret, and not a switch, a class or a pointer to a secret. */
+/** Whether the name says that this value is a secret, and not a switch or a pointer to one. */
+export function namesCredential(name: string, value: string): boolean {
+  return isSensitiveName(name) && !REFERENCE_NAME.test(name) && !REFERENCE_VALUE.test(value);
+}
+
+/** Whether the value is a secret or holds one. */
 export function isCredential(name: string, value: string): boolean {
-  const named = isSensitiveName(name) && !REFERENCE_NAME.test(name) && !REFERENCE_VALUE.test(value);
-  return named || hideEmbeddedSecrets(value) !== value;
+  return namesCredential(name, value) || hideEmbeddedSecrets(value) !== value;
 }
 
 // Each repetition is bounded or anchored, so that time stays linear in hostile text.
 const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)([^\s]{1,1024})(?=@[\w[])/g;
 const URL_TOKEN = /(\b(?:https?|git\+https):\/\/)([^\s/:@]{1,1024})(?=@)/g;
 const ORACLE_PASSWORD = /(\bjdbc:oracle:\w{1,16}:[^\s/@:]{1,256}\/)([^\s@]{1,1024})(?=@)/g;
-const ASSIGNED_NAME = /(?<![\w.-])([\w.-]{1,256})(?:["']?\s{0,4}=\s{0,4}|["']\s{0,4}:\s{0,4})/g;
+// `name=`, `"name":` or `--name `.
+const ASSIGNED_NAME =
+  /(?<![\w.-])(?:([\w.-]{1,256})(?:["']?\s{0,4}=\s{0,4}|["']\s{0,4}:\s{0,4})|(--[\w.-]{1,256}) (?!-)|(Bearer) )/g;
 const ASSIGNED_VALUE = /"(?:[^"\\]|\\.)*"?|'[^']*'?|\{[^}]*\}|\S*/y;
 
-/** Masks passwords inside a longer text: URLs, connection strings, Java options and JSON. */
-export function hideEmbeddedSecrets(text: string, onHidden?: (secret: string) => void): string {
+/**
+ * Masks passwords inside a longer text: URLs, connection strings, Java options and JSON.
+ * `onHidden` may return what to write in place of the mask.
+ */
+export function hideEmbeddedSecrets(text: string, onHidden?: (secret: string) => unknown): string {
   const hide = (secret: string): string => {
     if (secret === MASK || REFERENCE_VALUE.test(secret.replace(/^["']|["']$/g, ""))) return secret;
-    onHidden?.(secret);
-    return MASK;
+    const replacement = onHidden?.(secret);
+    return typeof replacement === "string" ? replacement : MASK;
   };
   let shown = text;
   if (text.includes("@")) {
@@ -48,14 +57,16 @@ export function hideEmbeddedSecrets(text: string, onHidden?: (secret: string) =>
     shown = shown.replace(URL_PASSWORD, afterPrefix).replace(URL_TOKEN, afterPrefix)
       .replace(ORACLE_PASSWORD, afterPrefix);
   }
-  return /[="']/.test(shown) ? hideAssignments(shown, hide) : shown;
+  return /[="' ]/.test(shown) ? hideAssignments(shown, hide) : shown;
 }
 
 function hideAssignments(text: string, hide: (secret: string) => string): string {
   let shown = "";
   let copied = 0;
-  for (const { 0: start, 1: written, index } of text.matchAll(ASSIGNED_NAME)) {
-    const name = written.replace(/^-D/, "");
+  for (
+    const { 0: start, 1: assigned, 2: option, 3: scheme, index } of text.matchAll(ASSIGNED_NAME)
+  ) {
+    const name = (assigned ?? option ?? scheme).replace(/^-D/, "");
     if (index < copied || !isSensitiveName(name) || REFERENCE_NAME.test(name)) continue;
     ASSIGNED_VALUE.lastIndex = index + start.length;
     const [value] = ASSIGNED_VALUE.exec(text)!;

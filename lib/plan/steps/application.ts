@@ -8,7 +8,7 @@ import { escapeForKubelet, unfitForSpark } from "./arguments.ts";
 import { isPythonApp } from "./defaults.ts";
 import { secretVariable } from "./secrets.ts";
 
-const FILES_DIRECTORY = "/opt/spark/job-files";
+export const FILES_DIRECTORY = "/opt/spark/job-files";
 const SQL_RUNNER = "spark_on_k8s_sql.py";
 const SQL_STATEMENTS = "spark_on_k8s_sql.json";
 

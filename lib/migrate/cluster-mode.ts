@@ -1,0 +1,115 @@
+import { DRIVER_ENV, EXECUTOR_ENV } from "../plan/credentials.ts";
+import { SERVICE_ACCOUNT_KEY } from "../plan/steps/user-conf.ts";
+import type { Role } from "../pod/template.ts";
+import { K8S, KEY_TYPES } from "../spark/keys.ts";
+import { clusterModeFactor, DEFAULT_HEAP, MIN_OVERHEAD, overheadKeys } from "../spark/sizing.ts";
+import { parseSize, respellSize } from "../spark/values.ts";
+import { MIB } from "../support/read-file.ts";
+import { containerPath, type Conversion, ROLES } from "./conversion.ts";
+
+/** Keys about how spark-submit reaches the cluster, which a run decides for itself. */
+const ABOUT_SUBMITTING =
+  /^spark\.(?:master$|submit\.deployMode$|driver\.host$|kubernetes\.(?:submission\.|report\.interval|file\.upload\.path|authenticate\.submission\.|context$|pyspark\.pythonVersion$))/;
+const GENERATED = ["spark.app.id", `${K8S}driver.pod.name`];
+
+const VARIABLE_REFERENCE = /\$\([A-Za-z_]\w*\)/;
+
+/** Spells out what cluster mode does by default, so that the draft makes pods of the same size. */
+export function keepClusterModeBehavior(conversion: Conversion): void {
+  for (const [key, { value, verdict }] of [...conversion.conf]) {
+    if (ABOUT_SUBMITTING.test(key)) {
+      conversion.takeConf(key);
+      verdict?.ignored("Only spark-submit needs it.");
+    } else if (GENERATED.includes(key)) {
+      conversion.takeConf(key);
+      verdict?.mapped("metadata.name");
+      verdict?.approximated(
+        "Each run gets its own name.",
+        "Submit with --run-key for a stable ID.",
+      );
+    } else if (VARIABLE_REFERENCE.test(value)) keepExpansion(conversion, key);
+    else if (/^spark\.(?:driver|executor)\.memory(?:Overhead)?$/.test(key)) {
+      mendSize(conversion, key);
+    }
+  }
+  const path = String(conversion.settings.app_path ?? "");
+  if (/\.r$/i.test(path)) conversion.setDefaultConf(`${K8S}resource.type`, "r");
+  const type = conversion.conf.get(`${K8S}resource.type`)?.value ??
+    (path.endsWith(".py") ? "python" : "java");
+  for (const role of ROLES) {
+    keepOverhead(conversion, role, clusterModeFactor(type));
+    splitFractionalCores(conversion, role);
+  }
+  // Cluster mode gives the driver no CPU limit, and so do we once a request is given.
+  if (!conversion.conf.has(`${K8S}driver.limit.cores`)) {
+    const cores = conversion.conf.get("spark.driver.cores")?.value ?? "1";
+    conversion.setDefaultConf(`${K8S}driver.request.cores`, cores);
+  }
+  keepDriverTemplateBehavior(conversion);
+  const appArguments = conversion.settings.app_arguments as string[] | undefined;
+  if (appArguments?.some((argument) => VARIABLE_REFERENCE.test(argument))) {
+    conversion.verdictAt(["app_arguments"]).unsupported(
+      "Kubernetes expanded $(NAME) in the arguments, but here they arrive as written.",
+      "Write the value in, give the arguments after -- on each submit, or read the variable in the app.",
+    );
+  }
+}
+
+/** A template's env is the one place where `$(NAME)` is still expanded. */
+function keepExpansion(conversion: Conversion, key: string): void {
+  const { value, verdict } = conversion.conf.get(key)!;
+  const prefix = [DRIVER_ENV, EXECUTOR_ENV].find((start) => key.startsWith(start));
+  if (prefix) {
+    const role = prefix === DRIVER_ENV ? "driver" : "executor";
+    conversion.takeConf(key);
+    (conversion.container(role).env ??= []).push({ name: key.slice(prefix.length), value });
+    verdict?.mapped(containerPath(role, "env"));
+  }
+}
+
+function mendSize(conversion: Conversion, key: string): void {
+  const entry = conversion.conf.get(key)!;
+  const bareHeap = key.endsWith("memory") && /^\d{1,7}$/.test(entry.value);
+  if (!bareHeap && KEY_TYPES.get(key)!.parse(entry.value) !== undefined) return;
+  const mended = bareHeap ? `${entry.value}m` : respellSize(entry.value);
+  if (!mended) return;
+  entry.value = mended;
+  entry.verdict?.approximated(`Spark cannot read this size as written; it is taken as ${mended}.`);
+}
+
+function keepOverhead(conversion: Conversion, role: Role, factor: number): void {
+  const { conf } = conversion;
+  const [roleFactor, minimum, sharedFactor] = overheadKeys(role);
+  const outright = `spark.${role}.memoryOverhead`;
+  if ([outright, roleFactor, sharedFactor].some((key) => conf.has(key))) return;
+  if (conf.has(minimum)) return conversion.setConf(roleFactor, String(factor));
+  const bytes = parseSize(conf.get(`spark.${role}.memory`)?.value ?? "", MIB);
+  const heap = bytes === undefined ? DEFAULT_HEAP : Math.floor(bytes / MIB);
+  conversion.setConf(outright, `${Math.max(Math.trunc(factor * heap), MIN_OVERHEAD)}m`);
+}
+
+/** Early operators took a part of a core where Spark now wants a whole number. */
+function splitFractionalCores(conversion: Conversion, role: Role): void {
+  const cores = conversion.conf.get(`spark.${role}.cores`);
+  if (!cores || !/^\d*\.\d+$/.test(cores.value)) return;
+  const amount = Number(cores.value);
+  cores.value = String(Math.max(1, Math.ceil(amount)));
+  if (Number.isInteger(amount)) return;
+  conversion.setDefaultConf(`${K8S}${role}.request.cores`, String(amount));
+  cores.verdict?.approximated(
+    "Spark counts whole cores; the fraction becomes the pod's CPU request.",
+  );
+}
+
+function keepDriverTemplateBehavior(conversion: Conversion): void {
+  const spec = conversion.templates.driver?.spec;
+  const account = spec?.serviceAccountName ?? spec?.serviceAccount ?? "default";
+  conversion.setDefaultConf(SERVICE_ACCOUNT_KEY, account);
+  const container = spec?.containers[0];
+  if (container?.command || container?.args) {
+    conversion.verdictAt(containerPath("driver", "command")).unsupported(
+      "The driver's container always runs the image's entrypoint with the generated arguments.",
+      "Put the wrapper in the image's entrypoint, or in an init container.",
+    );
+  }
+}

@@ -1,0 +1,172 @@
+import { DRIVER_ENV } from "../plan/credentials.ts";
+import { podTemplate } from "../pod/schema.ts";
+import { conform } from "../support/conform.ts";
+import type { Role } from "../pod/template.ts";
+import type { V1Container, V1Pod, V1PodSpec } from "../pod/types.ts";
+import { formatPath, type Mapping, type Path } from "../support/data.ts";
+import { type Finding, type FindingStatus, STATUSES } from "./assessment.ts";
+
+/** The fate of one field or option, which later steps may make worse but never better. */
+export class Verdict {
+  readonly #source: string;
+  status: FindingStatus = "mapped";
+  /** A path under the draft's `spec`, or a whole path as text. */
+  target?: Path | string;
+  #notes: string[] = [];
+  #alternative?: string;
+
+  constructor(source: string) {
+    this.#source = source;
+  }
+
+  mapped(target: Path | string, note?: string): void {
+    this.target = target;
+    if (note) this.#notes.push(note);
+  }
+
+  approximated(note: string, alternative?: string): void {
+    this.#settle("approximated", note, alternative);
+  }
+
+  unsupported(note: string, alternative: string): void {
+    this.#settle("unsupported", note, alternative);
+  }
+
+  /** Nothing of it is in the draft, and nothing is lost by that. */
+  ignored(note: string): void {
+    [this.status, this.target, this.#notes, this.#alternative] = [
+      "ignored",
+      undefined,
+      [note],
+      undefined,
+    ];
+  }
+
+  toFinding(): Finding {
+    const { status, target } = this;
+    return {
+      path: this.#source,
+      status,
+      target: typeof target === "object" ? formatPath(["spec", ...target]) : target ?? null,
+      note: [...new Set(this.#notes)].join(" ") || null,
+      alternative: this.#alternative ?? null,
+    };
+  }
+
+  #settle(status: FindingStatus, note: string, alternative: string | undefined): void {
+    this.#notes.push(note);
+    if (STATUSES.indexOf(status) > STATUSES.indexOf(this.status)) return;
+    this.status = status;
+    this.#alternative = alternative ?? this.#alternative;
+  }
+}
+
+export interface ConfValue {
+  value: string;
+  /** Absent for a default of the tool that we convert from. */
+  verdict?: Verdict;
+}
+
+export const ROLES: readonly Role[] = ["driver", "executor"];
+
+/**
+ * An application as Spark's cluster mode would get it: conf, two pod templates and a few settings.
+ * Both importers fill one in, and `assess` turns it into a job file.
+ */
+export class Conversion {
+  name = "";
+  readonly settings: Mapping = {};
+  readonly conf: Map<string, ConfValue> = new Map();
+  readonly templates: Partial<Record<Role, V1Pod>> = {};
+  readonly verdicts: Verdict[] = [];
+  readonly notes: string[] = [];
+
+  verdictOn(source: string): Verdict {
+    const verdict = new Verdict(source);
+    this.verdicts.push(verdict);
+    return verdict;
+  }
+
+  /** The verdict on what gave the nearest part of the draft's `spec` around a path. */
+  verdictAt(path: Path): Verdict {
+    let [best, longest]: [Verdict | undefined, number] = [undefined, 0];
+    for (const verdict of this.verdicts) {
+      const { target } = verdict;
+      if (typeof target !== "object" || target.length <= longest) continue;
+      if (target.every((step, index) => step === path[index])) {
+        [best, longest] = [verdict, target.length];
+      }
+    }
+    if (best) return best;
+    const verdict = this.verdictOn(formatPath(["draft", "spec", ...path]));
+    verdict.mapped(path);
+    return verdict;
+  }
+
+  /** A later value wins, as on spark-submit's command line. */
+  setConf(key: string, value: string, verdict?: Verdict): void {
+    const earlier = this.conf.get(key);
+    const sameVerdict = earlier?.verdict === verdict;
+    if (!sameVerdict) earlier?.verdict?.ignored(`Another value for ${key} takes precedence.`);
+    this.conf.set(key, { value, verdict });
+    verdict?.mapped(["spark_conf", key]);
+  }
+
+  setDefaultConf(key: string, value: string): void {
+    if (!this.conf.has(key)) this.setConf(key, value);
+  }
+
+  /** Removes a key, and returns what it held. */
+  takeConf(key: string): ConfValue | undefined {
+    const entry = this.conf.get(key);
+    this.conf.delete(key);
+    return entry;
+  }
+
+  setSetting(setting: string, value: unknown, verdict?: Verdict): void {
+    this.settings[setting] = value;
+    verdict?.mapped([setting]);
+  }
+
+  setProxyUser(user: string, verdict: Verdict): void {
+    this.setConf(`${DRIVER_ENV}HADOOP_PROXY_USER`, user, verdict);
+    verdict.approximated("Hadoop's own variable stands in for spark-submit's --proxy-user.");
+  }
+
+  /** Takes a user's template, with Spark's container first: the one named so, or else the first. */
+  setTemplate(
+    role: Role,
+    data: unknown,
+    containerName: string | undefined,
+    verdict: Verdict,
+  ): void {
+    verdict.mapped([`${role}_pod_template`]);
+    const template = conform(podTemplate, data, (path, message) => {
+      const place = formatPath(path) || "it";
+      verdict.unsupported(`In the template, ${place}: ${message}.`, "Mend the template.");
+    }) as V1Pod | undefined ?? {};
+    const containers = [...template.spec?.containers ?? []];
+    const index = containers.findIndex(({ name }) => name === containerName);
+    if (index > 0) containers.unshift(...containers.splice(index, 1));
+    this.templates[role] = { ...template, spec: { ...template.spec, containers } };
+  }
+
+  podSpec(role: Role): V1PodSpec {
+    return (this.templates[role] ??= { spec: { containers: [] } }).spec!;
+  }
+
+  /** Spark's own container in a role's template. */
+  container(role: Role): V1Container {
+    const container = this.podSpec(role).containers[0] ??= {} as V1Container;
+    container.name ??= `spark-kubernetes-${role}`;
+    return container;
+  }
+}
+
+export function podSpecPath(role: Role, ...rest: Path): Path {
+  return [`${role}_pod_template`, "spec", ...rest];
+}
+
+export function containerPath(role: Role, ...rest: Path): Path {
+  return podSpecPath(role, "containers", 0, ...rest);
+}

@@ -1,0 +1,134 @@
+import { isConfCredential, isCopiedToExecutors } from "../plan/credentials.ts";
+import { fromSecret } from "../plan/steps/pod-conf.ts";
+import type { V1Container, V1EnvVar } from "../pod/types.ts";
+import { isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
+import { hideEmbeddedSecrets, isCredential, MASK, namesCredential } from "../support/secrets.ts";
+import { type Conversion, ROLES } from "./conversion.ts";
+
+const COMMAND_LINE = /^(?:app_arguments|command|args)$/;
+const FREE_FORM = /annotations$|^volumeAttributes$|^options$/;
+/** Vault's injector is told by these where a secret is. */
+const INJECTOR_ANNOTATION = /^vault\.hashicorp\.com\//;
+
+/** Takes every credential out of a draft. Where it can, it leaves a reference to one Secret. */
+export class CredentialRemover {
+  readonly #conversion: Conversion;
+  readonly #secret: string;
+  readonly #keys = new Map<string, string>();
+
+  constructor(conversion: Conversion) {
+    this.#conversion = conversion;
+    this.#secret = `${conversion.name}-credentials`;
+  }
+
+  /** While conf is still conf. */
+  fromConf(): void {
+    const conversion = this.#conversion;
+    for (const [key, entry] of [...conversion.conf]) {
+      if (!isConfCredential(key, entry.value)) continue;
+      const path = ["spark_conf", key];
+      if (isCopiedToExecutors(key)) {
+        entry.value = this.#expandFromSecret(entry.value, conversion.container("executor"), path);
+        continue;
+      }
+      const reference = { name: this.#secret, key: this.#keyFor(key, entry.value, path) };
+      setOwn((conversion.settings.spark_conf_from_secrets ??= {}) as Mapping, key, reference);
+      conversion.takeConf(key)!.verdict?.mapped(["spark_conf_from_secrets", key]);
+    }
+  }
+
+  /** Once the templates are among the settings. */
+  fromSettings(): void {
+    const { settings, templates, notes } = this.#conversion;
+    for (const role of ROLES) {
+      for (const list of ["containers", "initContainers"] as const) {
+        templates[role]?.spec?.[list]?.forEach((container, index) => {
+          this.#fromContainer(container, [`${role}_pod_template`, "spec", list, index]);
+        });
+      }
+    }
+    this.#maskTheRest(settings, []);
+    if (this.#keys.size === 0) return;
+    const keys = [...this.#keys.keys()].join(", ");
+    notes.push(`Before submitting, create the Secret ${this.#secret} with the keys: ${keys}.`);
+  }
+
+  #fromContainer(container: V1Container, path: Path): void {
+    container.env &&= container.env.map((variable): V1EnvVar => {
+      const { name, value } = variable;
+      if (typeof value !== "string" || !isCredential(String(name), value)) return variable;
+      return fromSecret(name, this.#secret, this.#keyFor(name, value, [...path, "env"]));
+    });
+    for (const field of ["command", "args"] as const) {
+      container[field] &&= hideInCommandLine(
+        container[field],
+        (secret) => this.#variableFor(secret, container, [...path, field]),
+      );
+    }
+  }
+
+  #expandFromSecret(text: string, container: V1Container, path: Path): string {
+    return hideEmbeddedSecrets(text, (secret) => this.#variableFor(secret, container, path));
+  }
+
+  /** Gives the container a variable for the kubelet to write back in. */
+  #variableFor(secret: string, container: V1Container, path: Path): string {
+    const name = this.#keyFor("CREDENTIAL", secret, path);
+    const env = container.env ??= [];
+    if (!env.some((variable) => variable.name === name)) {
+      env.push(fromSecret(name, this.#secret, name));
+    }
+    return `$(${name})`;
+  }
+
+  #keyFor(name: string, value: string, path: Path): string {
+    const stem = name.replace(/[^-.\w]/g, "_").slice(0, 200);
+    let key = stem;
+    for (let number = 2; (this.#keys.get(key) ?? value) !== value; number++) {
+      key = `${stem}_${number}`;
+    }
+    this.#keys.set(key, value);
+    this.#conversion.verdictAt(path).approximated(
+      `A credential is left out; the draft reads it from the key ${key} of the Secret ${this.#secret}.`,
+      `Create the Secret ${this.#secret} in the job's namespace.`,
+    );
+    return key;
+  }
+
+  #maskTheRest(parent: Mapping | unknown[], path: Path): void {
+    const field = String(path.at(-1));
+    if (Array.isArray(parent) && COMMAND_LINE.test(field)) {
+      return void Object.assign(parent, hideInCommandLine(parent, () => this.#mask(path)));
+    }
+    for (const [key, value] of Object.entries(parent)) {
+      const at = [...path, Array.isArray(parent) ? Number(key) : key];
+      if (isMapping(value) || Array.isArray(value)) this.#maskTheRest(value, at);
+      if (typeof value !== "string") continue;
+      const isHeader = path.at(-2) === "httpHeaders" && key === "value";
+      const name = isHeader ? String((parent as Mapping).name) : FREE_FORM.test(field) ? key : "";
+      const whole = namesCredential(name, value) && !INJECTOR_ANNOTATION.test(name);
+      const shown = whole ? this.#mask(at) : hideEmbeddedSecrets(value, () => this.#mask(at));
+      setOwn(parent as Mapping, key, shown);
+    }
+  }
+
+  #mask(path: Path): string {
+    this.#conversion.verdictAt(path).unsupported(
+      `A credential is replaced by ${MASK}: nothing can fill it in from a Secret here.`,
+      "Put it in a Secret, list that in driver_env_vars_from_secrets, and read it from the environment.",
+    );
+    return MASK;
+  }
+}
+
+/** Finds credentials inside words, and as the word after an option such as `--password`. */
+function hideInCommandLine(
+  words: readonly unknown[],
+  replace: (secret: string) => string,
+): string[] {
+  return words.map(String).map((word, index, all) => {
+    const option = /^--?[\w.-]+$/.exec(all[index - 1] ?? "")?.[0] ?? "";
+    const isValue = !word.startsWith("--") && namesCredential(option, word);
+    return isValue ? replace(word) : hideEmbeddedSecrets(word, replace);
+  });
+}

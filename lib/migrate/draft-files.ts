@@ -1,0 +1,58 @@
+import { join } from "pathe";
+import { SparkOnK8SError } from "../support/errors.ts";
+import { systemReason } from "../support/read-file.ts";
+import { printable } from "../support/text.ts";
+import { writeNewFile } from "../support/write-file.ts";
+import { toYaml } from "../support/yaml-output.ts";
+import type { Assessment } from "./assessment.ts";
+
+/** A draft as a file, under a list of what its reader still has to do. */
+export function renderDraft({ draft, findings, notes, draft_error }: Assessment): string {
+  const todo = [
+    ...draft_error?.split("\n") ?? [],
+    ...notes,
+    ...findings.filter(({ status }) => status === "unsupported")
+      .map(({ path, alternative }) => `${path} did not carry over. ${alternative}`),
+  ];
+  return todo.map((line) => `# TODO: ${printable(line)}\n`).join("") + toYaml(draft);
+}
+
+/** Writes drafts into one folder, and never over a file. */
+export class DraftFolder {
+  readonly #directory: string;
+  readonly #stems = new Set<string>();
+
+  constructor(directory: string) {
+    this.#directory = directory;
+  }
+
+  /** Returns the draft's path. A second application of one name becomes `NAME-2.yaml`. */
+  write(assessment: Assessment): string {
+    let stem = assessment.name;
+    for (let number = 2; this.#stems.has(stem); number++) stem = `${assessment.name}-${number}`;
+    this.#stems.add(stem);
+    const file = join(this.#directory, `${stem}.yaml`);
+    this.#makeFolder();
+    writeNewFile(file, renderDraft(assessment));
+    if (assessment.cron_job) {
+      const usage = `# Set the image and make the account, then give it the job file:
+#   spark-on-k8s namespace setup -n NAMESPACE --submitter NAMESPACE:spark-submitter
+#   kubectl create configmap ${assessment.name}-job -n NAMESPACE --from-file=job.yaml=${stem}.yaml
+`.replaceAll("NAMESPACE", assessment.namespace ?? "default");
+      writeNewFile(
+        join(this.#directory, `${stem}.cronjob.yaml`),
+        usage + toYaml(assessment.cron_job),
+      );
+    }
+    return file;
+  }
+
+  #makeFolder(): void {
+    try {
+      Deno.mkdirSync(this.#directory, { recursive: true });
+    } catch (cause) {
+      const problem = { file: this.#directory, message: `cannot be made: ${systemReason(cause)}` };
+      throw new SparkOnK8SError("operation_error", [problem], { cause });
+    }
+  }
+}

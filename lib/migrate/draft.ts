@@ -1,0 +1,112 @@
+import { JobFile } from "../job/job-file.ts";
+import { API_VERSION, KIND, specSchema } from "../job/schema.ts";
+import { buildRun } from "../plan/build.ts";
+import { cleanName } from "../plan/run-id.ts";
+import { selectDriverContainer } from "../pod/template.ts";
+import { compact, formatPath, getOwn, type Mapping, type Path } from "../support/data.ts";
+import { describeProblem, type Place, type Problem, SparkOnK8SError } from "../support/errors.ts";
+import { type Assessment, type FindingStatus, STATUSES } from "./assessment.ts";
+import { keepClusterModeBehavior } from "./cluster-mode.ts";
+import { type Conversion, ROLES } from "./conversion.ts";
+import { CredentialRemover } from "./credentials.ts";
+import { liftSettings } from "./lift-settings.ts";
+
+/** Without these there is no job, so a bad one stays in the draft for a person to mend. */
+const ESSENTIAL = ["image", "app_path"];
+const MAX_REMOVALS = 50;
+
+/** Drafts a job file. `directory` is where it will stand, for the files that it names. */
+export function assess(conversion: Conversion, directory = "."): Assessment {
+  const name = conversion.name = cleanName(conversion.name);
+  keepClusterModeBehavior(conversion);
+  const credentials = new CredentialRemover(conversion);
+  credentials.fromConf();
+  liftSettings(conversion);
+  addTemplates(conversion);
+  credentials.fromSettings();
+
+  const order = Object.keys(specSchema.entries);
+  const spec = compact(Object.fromEntries(order.map((key) => [key, conversion.settings[key]])));
+  const draft = { apiVersion: API_VERSION, kind: KIND, metadata: { name }, spec };
+  const problems = removeWhatIsRefused(conversion, draft, directory);
+  const findings = conversion.verdicts.map((verdict) => verdict.toFinding());
+  const count = (status: string): number =>
+    findings.filter((found) => found.status === status).length;
+  const counts = Object.fromEntries(STATUSES.map((status) => [status, count(status)]));
+  return {
+    name,
+    namespace: spec.namespace as string ?? null,
+    migration_ready: counts.unsupported === 0 && problems.length === 0,
+    counts: counts as Record<FindingStatus, number>,
+    findings,
+    notes: conversion.notes,
+    draft,
+    draft_error: problems.map(describeProblem).join("\n") || null,
+  };
+}
+
+function addTemplates(conversion: Conversion): void {
+  for (const role of ROLES) {
+    const template = conversion.templates[role];
+    if (!template) continue;
+    const { containers, ...rest } = template.spec!;
+    const spec = compact({ containers: containers.map(compact), ...rest });
+    // The credential remover works on the same objects as the draft holds.
+    template.spec = spec;
+    conversion.settings[`${role}_pod_template`] = { apiVersion: "v1", kind: "Pod", ...template };
+    if (role === "driver" && selectDriverContainer(containers, undefined) !== containers[0]) {
+      conversion.settings.driver_container_name = conversion.container(role).name;
+    }
+  }
+}
+
+/**
+ * Lets the validator say what a job cannot hold, so that its rules are written once. Each such value
+ * leaves the draft and is reported. Returns the problems that remain.
+ */
+function removeWhatIsRefused(
+  conversion: Conversion,
+  draft: { spec: Mapping },
+  directory: string,
+): readonly Problem[] {
+  for (let removals = 0;; removals++) {
+    const paths = new Map<string | undefined, Path>();
+    const problems = validate(draft, directory, paths);
+    const removable = problems.map(({ path, message }) => ({
+      path: paths.get(path)!.slice(1),
+      message,
+    }))
+      .find(({ path }) =>
+        path.reduce(getOwn, draft.spec) !== undefined && path.length > 0 &&
+        !ESSENTIAL.includes(path[0] as string)
+      );
+    if (!removable || removals === MAX_REMOVALS) return problems;
+    const { path, message } = removable;
+    conversion.verdictAt(path).unsupported(
+      `Left out, because ${formatPath(["spec", ...path])} is refused: ${message}.`,
+      "Add it to the draft in a form that `job validate` accepts.",
+    );
+    const [parent, last] = [path.slice(0, -1).reduce(getOwn, draft.spec), path.at(-1)!];
+    if (Array.isArray(parent)) parent.splice(last as number, 1);
+    else delete (parent as Mapping)[last];
+  }
+}
+
+function validate(
+  draft: object,
+  directory: string,
+  paths: Map<string | undefined, Path>,
+): readonly Problem[] {
+  const place = (path: Path): Place => {
+    paths.set(formatPath(path), path);
+    return { path: formatPath(path) };
+  };
+  paths.set(undefined, []);
+  try {
+    buildRun(new JobFile({ data: draft, place, placeInText: place }, directory).job());
+    return [];
+  } catch (error) {
+    if (error instanceof SparkOnK8SError) return error.problems;
+    throw error;
+  }
+}

@@ -1,0 +1,77 @@
+import { setPath, splitList } from "../job/environment.ts";
+import { PACKAGES_KEY, SETTING_KEYS, SETTING_PREFIXES } from "../plan/steps/user-conf.ts";
+import { INSTANCES } from "../spark/counts.ts";
+import { DYNAMIC, K8S, KEY_TYPES } from "../spark/keys.ts";
+import type { Path } from "../support/data.ts";
+import { MIB } from "../support/read-file.ts";
+import type { Conversion } from "./conversion.ts";
+
+/** Moves the conf that has a setting of its own there, and the rest to `spark_conf`. */
+export function liftSettings(conversion: Conversion): void {
+  const { conf, settings } = conversion;
+  const lift = (key: string, setting: Path, value: unknown): void => {
+    conversion.takeConf(key)?.verdict?.mapped(setting);
+    setPath(settings, setting as string[], value);
+  };
+  chooseImage(conversion);
+  liftCounts(conversion);
+  const namespace = conf.get(`${K8S}namespace`);
+  if (namespace) lift(`${K8S}namespace`, ["namespace"], namespace.value);
+  for (const [setting, key, unit] of SETTING_KEYS) {
+    const value = conf.has(key) ? settingValue(key, conf.get(key)!.value, unit) : undefined;
+    if (value !== undefined) lift(key, setting, value);
+  }
+  for (const [key, { value }] of [...conf]) {
+    const [setting, prefix] = SETTING_PREFIXES.find(([, start]) => key.startsWith(start)) ?? [];
+    lift(key, setting ? [setting, key.slice(prefix!.length)] : ["spark_conf", key], value);
+  }
+}
+
+/** Undefined where only conf can say it. */
+function settingValue(key: string, text: string, unit: string | undefined): unknown {
+  if (key === PACKAGES_KEY) return splitList(text);
+  const type = KEY_TYPES.get(key);
+  if (!type || key.endsWith("Timeout") || key.endsWith(".image")) return text;
+  const value = type.parse(text);
+  return unit && value !== undefined ? Math.floor(value as number / MIB) : value;
+}
+
+/** A job needs a common image, though each role may have named its own. */
+function chooseImage(conversion: Conversion): void {
+  const common = `${K8S}container.image`;
+  for (const key of [`${K8S}driver.container.image`, `${K8S}executor.container.image`]) {
+    const own = conversion.conf.get(key);
+    if (!own) continue;
+    conversion.setDefaultConf(common, own.value);
+    if (own.value === conversion.conf.get(common)!.value) {
+      conversion.takeConf(key)!.verdict?.mapped(["image"]);
+    }
+  }
+}
+
+function liftCounts(conversion: Conversion): void {
+  const { conf, settings } = conversion;
+  const read = (key: string): unknown => KEY_TYPES.get(key)!.parse(conf.get(key)?.value ?? "");
+  const dynamic = read(`${DYNAMIC}enabled`);
+  const initial = ["executor_instances", "initial"];
+  if (dynamic) {
+    conversion.takeConf(`${DYNAMIC}enabled`)!.verdict?.mapped(["executor_instances"]);
+    if (!conf.has(`${DYNAMIC}maxExecutors`)) {
+      conversion.setDefaultConf(`${DYNAMIC}minExecutors`, "0");
+    }
+    if (read(`${DYNAMIC}shuffleTracking.enabled`)) {
+      conversion.takeConf(`${DYNAMIC}shuffleTracking.enabled`)!.verdict
+        ?.mapped(["executor_instances"], "Dynamic allocation turns it on.");
+    }
+  } else if (dynamic === false || !conf.has(`${DYNAMIC}enabled`)) {
+    for (const key of [...conf.keys()].filter((key) => key.startsWith(DYNAMIC))) {
+      conversion.takeConf(key)!.verdict?.ignored("Dynamic allocation is off.");
+    }
+  }
+  const keys = [INSTANCES, `${DYNAMIC}initialExecutors`].filter((key) => read(key) !== undefined);
+  if (keys.length === 0) return;
+  // Spark starts with the largest of the three.
+  const counts = [...keys, `${DYNAMIC}minExecutors`].map((key) => read(key) as number ?? 0);
+  setPath(settings, initial, Math.max(...counts));
+  for (const key of keys) conversion.takeConf(key)!.verdict?.mapped(initial);
+}

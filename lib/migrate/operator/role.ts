@@ -1,0 +1,189 @@
+import { DRIVER_ENV, EXECUTOR_ENV } from "../../plan/credentials.ts";
+import type { Role } from "../../pod/template.ts";
+import type { V1Container, V1PodSpec } from "../../pod/types.ts";
+import { INSTANCES } from "../../spark/counts.ts";
+import { K8S } from "../../spark/keys.ts";
+import { isMapping, type Mapping, setOwn } from "../../support/data.ts";
+import { containerPath, type Conversion, podSpecPath } from "../conversion.ts";
+import {
+  entriesToConf,
+  type Field,
+  flagToConf,
+  type Handler,
+  type Handlers,
+  toConf,
+  unsupported,
+} from "./field.ts";
+
+/** The fields of `spec.driver` or `spec.executor`. The others add to `template`, so it is first. */
+export function roleHandlers(role: Role): Handlers {
+  const k8s = `${K8S}${role}.`;
+  return {
+    template: ({ conversion, value, verdict }) =>
+      conversion.setTemplate(role, value, `spark-kubernetes-${role}`, verdict),
+    cores: toConf(`spark.${role}.cores`),
+    coreRequest: toConf(`${k8s}request.cores`),
+    coreLimit: toConf(`${k8s}limit.cores`),
+    memory: toConf(`spark.${role}.memory`),
+    memoryOverhead: toConf(`spark.${role}.memoryOverhead`),
+    memoryLimit: unsupported(
+      "Spark's container always has a memory limit equal to its request.",
+      `Raise ${role}_resources.memory_overhead until heap and overhead add up to this limit.`,
+    ),
+    image: toConf(`${k8s}container.image`),
+    serviceAccount: toConf(`${K8S}authenticate.${role}.serviceAccountName`),
+    javaOptions: toConf(`spark.${role}.extraJavaOptions`),
+    labels: entriesToConf(`${k8s}label.`),
+    annotations: entriesToConf(`${k8s}annotation.`),
+    nodeSelector: entriesToConf(`${k8s}node.selector.`),
+    envVars: entriesToConf(envPrefix(role)),
+    envSecretKeyRefs: (field) =>
+      field.eachEntry((entry, variable) => {
+        const { name, key } = entry.record(["name", "key"]);
+        entry.conversion.setConf(`${k8s}secretKeyRef.${variable}`, `${name}:${key}`, entry.verdict);
+      }),
+    secrets: (field) => field.eachItem((item) => mountSecret(item, role)),
+    configMaps: (field) =>
+      field.eachItem((item) => {
+        const { name, path } = item.record(["name", "path"]);
+        mountConfigMap(item.conversion, role, name, path);
+        item.verdict.mapped(podSpecPath(role, "volumes"));
+      }),
+    gpu: (field) => addGpu(field, role),
+    hostNetwork: (field) => useHostNetwork(field, role),
+    podSecurityContext: toPod(role, "securityContext"),
+    securityContext: (field) => addSecurityContext(field, role),
+    sidecars: (field) => addSidecars(field, role),
+    lifecycle: toContainer(role, "lifecycle"),
+    ...each(["env", "envFrom", "ports", "volumeMounts"], (name) => listToContainer(role, name)),
+    ...each(["initContainers", "tolerations", "hostAliases"], (name) => listToPod(role, name)),
+    ...each(POD_FIELDS, (name) => toPod(role, name)),
+    ...role === "driver" ? DRIVER_ONLY : EXECUTOR_ONLY,
+  };
+}
+
+const POD_FIELDS = [
+  "affinity",
+  "dnsConfig",
+  "priorityClassName",
+  "runtimeClassName",
+  "schedulerName",
+  "shareProcessNamespace",
+  "terminationGracePeriodSeconds",
+] as const;
+
+const DRIVER_ONLY: Handlers = {
+  podName: toConf(`${K8S}driver.pod.name`),
+  kubernetesMaster: toConf(`${K8S}driver.master`),
+  serviceLabels: entriesToConf(`${K8S}driver.service.label.`),
+  serviceAnnotations: entriesToConf(`${K8S}driver.service.annotation.`),
+};
+
+const EXECUTOR_ONLY: Handlers = {
+  instances: toConf(INSTANCES),
+  deleteOnTermination: flagToConf(`${K8S}executor.deleteOnTermination`),
+};
+
+function each<const Name extends string>(
+  names: readonly Name[],
+  handler: (name: Name) => Handler,
+): Handlers {
+  return Object.fromEntries(names.map((name) => [name, handler(name)]));
+}
+
+function envPrefix(role: Role): string {
+  return role === "driver" ? DRIVER_ENV : EXECUTOR_ENV;
+}
+
+function toPod(role: Role, name: keyof V1PodSpec): Handler {
+  return (field) => {
+    Object.assign(field.conversion.podSpec(role), { [name]: field.podPart() });
+    field.verdict.mapped(podSpecPath(role, name));
+  };
+}
+
+function toContainer(role: Role, name: keyof V1Container): Handler {
+  return (field) => {
+    Object.assign(field.conversion.container(role), { [name]: field.podPart() });
+    field.verdict.mapped(containerPath(role, name));
+  };
+}
+
+function append(owner: object, name: string, items: unknown[]): void {
+  const lists = owner as Record<string, unknown[] | undefined>;
+  lists[name] = [...lists[name] ?? [], ...items];
+}
+
+function listToPod(role: Role, name: keyof V1PodSpec): Handler {
+  return (field) => {
+    append(field.conversion.podSpec(role), name, field.podParts());
+    field.verdict.mapped(podSpecPath(role, name));
+  };
+}
+
+function listToContainer(role: Role, name: keyof V1Container): Handler {
+  return (field) => {
+    append(field.conversion.container(role), name, field.podParts());
+    field.verdict.mapped(containerPath(role, name));
+  };
+}
+
+function addSidecars(field: Field, role: Role): void {
+  field.conversion.container(role);
+  listToPod(role, "containers")(field);
+}
+
+/** The variable that points at a mounted Secret of each special type, and the file that it names. */
+const SECRET_TYPES = new Map([
+  ["GCPServiceAccount", ["GOOGLE_APPLICATION_CREDENTIALS", "key.json"]],
+  ["HadoopDelegationToken", ["HADOOP_TOKEN_FILE_LOCATION", "hadoop.token"]],
+]);
+
+function mountSecret(item: Field, role: Role): void {
+  const { name, path, secretType } = item.record(["name", "path"], ["secretType"]);
+  item.conversion.setConf(`${K8S}${role}.secrets.${name}`, path, item.verdict);
+  const [variable, file] = SECRET_TYPES.get(secretType) ?? [];
+  if (variable) item.conversion.setConf(envPrefix(role) + variable, `${path}/${file}`);
+}
+
+export function mountConfigMap(
+  conversion: Conversion,
+  role: Role,
+  name: string,
+  mountPath: string,
+): void {
+  const volume = `${name.replaceAll(".", "-").slice(0, 59)}-vol`;
+  const volumes = conversion.podSpec(role).volumes ??= [];
+  if (!volumes.some((other) => other.name === volume)) {
+    volumes.push({ name: volume, configMap: { name } });
+  }
+  append(conversion.container(role), "volumeMounts", [{ name: volume, mountPath, readOnly: true }]);
+}
+
+function addGpu(field: Field, role: Role): void {
+  const { name, quantity } = field.record(["name", "quantity"]);
+  if (Number(quantity) <= 0) return field.verdict.ignored("It asks for none.");
+  setOwn((field.conversion.container(role).resources ??= {}).limits ??= {}, name, quantity);
+  field.verdict.mapped(containerPath(role, "resources", "limits"));
+}
+
+function useHostNetwork(field: Field, role: Role): void {
+  if (!field.flag()) return field.verdict.ignored("This is the default.");
+  const hostNetwork = { hostNetwork: true, dnsPolicy: "ClusterFirstWithHostNet" };
+  Object.assign(field.conversion.podSpec(role), hostNetwork);
+  field.verdict.mapped(podSpecPath(role, "hostNetwork"));
+}
+
+const POD_LEVEL_SECURITY = /^(?:fsGroup|supplementalGroups|sysctls)/;
+
+/** Early operators applied this field to the pod, so it may hold what no container can. */
+function addSecurityContext(field: Field, role: Role): void {
+  const { conversion } = field;
+  field.eachEntry((entry, key) => {
+    const forPod = POD_LEVEL_SECURITY.test(key);
+    const owner = forPod ? conversion.podSpec(role) : conversion.container(role);
+    if (!isMapping(owner.securityContext)) owner.securityContext = {};
+    setOwn(owner.securityContext as Mapping, key, entry.podPart());
+    entry.verdict.mapped((forPod ? podSpecPath : containerPath)(role, "securityContext", key));
+  });
+}

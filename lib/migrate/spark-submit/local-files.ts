@@ -1,0 +1,65 @@
+import { basename, relative, resolve } from "pathe";
+import { splitList } from "../../job/environment.ts";
+import { FILES_DIRECTORY } from "../../plan/steps/application.ts";
+import { K8S } from "../../spark/keys.ts";
+import { SparkOnK8SError } from "../../support/errors.ts";
+import { readText } from "../../support/read-file.ts";
+import { parseDocument } from "../../support/yaml.ts";
+import { type Conversion, ROLES, type Verdict } from "../conversion.ts";
+
+/** The path of a file that spark-submit reads on its own machine. */
+function localPath(uri: string): string | undefined {
+  return /^(?!file:)[a-z][a-z\d+.-]+:/i.test(uri) ? undefined : uri.replace(/^file:(?:\/\/)?/i, "");
+}
+
+/** Copies the templates into the draft, where their credentials can be taken out. */
+export function inlineTemplates(conversion: Conversion): void {
+  for (const role of ROLES) {
+    const key = `${K8S}${role}.podTemplateFile`;
+    // spark-submit reads even a local:// template itself.
+    const file = localPath(conversion.conf.get(key)?.value.replace(/^local:\/\//, "") ?? "");
+    if (!file) continue;
+    const verdict = conversion.takeConf(key)!.verdict!;
+    const container = conversion.takeConf(`${K8S}${role}.podTemplateContainerName`);
+    container?.verdict?.mapped([`${role}_pod_template`], "That container now comes first.");
+    try {
+      const { data } = parseDocument(readText(file), { file, aliases: true });
+      conversion.setTemplate(role, data, container?.value, verdict);
+    } catch (error) {
+      if (!(error instanceof SparkOnK8SError)) throw error;
+      verdict.unsupported(`${error.message}.`, `Set ${role}_pod_template to the template's path.`);
+    }
+  }
+}
+
+/** What spark-submit would upload goes with the run instead. */
+export function shipLocalFiles(conversion: Conversion, directory: string): void {
+  const files = new Set<string>();
+  const ship = (path: string, verdict: Verdict | undefined): void => {
+    files.add(relative(resolve(Deno.cwd(), directory), resolve(Deno.cwd(), path)));
+    verdict?.approximated("Local files are shipped in a ConfigMap, which holds 1 MiB in all.");
+  };
+  const main = localPath(conversion.settings.app_path as string);
+  if (main) {
+    ship(main, conversion.verdictAt(["app_path"]));
+    conversion.settings.app_path = `local://${FILES_DIRECTORY}/${basename(main)}`;
+  }
+  for (const key of ["spark.submit.pyFiles", "spark.files", "spark.jars"]) {
+    const entry = conversion.conf.get(key);
+    const { local = [], remote = [] } = Object.groupBy(
+      splitList(entry?.value ?? ""),
+      (uri) => localPath(uri) ? "local" : "remote",
+    );
+    for (const uri of local) ship(localPath(uri)!, entry!.verdict);
+    if (remote.length > 0) entry!.value = remote.join(",");
+    else conversion.takeConf(key)?.verdict?.mapped(["files"]);
+  }
+  conversion.settings.files = [...files];
+  const archives = conversion.conf.get("spark.archives");
+  if (splitList(archives?.value ?? "").some(localPath)) {
+    archives!.verdict?.unsupported(
+      "A local archive is not uploaded.",
+      "Put it in object storage or the image.",
+    );
+  }
+}
