@@ -126,7 +126,9 @@ export class SparkOnK8S implements Disposable {
 
   /** Deletes exactly the run of a receipt, given as its file or as its `run`. */
   async cancel(receipt: string | Run, options: DeleteOptions = {}): Promise<Stopped> {
-    return await this.delete(typeof receipt === "string" ? readReceipt(receipt) : receipt, options);
+    const run = typeof receipt === "string" ? readReceipt(receipt) : receipt;
+    if (!run.driver_uid) refuseMisuse(() => "cancel needs the run's driver_uid");
+    return await this.delete(run, options);
   }
 
   /** Every run, a page at a time. */

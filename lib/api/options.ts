@@ -35,7 +35,8 @@ export function submitMisuse(jobs: readonly Job[], options: SubmitOptions): Misu
     return (name) => `${name(key)} must be ${choices.join(" or ")}`;
   }
   // An unset variable in a CI script would otherwise give every build the same key.
-  if (options.run_key?.trim() === "") return (name) => `${name("run_key")} must not be empty`;
+  const empty = (["run_key", "receipt_file"] as const).find((key) => options[key]?.trim() === "");
+  if (empty) return (name) => `${name(empty)} must not be empty`;
   if (options.rerun && options.run_key === undefined) {
     return (name) => `${name("rerun")} needs ${name("run_key")}`;
   }

@@ -27,9 +27,9 @@ export function texts(placeholder: string, brief: string): Flag<string[] | undef
   return parsed(placeholder, brief, String, true);
 }
 
-/** Undefined unless given; `negatable` also allows `--no-NAME`, which gives false. */
-export function toggle(brief: string, { negatable = false } = {}): Flag<boolean | undefined> {
-  return { definition: { kind: "boolean", brief, optional: true, withNegated: negatable } };
+/** Undefined unless given. */
+export function toggle(brief: string): Flag<boolean | undefined> {
+  return { definition: { kind: "boolean", brief, optional: true, withNegated: false } };
 }
 
 export function choice<const Value extends string>(

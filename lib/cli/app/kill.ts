@@ -6,7 +6,7 @@ import { RUN_ID, TARGET_FLAGS, targetOf } from "../runs/target.ts";
 const RESULTS: Record<StopAction, string> = {
   killed: "is being killed; its pod and log are kept",
   sidecars_killed: "had ended; its sidecars are being killed, and its outcome stands",
-  deleted: "had no node yet, so it was deleted",
+  deleted: "had not started and could not be stopped in place, so it was deleted",
   none: "had already ended; nothing was changed",
 };
 

@@ -1,5 +1,5 @@
 import { clientFor } from "../cluster-flags.ts";
-import { defineCommand } from "../command.ts";
+import { defineCommand, refuseTogether } from "../command.ts";
 import * as flag from "../flags.ts";
 import { type Output, writeBytes } from "../io.ts";
 import { logOutput } from "../runs/narrator.ts";
@@ -17,17 +17,17 @@ export const appLogs = defineCommand({
   operation: "logs",
   flags: {
     ...TARGET_FLAGS,
-    follow: flag.toggle("Go on until the driver ends; the default without --tail", {
-      negatable: true,
-    }),
+    follow: flag.toggle("Go on until the driver ends; the default without --tail"),
+    "no-follow": flag.toggle("Print what is there now, and end"),
     tail: flag.number("LINES", "Start this many lines from the end", { whole: true }),
     container: flag.text("NAME", "A sidecar or an init container, in place of Spark's"),
   },
   positional: RUN_ID,
   async run(session, flags, args): Promise<void> {
+    refuseTogether(flags, "follow", "no-follow");
     using client = clientFor(session, flags);
     const target = targetOf(session, client, flags, args);
-    const { tail, container, follow = tail === undefined } = flags;
+    const { tail, container, follow = tail === undefined && !flags["no-follow"] } = flags;
     const { signal } = session;
     // A reader that has stopped reading must not keep a signal from ending this.
     const aborted = new Promise((_, reject) => signal.onabort = () => reject(signal.reason));

@@ -93,7 +93,7 @@ const COMMON_SETTINGS: Record<string, SettingFlag> = {
     "The same for each further request",
   ),
   "ui-reverse-proxy": [
-    flag.toggle("Prepare the run for a proxy in front of its UI", { negatable: true }),
+    flag.toggle("Prepare the run for a proxy in front of its UI"),
     "ui_reverse_proxy",
   ],
   "max-runtime": whole("max_runtime", "SECONDS", "Have Kubernetes stop the driver after this long"),

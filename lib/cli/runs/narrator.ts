@@ -17,16 +17,18 @@ export class Narrator {
   readonly #began = performance.now();
   readonly #decoder = new TextDecoder();
   #unfinishedLine = "";
-  #readerLeft = false;
 
   constructor(session: Session, name?: string) {
     this.#session = session;
     this.#prefix = name === undefined ? "" : `[${name}] `;
   }
 
-  readonly tell = (event: RunEvent): void | Promise<void> => {
+  /** A reader that leaves ends the log, but not the wait: the exit code is still the outcome. */
+  readonly tell = (event: RunEvent): void | Promise<boolean> => {
     if (event.type === "log") {
-      return this.#prefix ? this.#lines(event.bytes) : this.#log(event.bytes);
+      return this.#prefix
+        ? this.#lines(event.bytes)
+        : writeBytes(logOutput(this.#session), event.bytes);
     }
     if (event.type === "submitted") {
       const { run, attached, context, server } = event;
@@ -42,12 +44,6 @@ export class Narrator {
   /** Writes what is left of a log that does not end with a line break. */
   flush(): void {
     if (this.#unfinishedLine) this.#lines(new TextEncoder().encode("\n"));
-  }
-
-  /** The exit code is the run's outcome, so a reader that leaves does not end the wait. */
-  async #log(bytes: Uint8Array): Promise<void> {
-    if (this.#readerLeft) return;
-    this.#readerLeft = !await writeBytes(logOutput(this.#session), bytes);
   }
 
   #lines(bytes: Uint8Array): void {

@@ -5,7 +5,7 @@ import type { SubmitOptions, SubmitReport } from "../../cluster/submit/types.ts"
 import { DEFAULT_NAMESPACE, type Job } from "../../job/job.ts";
 import type { Mapping } from "../../support/data.ts";
 import { CLUSTER_FLAGS } from "../cluster-flags.ts";
-import { UsageError } from "../failures.ts";
+import { refuseTogether } from "../command.ts";
 import * as flag from "../flags.ts";
 import type { FlagValues } from "../flags.ts";
 import type { Session } from "../session.ts";
@@ -16,8 +16,9 @@ import { refuseAsUsage, WAIT_FLAGS, waitOptionsOf } from "./wait-flags.ts";
 /** What every command that submits takes. */
 export const SUBMIT_FLAGS = {
   ...CLUSTER_FLAGS,
-  wait: flag.toggle("Wait for the outcome, which decides the exit code", { negatable: true }),
+  wait: flag.toggle("Wait for the outcome, which decides the exit code"),
   logs: flag.toggle("Wait, and stream the driver's log"),
+  "no-wait": flag.toggle("Return once the run is created, whatever app_waiter says"),
   "run-key": flag.text("KEY", "Attach to the run with this key, if there is one"),
   rerun: flag.choice(["failed", "finished"], "Run again if the key's latest run has so ended"),
   "receipt-file": flag.text("FILE", "Save the run's identity in this new file"),
@@ -39,10 +40,10 @@ export const UNSUBMITTED: Mapping = {
   submission_phase: "preparing",
 };
 
-export function waiterOf({ wait, logs }: SubmitFlags): string | undefined {
-  if (logs && wait === false) throw new UsageError("--logs and --no-wait cannot be used together");
-  if (logs) return "log";
-  return wait === undefined ? undefined : wait ? "wait" : "no_wait";
+export function waiterOf(flags: SubmitFlags): string | undefined {
+  refuseTogether(flags, flags.logs ? "logs" : "wait", "no-wait");
+  if (flags["no-wait"]) return "no_wait";
+  return flags.logs ? "log" : flags.wait ? "wait" : undefined;
 }
 
 /** Submits jobs that know their cluster, and tells what happens to each as it does. */

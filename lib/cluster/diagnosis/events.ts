@@ -29,7 +29,7 @@ function latest(events: PodEvent[]): PodEvent[] {
 /** A pull under way is progress, whatever the container's status still says of the last one. */
 export function pullUnderWay(events: PodEvent[]): string | undefined {
   const recent = latest(events);
-  const settled = recent.some(({ type, reason }) => type === "Warning" || reason === "Pulled");
+  const settled = recent.some(({ reason }) => /^(?:Failed|BackOff|Pulled)$/.test(reason ?? ""));
   return settled ? undefined : recent.find(({ reason }) => reason === "Pulling")?.message;
 }
 

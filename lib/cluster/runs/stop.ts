@@ -1,8 +1,15 @@
 import type { V1Pod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { type Api, hasStatus } from "../api.ts";
-import { driverState, isTerminal, liveSidecars } from "../outcome/pod-state.ts";
+import {
+  allStatuses,
+  driverState,
+  hasStarted,
+  isTerminal,
+  liveSidecars,
+} from "../outcome/pod-state.ts";
 import { stopReason } from "../outcome/outcome.ts";
+import { sleep } from "../streams/retry.ts";
 import { findDriver, runOf } from "./driver.ts";
 import { KILLED_ANNOTATION, type KillTarget, killTarget } from "./marks.ts";
 import { briefRetries, deletePod, podPath, rereadPod, send, STRATEGIC_MERGE } from "./requests.ts";
@@ -10,7 +17,8 @@ import type { CallOptions, Run, RunSelector } from "./types.ts";
 
 /**
  * What a request to stop a run did. `killed` keeps the pod and its log; `sidecars_killed` leaves the
- * outcome of a driver that had ended; `none` found the run already ended.
+ * outcome of a driver that had ended; `deleted` is also the kill of a driver that no node could stop;
+ * `none` found the run already ended.
  */
 export type StopAction = "killed" | "sidecars_killed" | "deleted" | "none";
 
@@ -59,6 +67,10 @@ export async function deleteDriver(
 /** A pod changes a few times as it starts; more conflicts than this are not that. */
 const MAX_CONFLICTS = 20;
 
+/** A kubelet that is free to act ends a pod that has not started in a second or two. */
+const KUBELET_LOOKS = 25;
+const LOOK_EVERY_MS = 200;
+
 /** Decides by the pod as it was read, and decides again if it has changed since. */
 export async function killDriver(
   api: Api,
@@ -95,7 +107,22 @@ async function killAsRead(api: Api, pod: V1Pod, options: CallOptions): Promise<S
   };
   const request = { method: "PATCH", path: podPath(pod), headers: STRATEGIC_MERGE, body } as const;
   await send(api, request, briefRetries(options));
-  // Only a kubelet enforces a deadline.
-  if (!pod.spec!.nodeName) return await deleteDriver(api, pod, options);
+  if (!await deadlineTakesHold(api, pod, options)) return await deleteDriver(api, pod, options);
   return exited ? "sidecars_killed" : "killed";
+}
+
+/**
+ * Only a kubelet enforces a deadline, and not while it waits for a volume or an image: it would
+ * start the driver first, minutes later.
+ */
+async function deadlineTakesHold(api: Api, pod: V1Pod, options: CallOptions): Promise<boolean> {
+  if (!pod.spec!.nodeName) return false;
+  let current: V1Pod | undefined = pod;
+  for (let looks = 0; current && looks < KUBELET_LOOKS; looks++) {
+    const pastSetup = allStatuses(current).some(({ state }) => state?.running);
+    if (pastSetup || hasStarted(current) || isTerminal(current)) return true;
+    await sleep(LOOK_EVERY_MS, options.signal);
+    current = await rereadPod(api, pod, briefRetries(options));
+  }
+  return false;
 }

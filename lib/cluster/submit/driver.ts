@@ -40,7 +40,6 @@ export async function createDriver(
     body,
     signal: grace.signal,
   } as const;
-  options.signal?.throwIfAborted();
   try {
     return await retrying(() =>
       api.request<V1Pod>(request).catch((error: unknown) => {

@@ -59,6 +59,7 @@ export class Submission {
       const attempt = key ? await chooseAttempt(api, key, choosing) : { id: newRunId(job.name) };
       const { id, existing }: Attempt = attempt;
       this.#checkReceipt(existing);
+      options.signal?.throwIfAborted();
       const run = buildRun(job, id);
       this.attached = existing !== undefined;
       this.phase = "creating_resources";

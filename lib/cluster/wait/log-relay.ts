@@ -46,7 +46,7 @@ export class LogRelay {
       for await (const bytes of podLog(api, pod, { follow: true }, reading)) {
         // A slow reader is not a stalled log.
         this.#lastActive = Infinity;
-        await options.on_event?.({ type: "log", bytes });
+        if (await options.on_event?.({ type: "log", bytes }) === false) return;
         this.#lastActive = performance.now();
       }
     } catch (error) {

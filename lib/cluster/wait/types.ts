@@ -23,8 +23,8 @@ export interface WaitOptions extends CallOptions {
   report_interval?: number;
   /** Also passes on the driver's log. */
   logs?: boolean;
-  /** Takes each event. The log goes on only once a returned promise has settled. */
-  on_event?: (event: RunEvent) => void | Promise<void>;
+  /** Takes each event. The log waits for a returned promise, and ends if its result is `false`. */
+  on_event?: (event: RunEvent) => unknown;
 }
 
 /**

@@ -1,0 +1,98 @@
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { APP, exited, fakeApi, idOf, running } from "../support/fake-api.ts";
+import { type Call } from "../support/fake-store.ts";
+import { type Response, send } from "../support/loopback.ts";
+import { cliProcess, spawnCli } from "../support/process.ts";
+
+const START = Date.parse("2030-01-01T00:00:00Z");
+const LINES_A_SECOND = 100;
+
+const textOf = (second: number) =>
+  Array.from({ length: LINES_A_SECOND }, (_, n) => `${second} ${n} `.padEnd(999, "x") + "\n");
+
+/** Serves 100 kB for each second of a log, and cuts a reply in mid-line at each of `cuts`. */
+function longLog(seconds: number, cuts: number[] = []) {
+  return async ({ query }: Call, response: Response) => {
+    const first = (Date.parse(query.get("sinceTime") ?? "") - START) / 1000 || 0;
+    for (
+      let second = Math.max(0, Math.floor(first));
+      second < seconds && !response.destroyed;
+      second++
+    ) {
+      const stamp = new Date(START + second * 1000).toISOString().replace("Z", "000000Z ");
+      const text = textOf(second).map((line) => stamp + line).join("");
+      const cut = cuts[0] === second && cuts.shift();
+      await send(response, cut ? text.slice(0, 54_321) : text);
+      if (cut) response.destroy();
+    }
+    response.end();
+  };
+}
+
+const peakMib = (pid: number) =>
+  Number(/VmHWM:\s+(\d+)/.exec(Deno.readTextFileSync(`/proc/${pid}/status`))![1]) / 1024;
+
+Deno.test({
+  name: "a 200 MB log arrives byte for byte through ten cuts, in flat memory (Linux only)",
+  ignore: Deno.build.os !== "linux",
+  async fn() {
+    await using api = await fakeApi();
+    const pod = await api.submit();
+    api.report(pod, "Succeeded", { driver: exited(0) });
+    const cuts = Array.from({ length: 10 }, (_, n) => 100 + 190 * n);
+    api.streams["GET pods/log"] = longLog(2000, cuts);
+    const child = cliProcess(["app", "wait", idOf(pod), "--logs", "--kubeconfig", api.kubeconfig]);
+    const [received, expected] = [createHash("md5"), createHash("md5")];
+    let [bytes, early, late] = [0, 0, 0];
+    for await (const chunk of child.stdout) {
+      received.update(chunk);
+      bytes += chunk.length;
+      if (bytes > 40e6) early ||= peakMib(child.pid);
+      if (bytes > 195e6) late ||= peakMib(child.pid);
+    }
+    for (let second = 0; second < 2000; second++) expected.update(textOf(second).join(""));
+    await child.stderr.cancel();
+    assert.deepEqual([(await child.status).code, bytes, cuts], [0, 200e6, []]);
+    assert.equal(received.digest("hex"), expected.digest("hex"));
+    assert(late - early < 75, `memory grew from ${early} to ${late} MiB over 155 MB of log`);
+  },
+});
+
+Deno.test("`app logs | head` ends quietly; a submit still waits for its exit code", async () => {
+  await using api = await fakeApi();
+  api.streams["GET pods/log"] = longLog(Infinity);
+  async function head(child: Deno.ChildProcess) {
+    for await (const _ of child.stdout) break;
+  }
+  const submit = cliProcess(["app", "submit", ...APP, "--logs", "--kubeconfig", api.kubeconfig]);
+  const pod = await api.watched();
+  api.report(pod, "Running", { driver: running() });
+  await head(submit);
+
+  const logs = cliProcess(["app", "logs", idOf(pod), "--kubeconfig", api.kubeconfig]);
+  await head(logs);
+  assert.deepEqual([await new Response(logs.stderr).text(), (await logs.status).code], ["", 0]);
+
+  api.report(pod, "Failed", { driver: exited(1) });
+  assert.doesNotMatch(await new Response(submit.stderr).text(), /pipe|warning/i);
+  assert.equal((await submit.status).code, 3);
+});
+
+Deno.test("a real SIGTERM ends a wait with its document and 143", async () => {
+  await using api = await fakeApi();
+  const command = spawnCli([
+    "app",
+    "submit",
+    ...APP,
+    "--wait",
+    "--output",
+    "json",
+    "--kubeconfig",
+    api.kubeconfig,
+  ]);
+  const pod = await api.watched();
+  command.signal("SIGTERM");
+  const { code, json } = await command.done;
+  assert.deepEqual([code, json().run.app_id, json().error.code], [143, idOf(pod), "interrupted"]);
+});

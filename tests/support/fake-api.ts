@@ -1,0 +1,126 @@
+import { type CliOptions, startCli } from "./cli.ts";
+import { type Json, until } from "./cluster.ts";
+import { at, type Call, FakeStore, isSelected, parsePath } from "./fake-store.ts";
+import { faultServer, nameOf } from "./fault-server.ts";
+import type { Response } from "./loopback.ts";
+
+export const APP = ["--image", "example/spark:1", "--path", "local:///app/etl.jar"];
+
+/** A stateful API server on loopback, with a command line that talks to it. */
+export async function fakeApi() {
+  const store = new FakeStore();
+  /** By pod name. */
+  const logs: Record<string, string> = {};
+  const watchers = new Set<() => void>();
+  store.onChange = () => watchers.forEach((catchUp) => catchUp());
+
+  function watch(call: Call, response: Response) {
+    let next = Number(call.query.get("resourceVersion"));
+    const catchUp = () => {
+      const events = store.history.slice(next).filter(({ object }) => isSelected(object, call));
+      next = store.history.length;
+      for (const event of events) response.write(`${JSON.stringify(event)}\n`);
+    };
+    response.on("close", () => watchers.delete(catchUp)).flushHeaders();
+    watchers.add(catchUp);
+    catchUp();
+  }
+
+  function log({ path, query }: Call, response: Response) {
+    const stamp = query.has("timestamps") ? "2030-01-01T00:00:00.000000000Z " : "";
+    const lines = logs[parsePath(path).name]?.match(/.*\n|.+/g) ?? [];
+    const tail = lines.slice(
+      Math.max(0, lines.length - Number(query.get("tailLines") ?? Infinity)),
+    );
+    response.end(tail.map((line) => stamp + line).join(""));
+  }
+
+  /** The replies that are not one JSON document. */
+  const streams: Record<string, typeof log> = { "WATCH pods": watch, "GET pods/log": log };
+  const server = await faultServer(
+    (call) => structuredClone(store.answer(call)),
+    (call, response) => {
+      const open = streams[nameOf(call)];
+      open?.(call, response);
+      return open !== undefined;
+    },
+  );
+  const start = (args: string[], options: CliOptions = {}) =>
+    startCli(args, { ...options, env: { KUBECONFIG: server.kubeconfig, ...options.env } });
+  const pods = () => store.objects.filter(({ kind }) => kind === "Pod");
+  return Object.assign(server, {
+    store,
+    logs,
+    streams,
+    pods,
+    start,
+    cli: (args: string[], options?: CliOptions) => start(args, options).done,
+    /** Resolves to the first driver once someone watches it. */
+    async watched(): Promise<Json> {
+      await soon("the driver is watched", () => watchers.size > 0);
+      return pods()[0];
+    },
+    /** Submits a run without waiting, and resolves to its driver. */
+    async submit(...flags: string[]): Promise<Json> {
+      const { stdout, stderr } = await start(["app", "submit", ...APP, ...flags]).done;
+      const driver = pods().find(({ metadata }) => metadata.name === `${stdout.trim()}-driver`);
+      if (!driver) throw new Error(stderr);
+      return driver;
+    },
+    addExecutor({ metadata: { namespace, name, uid, labels } }: Json): Json {
+      const metadata = {
+        namespace,
+        name: `${name}-exec-${store.history.length}`,
+        labels: { ...labels, "spark-role": "executor" },
+        ownerReferences: [{ uid }],
+      };
+      return store.add({
+        kind: "Pod",
+        metadata,
+        spec: { containers: [{ name: "executor", args: ["executor"] }] },
+      });
+    },
+    /** Reports as a kubelet would. A state's key is its container's name. */
+    report(pod: Json, phase: string, states: Record<string, object>, status: object = {}) {
+      const of = (containers: Json[] = []) =>
+        containers.filter(({ name }) => states[name]).map(({ name }) => ({
+          name,
+          state: states[name],
+        }));
+      store.change(pod, () => {
+        pod.spec.nodeName = "node-1";
+        const containerStatuses = of(pod.spec.containers);
+        const initContainerStatuses = of(pod.spec.initContainers);
+        pod.status = {
+          phase,
+          startTime: at(-100),
+          containerStatuses,
+          initContainerStatuses,
+          ...status,
+        };
+      });
+    },
+  });
+}
+
+export type FakeApi = Awaited<ReturnType<typeof fakeApi>>;
+
+export const soon = <T>(what: string, probe: () => T | Promise<T>) =>
+  until(what, probe, { seconds: 30, everyMs: 5 });
+
+export const idOf = (pod: Json): string => pod.metadata.labels["spark-app-id"];
+
+export const running = () => ({ running: { startedAt: at(-90) } });
+export const waiting = (reason: string, message?: string) => ({ waiting: { reason, message } });
+export const exited = (
+  exitCode: number,
+  { reason = exitCode ? "Error" : "Completed", ago = 0 } = {},
+) => ({
+  terminated: { exitCode, reason, startedAt: at(-90), finishedAt: at(-ago) },
+});
+
+/** Flags for a driver with an ordinary sidecar named `proxy`. */
+export const WITH_SIDECAR = [
+  "--driver-pod-template",
+  "{spec: {containers: [{name: proxy, image: example/proxy}, {name: driver}]}}",
+];

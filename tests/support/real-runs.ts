@@ -1,0 +1,58 @@
+import { cli, startCli } from "./cli.ts";
+import { cluster, createNamespace, SMALL_PODS, until } from "./cluster.ts";
+import { folder } from "./files.ts";
+
+export const SLEEPER = "import time\nprint('ready', flush=True)\ntime.sleep(600)\n";
+
+/** A namespace of the real cluster, and commands that run Python scripts in it. */
+export async function realRuns() {
+  const ns = await createNamespace();
+  const files = folder();
+  const env = {
+    SPARK_ON_K8S_CONFIG_FILE: cluster.kubeconfig,
+    SPARK_ON_K8S_NAMESPACE: ns.name,
+    SPARK_ON_K8S_DOCKER_IMAGE: cluster.image,
+    SPARK_ON_K8S_SPARK_CONF: JSON.stringify(SMALL_PODS),
+  };
+  const start = (...args: string[]) => startCli([...args, "--output", "json"], { env });
+  const run = async (...args: string[]) => {
+    const result = await cli([...args, "--output", "json"], { env });
+    return { ...result, document: result.json() };
+  };
+  const app = (script: string) => {
+    const file = files.write(`${crypto.randomUUID()}/job.py`, script);
+    return ["app", "submit", "--local-file", file, "--path", "local:///opt/spark/job-files/job.py"];
+  };
+  return {
+    ns,
+    files,
+    env,
+    start,
+    run,
+    app,
+    /** Submits and waits. */
+    wait: (script: string, ...flags: string[]) => run(...app(script), "--wait", ...flags),
+    /** Submits and follows, and resolves once the log has the word `ready`. */
+    async ready(script: string, ...flags: string[]) {
+      const command = start(...app(script), "--logs", ...flags);
+      await until("the driver is ready", () => /^ready$/m.test(command.stderr.text));
+      return { ...command, id: /Submitted run (\S+)/.exec(command.stderr.text)![1] };
+    },
+    /** Flags that make the image's entrypoint, a bash script, exit 0 on SIGTERM. */
+    trapsSigterm: [
+      "--local-file",
+      files.write("trap.sh", "trap 'exit 0' TERM\necho ready\nwhile :; do sleep 0.2; done\n"),
+      ...["--conf", "spark.kubernetes.driverEnv.BASH_ENV=/opt/spark/job-files/trap.sh"],
+    ],
+    emptied: () => until("nothing is left", async () => (await ns.objects()).length === 0),
+    async [Symbol.asyncDispose]() {
+      files[Symbol.dispose]();
+      await ns[Symbol.asyncDispose]();
+    },
+  };
+}
+
+/** Flags for a driver template with this spec. */
+export const template = (spec: object) => ["--driver-pod-template", JSON.stringify({ spec })];
+
+export const NO_NODE = ["--driver-node-selector", "example.com/pool=none"];
