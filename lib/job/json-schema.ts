@@ -8,14 +8,14 @@ export function jobFileJsonSchema(): JsonSchema {
     definitions: { spec: specSchema, kubernetes: kubernetesSchema },
     overrideSchema({ valibotSchema, jsonSchema }): JsonSchema | undefined {
       if (valibotSchema === template) return { type: ["object", "string"] };
-      // An editor reads unquoted text as a number or a boolean, and a profile removes with null.
-      if (valibotSchema.type === "string") {
-        return { ...jsonSchema, type: ["string", "number", "boolean"] };
-      }
+      // A profile removes a key with null.
       if (valibotSchema.type !== "record") return undefined;
       const values = jsonSchema.additionalProperties as JsonSchema;
       return { ...jsonSchema, additionalProperties: { anyOf: [values, { type: "null" }] } };
     },
   });
-  return { title: "spark-on-k8s job file", ...schema };
+  // An editor reads unquoted text as a number or a boolean.
+  const widen = (key: string, value: unknown): unknown =>
+    key === "type" && value === "string" ? ["string", "number", "boolean"] : value;
+  return { title: "spark-on-k8s job file", ...JSON.parse(JSON.stringify(schema, widen)) };
 }

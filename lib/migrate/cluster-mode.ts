@@ -40,12 +40,12 @@ export function keepClusterModeBehavior(conversion: Conversion): void {
     keepOverhead(conversion, role, clusterModeFactor(type));
     splitFractionalCores(conversion, role);
   }
+  keepDriverTemplateBehavior(conversion);
   // Cluster mode gives the driver no CPU limit, and so do we once a request is given.
   if (!conversion.conf.has(`${K8S}driver.limit.cores`)) {
     const cores = conversion.conf.get("spark.driver.cores")?.value ?? "1";
     conversion.setDefaultConf(`${K8S}driver.request.cores`, cores);
   }
-  keepDriverTemplateBehavior(conversion);
   const appArguments = conversion.settings.app_arguments as string[] | undefined;
   if (appArguments?.some((argument) => VARIABLE_REFERENCE.test(argument))) {
     conversion.verdictAt(["app_arguments"]).unsupported(
@@ -106,6 +106,8 @@ function keepDriverTemplateBehavior(conversion: Conversion): void {
   const account = spec?.serviceAccountName ?? spec?.serviceAccount ?? "default";
   conversion.setDefaultConf(SERVICE_ACCOUNT_KEY, account);
   const container = spec?.containers[0];
+  const cpuLimit = container?.resources?.limits?.cpu;
+  if (cpuLimit) conversion.setDefaultConf(`${K8S}driver.limit.cores`, cpuLimit);
   if (container?.command || container?.args) {
     conversion.verdictAt(containerPath("driver", "command")).unsupported(
       "The driver's container always runs the image's entrypoint with the generated arguments.",

@@ -1,3 +1,5 @@
+import type { GenericSchema } from "valibot";
+import { describeProblem } from "../support/errors.ts";
 import { DRIVER_ENV } from "../plan/credentials.ts";
 import { podTemplate } from "../pod/schema.ts";
 import { conform } from "../support/conform.ts";
@@ -141,10 +143,7 @@ export class Conversion {
     verdict: Verdict,
   ): void {
     verdict.mapped([`${role}_pod_template`]);
-    const template = conform(podTemplate, data, (path, message) => {
-      const place = formatPath(path) || "it";
-      verdict.unsupported(`In the template, ${place}: ${message}.`, "Mend the template.");
-    }) as V1Pod | undefined ?? {};
+    const template = readPodPart<V1Pod>(podTemplate, data, verdict);
     const containers = [...template.spec?.containers ?? []];
     const index = containers.findIndex(({ name }) => name === containerName);
     if (index > 0) containers.unshift(...containers.splice(index, 1));
@@ -161,6 +160,16 @@ export class Conversion {
     container.name ??= `spark-kubernetes-${role}`;
     return container;
   }
+}
+
+/** A fresh copy of a part of a pod, without what has the wrong shape, which is reported. */
+export function readPodPart<Part>(schema: GenericSchema, data: unknown, verdict: Verdict): Part {
+  const complain = (path: Path, message: string): void =>
+    verdict.unsupported(
+      `${describeProblem({ path: formatPath(path), message })}.`,
+      "Mend it in the draft.",
+    );
+  return (conform(schema, data, complain) ?? {}) as Part;
 }
 
 export function podSpecPath(role: Role, ...rest: Path): Path {

@@ -1,3 +1,5 @@
+import { hideValueInKey } from "./secrets.ts";
+
 /** The keys and indexes that lead to a value. */
 export type Path = readonly (string | number)[];
 
@@ -62,7 +64,7 @@ export function canonicalJson(data: unknown): string {
 export function formatPath(path: Path): string {
   return path.map((step, index) => {
     if (typeof step === "number") return `[${step}]`;
-    if (!/^[\w-]+$/.test(step)) return `[${JSON.stringify(step)}]`;
+    if (!/^[\w-]+$/.test(step)) return `[${JSON.stringify(hideValueInKey(step))}]`;
     return index === 0 ? step : `.${step}`;
   }).join("");
 }

@@ -16,9 +16,9 @@ export function isSensitiveName(name: string): boolean {
 
 const REFERENCE_NAME =
   /(?:provider|providers|class|impl|file|path|dir|location|enabled|endpoint|url|uri|type|name|regex|interval|ratio|timeout|duration|algorithm|mechanism|exclude)$/i;
-// A variable that the kubelet or Spark fills in, or a path with an extension.
+// A variable that the kubelet or Spark fills in, a path with an extension, or a provider's class.
 const REFERENCE_VALUE =
-  /^(?:true|false|\$\(\w+\)|\$\{[\w:.]+\}|(?:file:|local:)?\/[\w./-]*\.\w{2,8})?$/i;
+  /^(?:true|false|\$\(\w+\)|\$\{[\w:.]+\}|(?:file:|local:)?\/[\w./-]*\.\w{2,8}|(?:\w+\.)+\w+Provider)?$/i;
 
 /** Whether the name says that this value is a secret, and not a switch or a pointer to one. */
 export function namesCredential(name: string, value: string): boolean {
@@ -28,6 +28,12 @@ export function namesCredential(name: string, value: string): boolean {
 /** Whether the value is a secret or holds one. */
 export function isCredential(name: string, value: string): boolean {
   return namesCredential(name, value) || hideEmbeddedSecrets(value) !== value;
+}
+
+/** A slip such as `password=abc` or `password:abc` makes the value a part of the key. */
+export function hideValueInKey(key: string): string {
+  const end = key.search(/[=:\s]/);
+  return end >= 0 && isSensitiveName(key.slice(0, end)) ? key.slice(0, end + 1) + MASK : key;
 }
 
 // Each repetition is bounded or anchored, so that time stays linear in hostile text.

@@ -25,15 +25,15 @@ export class Positions {
 
   /** The first step of the path is the index of the document. */
   find(path: Path): Position {
-    return this.#at(this.#nearest(path).offset);
+    return this.at(this.#nearest(path).offset);
   }
 
   findInText(path: Path, inner: Partial<Position>): Position {
     const { event, offset } = this.#nearest(path);
     // Only a literal block keeps its lines as they were typed.
     const literal = event?.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.LITERAL_BLOCK;
-    if (!literal || !inner.line || !inner.column) return this.#at(offset);
-    const { line } = this.#at(event.valueStart);
+    if (!literal || !inner.line || !inner.column) return this.at(offset);
+    const { line } = this.at(event.valueStart);
     return { line: line + inner.line - 1, column: event.indent + inner.column };
   }
 
@@ -47,7 +47,7 @@ export class Positions {
     return node;
   }
 
-  #at(offset: number): Position {
+  at(offset: number): Position {
     const starts = this.#lineStarts ??= [
       0,
       ...Array.from(this.#text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length),

@@ -62,6 +62,8 @@ const SCHEMA = FAILSAFE_SCHEMA.withTags(
   }),
 );
 
+const COMPLEX_KEY = /complex keys/;
+
 /** Every document of a text, empty ones too. */
 export function parseDocuments(text: string, options: YamlOptions = {}): YamlDocument[] {
   const { file, aliases = false } = options;
@@ -73,8 +75,10 @@ export function parseDocuments(text: string, options: YamlOptions = {}): YamlDoc
     values = constructFromEvents(events, { source: text, schema: SCHEMA });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    const { mark } = error;
-    const position = mark && { line: mark.line + 1, column: mark.column + 1 };
+    // The parser gives no place for a key that is a mapping, as in an unrendered `{{ name }}`.
+    const braces = COMPLEX_KEY.test(error.reason) ? text.search(/(?<=[:-] )\{\{/) : -1;
+    const offset = braces >= 0 ? braces : error.mark?.position ?? 0;
+    const position = new Positions(text).at(offset);
     const message = explain(error, text, events);
     throw new SparkOnK8SError("invalid_job", [{ file, ...position, message }]);
   }
@@ -116,7 +120,7 @@ function explain({ reason, mark }: YAMLException, text: string, events: Event[])
   if (/\btag\b/.test(reason)) return "unsupported YAML tag; quote a value that starts with !";
   if (/^unidentified alias/.test(reason)) return "unknown alias; quote a value that starts with *";
   if (/maxDepth/.test(reason)) return `is nested deeper than the limit of ${MAX_DEPTH} levels`;
-  if (/complex keys/.test(reason)) {
+  if (COMPLEX_KEY.test(reason)) {
     return "a key must be text; quote a value that starts with {{, or render the template first";
   }
   return mark?.name === "limit" ? reason : `invalid YAML: ${reason}`;

@@ -92,9 +92,10 @@ function readMainFile(field: Field): void {
 
 /** Manifests often write these as a pod does, each as a mapping with a name. */
 function readPullSecrets(field: Field): void {
-  const names = isMapping(field.peek(0))
-    ? field.podParts<{ name?: string }>().map(({ name }) => name)
-    : field.texts();
+  const names: string[] = [];
+  field.eachItem((item) =>
+    names.push(isMapping(item.value) ? item.record(["name"]).name : item.text())
+  );
   field.conversion.setConf(`${K8S}container.image.pullSecrets`, names.join(","), field.verdict);
 }
 
@@ -104,7 +105,7 @@ function addVolume(item: Field): void {
   const users = ROLES.filter((role) => {
     const { containers = [], initContainers = [] } = item.conversion.templates[role]?.spec ?? {};
     return [...containers, ...initContainers].some(({ volumeMounts }) =>
-      Array.isArray(volumeMounts) && volumeMounts.some((mount) => mount?.name === name)
+      volumeMounts?.some((mount) => mount.name === name)
     );
   });
   if (users.length === 0) return item.verdict.ignored("No container mounts it.");

@@ -63,11 +63,6 @@ export class Field {
     return readAsKubectl(this.value, this.path, lose) as Part;
   }
 
-  podParts<Part>(): Part[] {
-    if (!this.#list().every(isMapping)) wrongShape("a list of mappings");
-    return this.podPart();
-  }
-
   /** The text of the named keys of a mapping that must have them. Its other keys are reported. */
   record<Key extends string>(required: Key[], optional: Key[] = []): Record<Key, string> {
     const texts = {} as Record<Key, string>;

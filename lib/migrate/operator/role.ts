@@ -1,10 +1,11 @@
 import { DRIVER_ENV, EXECUTOR_ENV } from "../../plan/credentials.ts";
+import { container, podTemplate } from "../../pod/schema.ts";
 import type { Role } from "../../pod/template.ts";
-import type { V1Container, V1PodSpec } from "../../pod/types.ts";
+import type { V1Container, V1Pod, V1PodSpec } from "../../pod/types.ts";
 import { INSTANCES } from "../../spark/counts.ts";
 import { K8S } from "../../spark/keys.ts";
-import { isMapping, type Mapping, setOwn } from "../../support/data.ts";
-import { containerPath, type Conversion, podSpecPath } from "../conversion.ts";
+import { getOwn, isMapping, type Mapping, setOwn } from "../../support/data.ts";
+import { containerPath, type Conversion, podSpecPath, readPodPart } from "../conversion.ts";
 import {
   entriesToConf,
   type Field,
@@ -54,15 +55,18 @@ export function roleHandlers(role: Role): Handlers {
     podSecurityContext: toPod(role, "securityContext"),
     securityContext: (field) => addSecurityContext(field, role),
     sidecars: (field) => addSidecars(field, role),
-    lifecycle: toContainer(role, "lifecycle"),
-    ...each(["env", "envFrom", "ports", "volumeMounts"], (name) => listToContainer(role, name)),
-    ...each(["initContainers", "tolerations", "hostAliases"], (name) => listToPod(role, name)),
+    ...each(CONTAINER_FIELDS, (name) => toContainer(role, name)),
     ...each(POD_FIELDS, (name) => toPod(role, name)),
     ...role === "driver" ? DRIVER_ONLY : EXECUTOR_ONLY,
   };
 }
 
+const CONTAINER_FIELDS = ["env", "envFrom", "ports", "volumeMounts", "lifecycle"] as const;
+
 const POD_FIELDS = [
+  "initContainers",
+  "tolerations",
+  "hostAliases",
   "affinity",
   "dnsConfig",
   "priorityClassName",
@@ -95,42 +99,34 @@ function envPrefix(role: Role): string {
   return role === "driver" ? DRIVER_ENV : EXECUTOR_ENV;
 }
 
+/** Lists add to what the role's template has, and anything else replaces it. */
+function extend(owner: object, part: object): void {
+  for (const [name, value] of Object.entries(part)) {
+    const current = getOwn(owner, name);
+    const isList = Array.isArray(current) && Array.isArray(value);
+    Object.assign(owner, { [name]: isList ? [...current, ...value] : value });
+  }
+}
+
 function toPod(role: Role, name: keyof V1PodSpec): Handler {
-  return (field) => {
-    Object.assign(field.conversion.podSpec(role), { [name]: field.podPart() });
-    field.verdict.mapped(podSpecPath(role, name));
+  return ({ conversion, value, verdict }) => {
+    const { spec = {} } = readPodPart<V1Pod>(podTemplate, { spec: { [name]: value } }, verdict);
+    extend(conversion.podSpec(role), spec);
+    verdict.mapped(podSpecPath(role, name));
   };
 }
 
 function toContainer(role: Role, name: keyof V1Container): Handler {
-  return (field) => {
-    Object.assign(field.conversion.container(role), { [name]: field.podPart() });
-    field.verdict.mapped(containerPath(role, name));
-  };
-}
-
-function append(owner: object, name: string, items: unknown[]): void {
-  const lists = owner as Record<string, unknown[] | undefined>;
-  lists[name] = [...lists[name] ?? [], ...items];
-}
-
-function listToPod(role: Role, name: keyof V1PodSpec): Handler {
-  return (field) => {
-    append(field.conversion.podSpec(role), name, field.podParts());
-    field.verdict.mapped(podSpecPath(role, name));
-  };
-}
-
-function listToContainer(role: Role, name: keyof V1Container): Handler {
-  return (field) => {
-    append(field.conversion.container(role), name, field.podParts());
-    field.verdict.mapped(containerPath(role, name));
+  return ({ conversion, value, verdict }) => {
+    extend(conversion.container(role), readPodPart(container, { [name]: value }, verdict));
+    verdict.mapped(containerPath(role, name));
   };
 }
 
 function addSidecars(field: Field, role: Role): void {
+  // Spark's own container must stand first.
   field.conversion.container(role);
-  listToPod(role, "containers")(field);
+  toPod(role, "containers")(field);
 }
 
 /** The variable that points at a mounted Secret of each special type, and the file that it names. */
@@ -157,7 +153,9 @@ export function mountConfigMap(
   if (!volumes.some((other) => other.name === volume)) {
     volumes.push({ name: volume, configMap: { name } });
   }
-  append(conversion.container(role), "volumeMounts", [{ name: volume, mountPath, readOnly: true }]);
+  extend(conversion.container(role), {
+    volumeMounts: [{ name: volume, mountPath, readOnly: true }],
+  });
 }
 
 function addGpu(field: Field, role: Role): void {

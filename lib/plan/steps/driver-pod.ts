@@ -68,6 +68,7 @@ export function buildDriverPod(
   spec.enableServiceLinks ??= false;
   delete spec.serviceAccount;
   delete spec.containers[0].command;
+  if (!resources.limits!.cpu) delete spec.containers[0].resources!.limits!.cpu;
   useLocalDirectories(spec.containers[0]);
 
   const limitKey = `${K8S}driver.limit.cores`;
