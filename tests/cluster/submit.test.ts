@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ApiError } from "../../lib/cluster/api.ts";
+import type { ApiError } from "../../lib/cluster/api.ts";
 import { connect } from "../../lib/cluster/mod.ts";
 import { JobSpec } from "../../mod.ts";
 import { cli } from "../support/cli.ts";

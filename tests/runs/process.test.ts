@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { APP, exited, fakeApi, idOf, running } from "../support/fake-api.ts";
-import { type Call } from "../support/fake-store.ts";
+import type { Call } from "../support/fake-store.ts";
 import { type Response, send } from "../support/loopback.ts";
 import { cliProcess, spawnCli } from "../support/process.ts";
 

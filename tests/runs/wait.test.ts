@@ -208,6 +208,23 @@ Deno.test("the startup timeout ends with the driver's start, and a long one is n
   assert.deepEqual((await Promise.all(waits)).map(({ code }) => code), [0, 0]);
 });
 
+Deno.test("a driver that started during an outage is not given up on", async () => {
+  await using api = await fakeApi();
+  const { pod, ending } = await submitAndWait(api, "--startup-timeout", "1");
+  api.fault = () => refusal(503);
+  api.cutConnections();
+  api.report(pod, "Succeeded", { driver: exited(0) });
+  await soon("the timeout has passed", () => api.calls.some((it) => nameOf(it) === "GET pods"));
+  api.heal();
+  assert.deepEqual(await ending(), [0, "Succeeded", undefined]);
+});
+
+Deno.test("--timeout also bounds a server that never answers", async () => {
+  await using api = await fakeApi();
+  api.fault = () => "hold";
+  assert.equal((await api.cli(["app", "wait", "etl", "--timeout", "0.05"])).code, 5);
+});
+
 Deno.test("waiting for a run that was left gated ends, and says how to complete it", async () => {
   await using api = await fakeApi();
   const pod = await api.submit();

@@ -71,7 +71,7 @@ export async function fakeApi() {
       const metadata = {
         namespace,
         name: `${name}-exec-${store.history.length}`,
-        labels: { ...labels, "spark-role": "executor" },
+        labels: { "spark-app-selector": labels["spark-app-id"], "spark-role": "executor" },
         ownerReferences: [{ uid }],
       };
       return store.add({

@@ -18,11 +18,11 @@ export function cleanUpRetries({ api_timeout }: CallOptions): RetryOptions {
   return briefRetries({ api_timeout, signal: AbortSignal.timeout(CLEAN_UP_MS) });
 }
 
-/** For a command's first request: a server that cannot be reached at all is reported at once. */
+/** For a command's first request: a server that is absent or mute is not asked again. */
 export function firstContact(options: CallOptions): RetryOptions {
   let reached = false;
   const onRetry: RetryOptions["onRetry"] = ({ error }) => {
-    reached ||= !error.failure.unsent;
+    reached ||= !error.failure.unsent && !error.failure.silent;
     if (!reached) throw error;
   };
   return { ...briefRetries(options), onRetry };

@@ -11,6 +11,8 @@ import type { Vigil } from "./vigil.ts";
 /** Hundreds of executors start within seconds, and each is not worth a line. */
 const COUNT_EVERY_MS = 1000;
 
+const REFUSALS = ["QuotaExceeded", "Forbidden", "PodSecurity"];
+
 interface Executors {
   byName: Map<string, V1Pod>;
   /** Spark deletes a failed executor at once, so its cause is kept from when it was seen. */
@@ -80,9 +82,9 @@ async function whyNone(
     return finding ? describeCause(finding) : `${pending[0].metadata!.name} is still starting`;
   }
   const log = await vigil.optional("the driver's log", readLogTail(api, driver, retries.signal));
-  const cause = logCauses(log ?? "")[0] ?? (startsWithExecutors(driver) ? lastFailure : undefined);
-  if (cause) return describeCause(cause);
-  return startsWithExecutors(driver)
-    ? "It has asked for none: its Spark session has not begun, or is over"
-    : undefined;
+  const refusal = logCauses(log ?? "").find(({ reason }) => REFUSALS.includes(reason));
+  if (refusal) return describeCause(refusal);
+  if (!startsWithExecutors(driver)) return undefined;
+  if (lastFailure) return describeCause(lastFailure);
+  return "It has asked for none: its Spark session has not begun, or is over";
 }

@@ -19,7 +19,8 @@ export class LogRelay {
   }
 
   start(): void {
-    if (this.#vigil.options.logs) this.#copied ??= this.#copy();
+    const { logs, on_event } = this.#vigil.options;
+    if (logs && on_event) this.#copied ??= this.#copy();
   }
 
   /** Waits for the rest of the log, unless the signal cuts that short. */

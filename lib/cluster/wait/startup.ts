@@ -3,13 +3,14 @@ import { listEvents, type PodEvent, pullUnderWay } from "../diagnosis/events.ts"
 import type { Finding } from "../diagnosis/finding.ts";
 import { isError, podFindings } from "../diagnosis/findings.ts";
 import { stopReason } from "../outcome/outcome.ts";
-import { hasStarted, isNativeSidecar } from "../outcome/pod-state.ts";
+import { hasStarted, isNativeSidecar, isTerminal } from "../outcome/pod-state.ts";
+import { rereadPod } from "../runs/requests.ts";
 import type { Vigil } from "./vigil.ts";
 
 /** Most drivers have started by the first look, which then costs no request. */
 const LOOK_EVERY_MS = 3000;
 
-export function isStarting(pod: V1Pod): boolean {
+function isStarting(pod: V1Pod): boolean {
   return !hasStarted(pod) && !stopReason(pod);
 }
 
@@ -39,8 +40,17 @@ export async function watchStartup(vigil: Vigil): Promise<void> {
     const on = obstacle && `${obstacle.code} ${obstacle.container}`;
     if (on !== stall?.on) stall = on ? { on, since: performance.now() } : undefined;
     const overdue = stall && performance.now() - stall.since >= stallMs;
-    if (overdue && !pullUnderWay(events)) vigil.conclude({ kind: "stalled" });
+    if (overdue && !pullUnderWay(events)) await giveUp(vigil, "stalled");
   }
+}
+
+/** Asks first: while the API was out of reach, the driver may have started, or even finished. */
+export async function giveUp(vigil: Vigil, kind: "stalled" | "startup_timeout"): Promise<void> {
+  if (!isStarting(vigil.pod)) return;
+  const pod = await rereadPod(vigil.api, vigil.pod, vigil.retries);
+  if (!pod || !isStarting(pod) || isTerminal(pod)) return;
+  vigil.pod = pod;
+  vigil.conclude({ kind });
 }
 
 function readEvents(vigil: Vigil): Promise<PodEvent[]> {

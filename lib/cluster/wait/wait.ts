@@ -9,7 +9,7 @@ import type { RunSelector } from "../runs/types.ts";
 import { DriverWatch } from "./driver-watch.ts";
 import { LogRelay } from "./log-relay.ts";
 import { emptyReport, reportOn, withNote } from "./report.ts";
-import { isStarting } from "./startup.ts";
+import { giveUp } from "./startup.ts";
 import type { RunReport, WaitOptions } from "./types.ts";
 import { type Conclusion, Vigil } from "./vigil.ts";
 
@@ -19,11 +19,12 @@ export async function waitForRun(
   selector: RunSelector,
   options: WaitOptions = {},
 ): Promise<RunReport> {
+  const signal = within(options.timeout && options.timeout * 1000, options.signal);
   let driver: V1Pod;
   try {
-    driver = await findDriver(api, selector, options);
+    driver = await findDriver(api, selector, { ...options, signal });
   } catch (cause) {
-    const report = { ...emptyReport(selector.namespace), error: asRunError(cause, options.signal) };
+    const report = { ...emptyReport(selector.namespace), error: asRunError(cause, signal) };
     const unknown = cause instanceof ApiError && cause.transient;
     return unknown ? { ...report, ending: "unknown", status: "Unknown" } : report;
   }
@@ -74,8 +75,9 @@ async function keepWatch(vigil: Vigil): Promise<Conclusion> {
 }
 
 function limitStartup(vigil: Vigil, seconds: number): void {
-  vigil.after("startup timeout", seconds * 1000, () => {
-    if (isStarting(vigil.pod)) vigil.conclude({ kind: "startup_timeout" });
+  vigil.begin("startup timeout", async () => {
+    await vigil.pause(seconds * 1000);
+    await giveUp(vigil, "startup_timeout");
   });
 }
 
