@@ -3,8 +3,8 @@
  *
  * @module
  */
-import { runCli } from "./lib/cli/run.ts";
 import type { StopSignal } from "./lib/cli/io.ts";
+import { runCli } from "./lib/cli/run.ts";
 
 function env(name: string): string | undefined {
   // Offline commands must work with read permission alone.
@@ -21,8 +21,13 @@ function onSignal(handler: (signal: StopSignal) => void): void {
   }
 }
 
+function exit(code: number): void {
+  Deno.exitCode = code;
+  // Only a command that talks to a cluster can leave a connection open. Exiting from the others
+  // would stop Deno from saving its code cache, and slow every later start.
+  if (listening) Deno.exit();
+}
+
+// Not awaited: in the bundle, the chunks that a command loads import this module.
 const { stdin, stdout, stderr } = Deno;
-Deno.exitCode = await runCli(Deno.args, { stdin, stdout, stderr, env, onSignal });
-// Only a command that talks to a cluster can leave a connection open. Exiting from the others would
-// stop Deno from saving its code cache, and slow every later start.
-if (listening) Deno.exit();
+runCli(Deno.args, { stdin, stdout, stderr, env, onSignal }).then(exit);

@@ -1,24 +1,26 @@
 // Writes the bundle: dist/main.js, and the chunks that only some commands load.
-const staging = Deno.makeTempDirSync({ dir: ".", prefix: ".dist-" });
-const { success } = await new Deno.Command(Deno.execPath(), {
-  args: [
-    "bundle",
-    "--quiet",
-    "--minify",
-    "--code-splitting",
-    "--external=kerberos",
-    `--outdir=${staging}`,
-    "main.ts",
-  ],
-}).spawn().status;
+import { build } from "rolldown";
+import { compileEagerly, deferNodeModule } from "./start-up.ts";
 
-// Chunks are named by their contents, so the old ones must go; a failed build leaves them.
-if (success) {
+const staging = Deno.makeTempDirSync({ dir: ".", prefix: ".dist-" });
+try {
+  // Deno resolves the npm packages, but spreads what every command loads over many files.
+  const flags = ["--quiet", "--code-splitting", "--external=kerberos", `--outdir=${staging}/parts`];
+  const bundle = new Deno.Command(Deno.execPath(), { args: ["bundle", ...flags, "main.ts"] });
+  if (!(await bundle.spawn().status).success) throw new Error("deno bundle failed");
+
+  await build({
+    input: `${staging}/parts/main.js`,
+    platform: "neutral",
+    external: [/^node:/, "kerberos"],
+    preserveEntrySignatures: false,
+    plugins: [deferNodeModule, compileEagerly],
+    output: { dir: `${staging}/dist`, minify: true, chunkFileNames: "[name].js" },
+  });
+  // Chunks are named by their contents, so the old ones must go; a failed build leaves them.
   Deno.mkdirSync("dist", { recursive: true });
   Deno.removeSync("dist", { recursive: true });
-  Deno.chmodSync(staging, 0o755);
-  Deno.renameSync(staging, "dist");
-} else {
+  Deno.renameSync(`${staging}/dist`, "dist");
+} finally {
   Deno.removeSync(staging, { recursive: true });
-  Deno.exit(1);
 }

@@ -168,7 +168,7 @@ Deno.test("diff compares two profiles or two files", async () => {
 
 Deno.test("the JSON Schema accepts what validates and refuses a slip", async () => {
   const { Ajv } = await import("ajv");
-  const accepts = new Ajv({ allowUnionTypes: true }).compile((await cli(["job", "schema"])).json());
+  const accepts = new Ajv({ allowUnionTypes: true, strictTypes: true }).compile((await cli(["job", "schema"])).json());
   for (
     const text of [
       Deno.readTextFileSync("examples/pi.yaml"),

@@ -15,7 +15,9 @@ export function jobFileJsonSchema(): JsonSchema {
     },
   });
   // An editor reads unquoted text as a number or a boolean.
-  const widen = (key: string, value: unknown): unknown =>
-    key === "type" && value === "string" ? ["string", "number", "boolean"] : value;
+  function widen(key: string, value: JsonSchema): JsonSchema {
+    const isText = value?.type === "string" && key !== "propertyNames";
+    return isText ? { ...value, type: ["string", "number", "boolean"] } : value;
+  }
   return { title: "spark-on-k8s job file", ...JSON.parse(JSON.stringify(schema, widen)) };
 }

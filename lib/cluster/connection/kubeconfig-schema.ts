@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { array, looseObject, optional } from "valibot";
 
-const { array, looseObject, optional } = v;
 const text = optional(v.string());
 const texts = optional(array(v.string()));
 const flag = optional(v.boolean());

@@ -1,0 +1,35 @@
+// Changes to the bundle that only shorten its start.
+import type { Plugin } from "rolldown";
+
+/** Deno's bundler imports node:module for the few CommonJS packages, which doubles every start. */
+export const deferNodeModule: Plugin = {
+  name: "defer-node-module",
+  transform: (code) =>
+    code.replace(
+      /import ?\{ ?createRequire as (\w+) ?\} from "node:module";/,
+      'const $1 = (url) => (id) => process.getBuiltinModule("node:module").createRequire(url)(id);',
+    ),
+};
+
+/**
+ * Deno caches a module's bytecode before it runs, when V8 has compiled only the functions that stand
+ * in parentheses. This puts the top-level ones there, so that no later start compiles them again.
+ */
+export const compileEagerly: Plugin = {
+  name: "compile-eagerly",
+  generateBundle(_, bundle): void {
+    for (const chunk of Object.values(bundle)) {
+      if (chunk.type !== "chunk") continue;
+      const { code } = chunk;
+      let [hoisted, rest, copied] = ["", "", 0];
+      for (const node of this.parse(code).body) {
+        if (node.type !== "FunctionDeclaration" || !node.id) continue;
+        const anonymous = code.slice(node.start, node.id.start) + code.slice(node.id.end, node.end);
+        hoisted += `var ${node.id.name}=(${anonymous});`;
+        rest += `${code.slice(copied, node.start)};`;
+        copied = node.end;
+      }
+      chunk.code = hoisted + rest + code.slice(copied);
+    }
+  },
+};
