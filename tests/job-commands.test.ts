@@ -168,7 +168,9 @@ Deno.test("diff compares two profiles or two files", async () => {
 
 Deno.test("the JSON Schema accepts what validates and refuses a slip", async () => {
   const { Ajv } = await import("ajv");
-  const accepts = new Ajv({ allowUnionTypes: true, strictTypes: true }).compile((await cli(["job", "schema"])).json());
+  const accepts = new Ajv({ allowUnionTypes: true, strictTypes: true }).compile(
+    (await cli(["job", "schema"])).json(),
+  );
   for (
     const text of [
       Deno.readTextFileSync("examples/pi.yaml"),
@@ -206,7 +208,8 @@ Deno.test("init writes a valid starter and never overwrites", async () => {
 Deno.test("a usage error exits 2, with a document if one was asked for", async () => {
   for (
     const [args, message] of [
-      [["job", "plna"], /did you mean `plan`/],
+      [["job", "plna"], /did you mean `spark-on-k8s job plan`/],
+      [["app", "list"], /did you mean `spark-on-k8s apps list`/],
       [["job", "plan"], /missing FILE/],
       [["job", "plan", "a", "b"], /too many arguments/],
       [["job", "plan", "a", "--profil", "b"], /did you mean --profile/],

@@ -9,6 +9,7 @@ import { appUi } from "./app/ui.ts";
 import { appWait } from "./app/wait.ts";
 import { appsList } from "./apps/list.ts";
 import { appsPrune } from "./apps/prune.ts";
+import type { Group } from "./command.ts";
 import { completions } from "./completions.ts";
 import { doctor } from "./doctor.ts";
 import { jobAssessOperator } from "./job/assess-operator.ts";
@@ -21,12 +22,12 @@ import { jobSchema } from "./job/schema.ts";
 import { jobSubmit } from "./job/submit.ts";
 import { jobValidate } from "./job/validate.ts";
 import { namespaceSetup } from "./namespace/setup.ts";
-import type { Program } from "./parser.ts";
 import { sqlSubmit } from "./sql/submit.ts";
 
-export const PROGRAM: Program = {
-  name: "spark-on-k8s",
-  version: project.version,
+export const NAME = "spark-on-k8s";
+export const VERSION: string = project.version;
+
+export const PROGRAM: Group = {
   brief: "Check Apache Spark jobs offline and run them on Kubernetes",
   commands: {
     job: {

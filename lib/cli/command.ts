@@ -1,6 +1,6 @@
 import { mapValues } from "../support/data.ts";
 import { UsageError } from "./failures.ts";
-import { choice, type Flag, type FlagValues } from "./flags.ts";
+import { choice, type Flag, type FlagDefinition, type FlagValues } from "./flags.ts";
 import type { Format, Session } from "./session.ts";
 
 export interface Positional {
@@ -21,7 +21,7 @@ export interface CommandSpec<Flags> {
   operation?: string;
   /** What `--output` offers besides text and JSON. */
   formats?: readonly Format[];
-  /** By their names on the command line. `namespace` also gets `-n`. */
+  /** By their names on the command line. */
   flags: Flags;
   positional?: Positional;
   /** Whether what follows `--` goes to `session.rest`. Otherwise it is more positional arguments. */
@@ -31,6 +31,13 @@ export interface CommandSpec<Flags> {
 
 export type Command = CommandSpec<Record<string, Flag<unknown>>>;
 
+export interface Group {
+  brief: string;
+  commands: Record<string, Command | Group>;
+}
+
+export const SHORT_FLAGS: Record<string, string> = { n: "namespace", o: "output" };
+
 export function defineCommand<Flags extends Record<string, Flag<unknown>>>(
   spec: CommandSpec<Flags>,
 ): Command {
@@ -39,7 +46,7 @@ export function defineCommand<Flags extends Record<string, Flag<unknown>>>(
 
 export function flagDefinitions(
   { flags, operation, formats = [] }: Command,
-): Record<string, object> {
+): Record<string, FlagDefinition> {
   const output = choice(["text", "json", ...formats], "How to write the result; text by default");
   return mapValues(operation ? { ...flags, output } : flags, ({ definition }) => definition);
 }

@@ -1,6 +1,6 @@
-import { type Command, defineCommand } from "./command.ts";
+import { type Command, defineCommand, type Group } from "./command.ts";
 import { UsageError } from "./failures.ts";
-import { completionsFor, type Program } from "./parser.ts";
+import { completionsFor } from "./parser.ts";
 
 // Each script asks the executable for the words, and offers files when it has none.
 const SCRIPTS = new Map(Object.entries({
@@ -24,7 +24,7 @@ end
 complete -c spark-on-k8s -f -a '(__spark_on_k8s)'`,
 }));
 
-export function completions(program: () => Program): Command {
+export function completions(program: () => Group): Command {
   return defineCommand({
     brief: "Print the completion script for bash, zsh or fish",
     examples: [

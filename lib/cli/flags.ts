@@ -1,6 +1,18 @@
+/** What the parser and the help know of a flag. */
+export interface FlagDefinition {
+  kind: "parsed" | "boolean" | "enum";
+  brief: string;
+  optional: true;
+  placeholder?: string;
+  values?: readonly string[];
+  variadic?: boolean;
+  withNegated?: boolean;
+  parse?(text: string): unknown;
+}
+
 /** A flag whose value in a command is a `Value`. */
 export interface Flag<Value> {
-  readonly definition: object;
+  readonly definition: FlagDefinition;
   /** For the type checker only. */
   readonly value?: Value;
 }

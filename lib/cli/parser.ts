@@ -1,5 +1,4 @@
 import {
-  type Application,
   ArgumentScannerError,
   buildApplication,
   buildCommand,
@@ -12,26 +11,12 @@ import {
   text_en,
 } from "@stricli/core";
 import { mapValues } from "../support/data.ts";
-import { type Command, flagDefinitions } from "./command.ts";
+import { type Command, flagDefinitions, type Group, SHORT_FLAGS } from "./command.ts";
 import { UsageError } from "./failures.ts";
-import { type Io, writeText } from "./io.ts";
-import { hasColor } from "./style.ts";
 
 // The one module that knows which library parses the command line.
 
-export interface Group {
-  brief: string;
-  description?: string;
-  commands: Record<string, Command | Group>;
-}
-
-export interface Program extends Group {
-  name: string;
-  version: string;
-}
-
 export interface Invocation {
-  command: Command;
   flags: Record<string, unknown>;
   args: string[];
 }
@@ -40,34 +25,44 @@ interface Context extends CommandContext {
   accept(invocation: Invocation): void;
 }
 
-/** Undefined if the line asked for help or the version, which is then printed. */
-export async function parseCommandLine(
-  program: Program,
+const CONFIGURATION = {
+  name: "",
+  scanner: { allowArgumentEscapeSequence: true },
+  localization: { text: { ...text_en, exceptionWhileParsingArguments: explain } },
+};
+
+/** Parses the words that follow a command's name. */
+export async function parseArguments(
+  command: Command,
   words: readonly string[],
-  io: Io,
-): Promise<Invocation | undefined> {
+): Promise<Invocation> {
   let invocation: Invocation | undefined;
   let complaint = "";
-  const getColorDepth = (): number => hasColor(io, io.stdout) ? 4 : 1;
-  await run(application(program), words.flatMap(splitUnusualValue), {
-    process: {
-      stdout: { write: (text: string) => writeText(io.stdout, text), getColorDepth },
-      stderr: { write: (text: string) => void (complaint ||= text.trim()) },
+  const output = { write: (text: string): void => void (complaint ||= text.trim()) };
+  await run(
+    buildApplication(commandOf(command), CONFIGURATION, {}),
+    words.flatMap(splitUnusualValue),
+    {
+      process: { stdout: output, stderr: output },
+      accept: (parsed) => void (invocation = parsed),
     },
-    accept: (parsed) => void (invocation = parsed),
-  });
-  if (complaint) throw new UsageError(complaint);
+  );
+  if (!invocation) throw new UsageError(complaint);
   return invocation;
 }
 
 /** The commands, flags and choices that could stand in place of the last word. */
 export async function completionsFor(
-  program: Program,
+  program: Group,
   words: readonly string[],
 ): Promise<string[]> {
   const silent = { write: (): void => {} };
   const context = { process: { stdout: silent, stderr: silent }, accept: (): void => {} };
-  const proposals = await proposeCompletions(application(program), words, context);
+  const proposals = await proposeCompletions(
+    buildApplication(routesOf(program), CONFIGURATION),
+    words,
+    context,
+  );
   return proposals.map(({ completion }) => completion);
 }
 
@@ -77,43 +72,29 @@ function splitUnusualValue(word: string, index: number, words: readonly string[]
   return match && !words.slice(0, index).includes("--") ? [match[1], match[2]] : [word];
 }
 
-function application(program: Program): Application<Context> {
-  return buildApplication(routesOf(program), {
-    name: program.name,
-    versionInfo: { currentVersion: program.version },
-    scanner: { allowArgumentEscapeSequence: true },
-    documentation: { onlyRequiredInUsageLine: true },
-    localization: { text: { ...text_en, exceptionWhileParsingArguments: explain } },
-  });
-}
-
-function routesOf({ brief, description, commands }: Group): RouteMap<Context> {
+function routesOf({ brief, commands }: Group): RouteMap<Context> {
   return buildRouteMap({
     routes: mapValues(
       commands,
       (entry) => "commands" in entry ? routesOf(entry) : commandOf(entry),
     ),
-    docs: { brief, fullDescription: description },
+    docs: { brief },
   });
 }
 
 function commandOf(command: Command): ReturnType<typeof buildCommand<never, never, Context>> {
-  const { brief, description = brief, examples, flags, positional } = command;
+  const { brief, positional } = command;
   const parameter = { ...positional, parse: String };
+  const flags = flagDefinitions(command);
   return buildCommand<never, never, Context>({
-    docs: {
-      brief,
-      fullDescription: [description, "", "EXAMPLES", ...examples.map((line) => `  ${line}`)].join(
-        "\n",
-      ),
-    },
+    docs: { brief },
     parameters: {
-      flags: flagDefinitions(command),
-      aliases: "namespace" in flags ? { n: "namespace" } : {},
+      flags,
+      aliases: Object.fromEntries(Object.entries(SHORT_FLAGS).filter(([, name]) => name in flags)),
       positional: positional && { kind: "array", ...positional, parameter },
     } as never,
     func(this: Context, given: Record<string, unknown>, ...args: string[]): void {
-      this.accept({ command, flags: given, args });
+      this.accept({ flags: given, args });
     },
   });
 }

@@ -1,40 +1,62 @@
 import { getOwn } from "../support/data.ts";
-import { PROGRAM } from "./app.ts";
-import type { Command } from "./command.ts";
-import { asFailure } from "./failures.ts";
+import { closest } from "../support/suggest.ts";
+import { NAME, PROGRAM, VERSION } from "./app.ts";
+import type { Command, Group } from "./command.ts";
+import { asFailure, UsageError } from "./failures.ts";
+import { commandsIn, helpFor } from "./help.ts";
 import type { Io } from "./io.ts";
-import { type Group, parseCommandLine } from "./parser.ts";
+import { parseArguments } from "./parser.ts";
 import { type Format, Session } from "./session.ts";
 
 /** Runs one command line, and resolves to its exit code. It never rejects. */
 export async function runCli(words: readonly string[], io: Io): Promise<number> {
-  const command = commandNamedBy(words);
-  const dashes = command?.takesRest ? words.indexOf("--") : -1;
-  const own = dashes < 0 ? words : words.slice(0, dashes);
-  const session = new Session(io, dashes < 0 ? undefined : words.slice(dashes + 1));
-  session.operation = command?.operation;
+  const { entry, depth } = entryNamedBy(words);
+  const dashes = words.includes("--") ? words.indexOf("--") : undefined;
+  const restAt = "takesRest" in entry ? dashes : undefined;
+  const session = new Session(io, restAt === undefined ? undefined : words.slice(restAt + 1));
+  const name = [NAME, ...words.slice(0, depth)].join(" ");
+  const options = words.slice(depth, dashes);
   try {
-    // Known before parsing, so that a usage error gets its document too.
-    if (session.operation && asksForJson(own)) session.format = "json";
-    const invocation = await parseCommandLine(PROGRAM, own, io);
-    session.format = invocation?.flags.output as Format ?? "text";
-    await invocation?.command.run(session, invocation.flags, invocation.args);
+    const isGroup = "commands" in entry;
+    if (options.includes("--help") || options.includes("-h") || (isGroup && options.length === 0)) {
+      session.print(helpFor(name, entry, session.style));
+    } else if (!isGroup) {
+      session.operation = entry.operation;
+      // Known before parsing, so that a usage error gets its document too.
+      if (entry.operation && asksForJson(options)) session.format = "json";
+      const { flags, args } = await parseArguments(entry, words.slice(depth, restAt));
+      session.format = flags.output as Format ?? "text";
+      await entry.run(session, flags, args);
+    } else if (/^(?:--version|-v)$/.test(options[0])) session.print(`${NAME} ${VERSION}`);
+    else throw unknownCommand(name, entry, options[0]);
     return session.finish();
   } catch (error) {
     return session.finish(asFailure(error));
   }
 }
 
-function commandNamedBy(words: readonly string[]): Command | undefined {
-  let entry: Command | Group | undefined = PROGRAM;
-  for (let depth = 0; entry && "commands" in entry; depth++) {
-    entry = getOwn(entry.commands, words[depth]) as Command | Group | undefined;
+/** `depth` is the number of words that name it. */
+function entryNamedBy(words: readonly string[]): { entry: Command | Group; depth: number } {
+  let entry: Command | Group = PROGRAM;
+  for (let depth = 0;; depth++) {
+    const next: unknown = "commands" in entry && getOwn(entry.commands, words[depth]);
+    if (!next) return { entry, depth };
+    entry = next as Command | Group;
   }
-  return entry;
+}
+
+function unknownCommand(name: string, group: Group, word: string): UsageError {
+  if (word.startsWith("-")) {
+    return new UsageError(`flags follow the command; see \`${name} --help\``);
+  }
+  // A command's last word may have been given alone, or under the wrong group.
+  const elsewhere = commandsIn(PROGRAM).find(([words]) => words.endsWith(` ${word}`));
+  const near = closest(word, Object.keys(group.commands));
+  const likely = elsewhere ? `${NAME} ${elsewhere[0]}` : near && `${name} ${near}`;
+  const hint = likely ? `did you mean \`${likely}\`?` : `see \`${name} --help\``;
+  return new UsageError(`unknown command ${JSON.stringify(word)}; ${hint}`);
 }
 
 function asksForJson(words: readonly string[]): boolean {
-  return words.some((word, index) =>
-    word === "--output=json" || (word === "--output" && words[index + 1] === "json")
-  );
+  return /(?:^|\0)(?:--output|-o)[=\0]json(?:\0|$)/.test(words.join("\0"));
 }

@@ -5,7 +5,7 @@ const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
 export type Style = Record<keyof typeof CODES, (text: string) => string>;
 
-export function hasColor({ env }: Io, output: Output): boolean {
+function hasColor({ env }: Io, output: Output): boolean {
   return output.isTerminal() && !env("NO_COLOR") && env("TERM") !== "dumb";
 }
 
