@@ -2,33 +2,36 @@ import pLimit from "p-limit";
 import { cluster } from "../../tests/support/cluster.ts";
 import { times } from "./inputs.ts";
 import type { Kubectl } from "./kubectl.ts";
-import { jsonOf, type Program, race } from "./measure.ts";
+import { jsonOf, type Program, race, tool } from "./measure.ts";
 import { lazy, raceRow, type Row } from "./report.ts";
 import { type LazyStage, NO_SCHEDULER, on, type Stage } from "./stage.ts";
+import type { StandIn } from "./stand-in.ts";
 
-const [FEW, MANY] = [500, 5000];
+const LINEAR = { atMost: 12, rounds: 3 };
+
+export function standInListingRows(server: StandIn): Row[] {
+  return ["list", "prune"].map((verb) => {
+    const [many, few] = [5000, 500].map((count) =>
+      lazy(() => checked(tool("apps", verb, ...server.flags(count)), count))
+    );
+    return raceRow(`apps ${verb}, 5,000 runs from loopback`, many, ["500 runs", few], LINEAR);
+  });
+}
 
 export function listingRows(small: LazyStage, large: LazyStage, kubectl?: Kubectl): Row[] {
-  const few = lazy(on(small, (it) => fill(it, FEW)));
-  const many = lazy(on(large, (it) => fill(it, MANY)));
-  const get = on(large, ({ namespace }) => ({
+  const few = lazy(on(small, (it) => fill(it, 500)));
+  const many = lazy(on(large, (it) => fill(it, 5000)));
+  const get = on(small, ({ namespace }) => ({
     command: kubectl!.command,
     args: ["get", "pods", "--selector", "spark-role=driver", ...namespace.flags],
   }));
-  const rounds = 1;
   return [
-    raceRow("apps list, 5,000 runs", many, ["500 runs", few], { atMost: 12, rounds: 3 }),
     {
-      name: "apps list, 5,000 runs",
+      name: "apps list, 500 runs",
       against: "kubectl get pods",
-      measure: async () => kubectl ? await race(rounds, many, get) : "install kubectl",
+      measure: async () => kubectl ? await race(3, few, get) : "install kubectl",
     },
-    raceRow(
-      "apps prune, 5,000 runs",
-      on(large, async (it) => await many() && it.command("apps", "prune")),
-      ["apps list", many],
-      { rounds },
-    ),
+    { ...raceRow("apps list, 5,000 real runs", many, ["500 runs", few], LINEAR), onRequest: true },
   ];
 }
 
@@ -43,7 +46,11 @@ async function fill(stage: Stage, count: number): Promise<Program> {
     const labels = { "spark-role": "driver", "spark-app-id": id };
     return stage.namespace.create("pods", { metadata: { name: `${id}-driver`, labels }, spec });
   });
-  const { items } = await jsonOf(stage.command("apps", "list", "--output", "json"));
+  return await checked(stage.command("apps", "list"), count);
+}
+
+async function checked(program: Program, count: number): Promise<Program> {
+  const { items } = await jsonOf({ ...program, args: [...program.args, "--output", "json"] });
   if (items.length !== count) throw new Error(`${items.length} of ${count} runs were listed`);
-  return stage.command("apps", "list");
+  return program;
 }

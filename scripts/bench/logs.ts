@@ -2,12 +2,13 @@ import { Buffer } from "node:buffer";
 import { SMALL_PODS } from "../../tests/support/cluster.ts";
 import type { Workspace } from "./inputs.ts";
 import type { Kubectl } from "./kubectl.ts";
-import { outputOf, type Program, race, type Sample } from "./measure.ts";
-import { lazy, type Row } from "./report.ts";
+import { outputOf, type Program, race, type Sample, tool } from "./measure.ts";
+import { lazy, raceRow, type Row } from "./report.ts";
 import type { LazyStage, Stage } from "./stage.ts";
+import type { StandIn } from "./stand-in.ts";
 
-/** Just under the 10 MiB at which a kubelet rotates a log, with the runtime's own prefixes. */
-const LINES = 55_000;
+/** The server sends each line by itself, so even these take seconds. */
+const LINES = 20_000;
 
 const WRITER = `import sys
 for i in range(${LINES}):
@@ -28,7 +29,34 @@ export function logRows(stage: LazyStage, workspace: Workspace, kubectl?: Kubect
   const against = "kubectl logs";
   return [
     { name: "app logs --tail 100", against, measure: () => compare(5, "--tail", "100") },
-    { name: "app logs, 7 MB", against, goal: { percentOfRate: 80 }, measure: () => compare(3) },
+    {
+      name: "app logs, 20,000 lines",
+      against,
+      goal: { percentOfRate: 80 },
+      measure: () => compare(3),
+    },
+  ];
+}
+
+export function standInLogRows(server: StandIn, workspace: Workspace, kubectl?: Kubectl): Row[] {
+  const ours = (size: number): Program => tool("app", "logs", "run-0", ...server.flags(size));
+  const theirs = (size: number): Program => ({
+    command: kubectl!.command,
+    args: ["logs", "run-0-driver", ...server.flags(size), "--cache-dir", workspace.path],
+  });
+  const name = "app logs, 200 MB from loopback";
+  return [
+    raceRow(name, ours(200), ["20 MB", ours(20)], { atMost: 12, underMib: 150, rounds: 3 }),
+    {
+      name,
+      against: "kubectl logs",
+      goal: { percentOfRate: 80 },
+      async measure(): Promise<Sample[] | string> {
+        if (!kubectl) return "install kubectl";
+        await checkSameOutput(ours(20), theirs(20));
+        return await race(3, ours(200), theirs(200));
+      },
+    },
   ];
 }
 

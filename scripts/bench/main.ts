@@ -4,15 +4,15 @@ import { cluster } from "../../tests/support/cluster.ts";
 import { Workspace } from "./inputs.ts";
 import { findKubectl } from "./kubectl.ts";
 import { lifecycleRows } from "./lifecycle.ts";
-import { listingRows } from "./listing.ts";
-import { logRows } from "./logs.ts";
-import { longLogRow } from "./long-log.ts";
+import { listingRows, standInListingRows } from "./listing.ts";
+import { logRows, standInLogRows } from "./logs.ts";
 import { largeOfflineRows, smallOfflineRows } from "./offline.ts";
 import { Report, type Row } from "./report.ts";
 import { type LazyStage, Stage } from "./stage.ts";
+import { StandIn } from "./stand-in.ts";
 import { manyJobsRow, submitRows } from "./submitting.ts";
 
-const kubectl = cluster.kubeconfig ? await findKubectl() : undefined;
+const kubectl = await findKubectl();
 const report = new Report(Deno.args);
 
 /** Each group asks for a namespace of its own, so that none measures what another left. */
@@ -29,7 +29,9 @@ async function onCluster(
 async function measureAll(): Promise<void> {
   using workspace = new Workspace();
   await report.add(smallOfflineRows(workspace));
-  await report.add([...largeOfflineRows(workspace), longLogRow(workspace)]);
+  await report.add(largeOfflineRows(workspace));
+  await using server = new StandIn(workspace);
+  await report.add([...standInLogRows(server, workspace, kubectl), ...standInListingRows(server)]);
   // Deleting a namespace keeps the cluster busy for a while, so none goes before the end.
   await onCluster(workspace, (stage) => [
     ...submitRows(stage()),

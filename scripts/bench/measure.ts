@@ -74,28 +74,31 @@ async function prepare(subject: Subject): Promise<Program> {
   return typeof subject === "function" ? await subject() : subject;
 }
 
-/** An untimed run, which also warms the caches. */
-async function peakOf(program: Program): Promise<number | undefined> {
-  const measurable = program.command === Deno.execPath() && Deno.build.os === "linux";
-  const args = measurable
-    ? program.args.toSpliced(1, 0, `--preload=${here("programs/peak-memory.ts")}`)
-    : program.args;
-  const kib = (await finish(start({ ...program, args }, "null"))).match(/VmHWM:\s*(\d+)/)?.[1];
-  return kib ? Number(kib) / 1024 : undefined;
+async function timeOf(program: Program): Promise<Sample> {
+  const began = performance.now();
+  const kib = (await finish(start(program, "null"))).match(/VmHWM:\s*(\d+)/)?.[1];
+  return { ms: performance.now() - began, peakMib: kib ? Number(kib) / 1024 : undefined };
 }
 
-/** Median times of whole processes. They take turns, so that a busy spell slows all alike. */
+function reportingMemory(program: Program): Program {
+  if (program.command !== Deno.execPath() || Deno.build.os !== "linux") return program;
+  const preload = `--preload=${here("programs/peak-memory.ts")}`;
+  return { ...program, args: program.args.toSpliced(1, 0, preload) };
+}
+
+/**
+ * Median times of whole processes. They take turns, so that a busy spell slows all alike. A first run
+ * of each warms the caches and gives its memory; with only one round, it gives the time too.
+ */
 export async function race(rounds: number, ...subjects: Subject[]): Promise<Sample[]> {
-  const peaks: (number | undefined)[] = [];
-  for (const subject of subjects) peaks.push(await peakOf(await prepare(subject)));
+  const first: Sample[] = [];
+  for (const subject of subjects) first.push(await timeOf(reportingMemory(await prepare(subject))));
+  if (rounds === 1) return first;
   const times = subjects.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [index, subject] of subjects.entries()) {
-      const program = await prepare(subject);
-      const began = performance.now();
-      await finish(start(program, "null"));
-      times[index].push(performance.now() - began);
+      times[index].push((await timeOf(await prepare(subject))).ms);
     }
   }
-  return times.map((taken, index) => ({ ms: median(taken), peakMib: peaks[index] }));
+  return first.map(({ peakMib }, index) => ({ ms: median(times[index]), peakMib }));
 }

@@ -13,6 +13,8 @@ export interface Row {
   name: string;
   against: string;
   goal?: Goal;
+  /** Too slow for every run: measured only when a filter names it. */
+  onRequest?: boolean;
   /** Ours, then the other's. A string says why the row is skipped. */
   measure(): Promise<Sample[] | string>;
 }
@@ -42,7 +44,8 @@ export class Report {
   async add(rows: Row[], skipped?: string): Promise<void> {
     for (const row of rows.filter(({ name }) => this.#wants(name))) {
       try {
-        const result = skipped ?? await row.measure();
+        const unasked = row.onRequest && this.#filters.length === 0;
+        const result = skipped ?? (unasked ? "slow; name it to run it" : await row.measure());
         if (typeof result === "string") printNote(row, `skipped: ${result}`);
         else printRow(cellsOf(row, result));
       } catch (error) {

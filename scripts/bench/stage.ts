@@ -1,5 +1,5 @@
 import { connect } from "../../lib/cluster/connection/connect.ts";
-import { cluster, createNamespace, type Namespace } from "../../tests/support/cluster.ts";
+import { api, cluster, createNamespace, type Namespace } from "../../tests/support/cluster.ts";
 import type { Workspace } from "./inputs.ts";
 import { jsonOf, type Program, script, tool } from "./measure.ts";
 import type { RawWork } from "./programs/raw-requests.ts";
@@ -24,7 +24,12 @@ export class Stage {
 
   /** The namespace is made when a row first asks for it. */
   static onDemand(workspace: Workspace, cleanUp: AsyncDisposableStack): LazyStage {
-    return lazy(async () => new Stage(cleanUp.use(await createNamespace()), workspace));
+    return lazy(async () => {
+      const stage = new Stage(await createNamespace(), workspace);
+      // The cluster empties it in its own time, which for thousands of pods is minutes.
+      cleanUp.defer(() => api(stage.path, { method: "DELETE" }));
+      return stage;
+    });
   }
 
   /** A command that takes a namespace. */

@@ -35,6 +35,18 @@ for (const [name, transport] of Object.entries(TRANSPORTS)) {
     assert.ok(server.sockets.length <= 2, `${server.sockets.length} connections`);
   });
 
+  Deno.test(`${name}: a damaged or mismatched key is an error, not an anonymous call`, async () => {
+    await using server = await serveAs(["127.0.0.1"]);
+    const { cert, key } = certificate("alice", { issuer: ca, hosts: ["alice"] });
+    for (const wrong of [ca.key, key.replace(/\n.{8}/, "\n")]) {
+      using api = await connectTo({ server: server.url, ...trusted, ...transport }, {
+        "client-certificate-data": btoa(cert),
+        "client-key-data": btoa(wrong),
+      });
+      await assert.rejects(api.request(version), /damaged, encrypted or not a pair/);
+    }
+  });
+
   Deno.test(`${name}: a server with the wrong authority or name is refused`, async () => {
     await using stranger = await serveAs(["127.0.0.1"], certificate("stranger"));
     await using misnamed = await serveAs(["other.invalid"]);

@@ -1,7 +1,9 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import http from "node:http";
 import https from "node:https";
 import { isIP } from "node:net";
 import tls from "node:tls";
+import { SparkOnK8SError } from "../../support/errors.ts";
 import type { Credential } from "./credentials.ts";
 import { bareHost, type Endpoint } from "./endpoint.ts";
 import type { Env } from "./entry.ts";
@@ -15,6 +17,14 @@ export async function socketOptions(
   env: Env,
 ): Promise<https.RequestOptions & { agent: http.Agent }> {
   const { url, ca, insecure, serverName } = endpoint;
+  if (ca) {
+    insist(() => new X509Certificate(ca), "the certificate authority is not a valid certificate");
+  }
+  if (cert) {
+    const matches = (): boolean =>
+      new X509Certificate(cert).checkPrivateKey(createPrivateKey(key!));
+    insist(matches, "the client certificate and key are damaged, encrypted or not a pair");
+  }
   return {
     agent: await agentFor(url, proxyFor(endpoint, env)),
     ca: ca ?? [...tls.getCACertificates("default"), ...tls.getCACertificates("system")],
@@ -25,6 +35,14 @@ export async function socketOptions(
     // Through a proxy's tunnel the socket no longer knows which host it leads to.
     checkServerIdentity: (_, peer) => tls.checkServerIdentity(serverName ?? bareHost(url), peer),
   };
+}
+
+/** Deno would go on without what it cannot read, and so connect as nobody. */
+function insist(holds: () => unknown, message: string): void {
+  try {
+    if (holds()) return;
+  } catch { /* The parser's words could quote the key. */ }
+  throw new SparkOnK8SError("operation_error", message);
 }
 
 export async function socketTransport(
