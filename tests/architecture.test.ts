@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "pathe";
+import { filesBelow } from "./support/files.ts";
 
 const MAY_IMPORT: Record<string, string[]> = {
   support: [],
@@ -12,13 +13,6 @@ const MAY_IMPORT: Record<string, string[]> = {
   api: ["cluster", "plan", "job", "pod", "support"],
   cli: ["api", "cluster", "migrate", "plan", "job", "spark", "pod", "support"],
 };
-
-function* sources(folder: string): Generator<string> {
-  for (const { name, isDirectory } of Deno.readDirSync(folder)) {
-    if (isDirectory) yield* sources(join(folder, name));
-    else yield join(folder, name);
-  }
-}
 
 const layerOf = (file: string) => /^lib\/(\w+)\//.exec(file)?.[1];
 
@@ -36,7 +30,7 @@ function importsOf(file: string) {
 }
 
 Deno.test("imports point one way", () => {
-  const files = [...sources("lib")];
+  const files = [...filesBelow("lib")];
   assert.ok(files.flatMap(importsOf).length > 500);
   for (const file of files) {
     for (const { target } of importsOf(file)) {
@@ -61,7 +55,7 @@ Deno.test("nothing that the command or the library loads at once is for a cluste
 });
 
 Deno.test("only the command line prints, and only main.ts exits", () => {
-  for (const file of sources("lib")) {
+  for (const file of filesBelow("lib")) {
     const code = Deno.readTextFileSync(file).replace(/\/\*\*.*?\*\//gs, "");
     assert.doesNotMatch(code, /\bconsole\.|Deno\.(exit|stdout|stderr|args)\b/, file);
   }

@@ -126,6 +126,8 @@ Deno.test("conf that Spark would skip gets a warning", async () => {
     "spark.dynamicAllocation.maxExecutors",
     "spark.memory.offHeap.size",
   ]);
+  assert.match((await plan({ image: "Team/ETL:${TAG}" })).warnings[0].message, /not a valid image/);
+  assert.deepEqual((await plan({ image: "host:5000/a/b_c:V1@sha256:0f" })).warnings, []);
 });
 
 Deno.test("of two explicit values the later layer wins, and a tie names both places", async () => {

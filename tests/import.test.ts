@@ -78,7 +78,7 @@ Deno.test("a command line becomes a tidy job file on stdout", async () => {
       driver_labels: { team: "data" },
     },
   });
-  assert.match(stderr, /^daily-etl: ready/);
+  assert.match(stderr, /^daily-etl: ready.*--name\n.*becomes daily-etl/s);
   assert.doesNotMatch(stdout + stderr, /MARKER/);
   await planOf(stdout);
 });

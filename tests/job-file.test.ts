@@ -247,6 +247,7 @@ Deno.test("a broken file is refused with its cause", async () => {
     [JOB_HEAD.replace("etl\n", "etl\n  labels: {}\n"), /metadata.labels: unknown setting/],
     [`${JOB_HEAD}profiles: {a: {metadata: {}}}`, /profiles.a.metadata: unknown setting/],
     [`${JOB_HEAD}kubernetes: {in_cluster: true, context: a}`, /in_cluster: excludes context/],
+    [JOB_HEAD.replace("kind: ", "kind:\u00a0"), /no-break space/],
     [`${JOB_HEAD}kubernetes: dev`, /kubernetes: expected a mapping/],
     [`${JOB_HEAD}  max_runtime: 010`, /leading zero is ambiguous/],
   ];
@@ -326,6 +327,8 @@ Deno.test("input past a limit is refused", async () => {
     /aliases expand past/,
   );
   await assertRefused({ driver_pod_template: "spec: &a\n  self: *a" }, /contains it/);
+  const profiles = Object.fromEntries(Array.from({ length: 1001 }, (_, i) => [`p${i}`, {}]));
+  assert.match((await problemsOf(jobData({}, { profiles })))[0], /more than the limit of 1000/);
   const many = Object.fromEntries(Array.from({ length: 5000 }, (_, i) => [`unknown${i}`, 1]));
   assert.match((await problemsOf(jobData(many))).at(-1)!, /stopped after 100 errors/);
 });

@@ -59,6 +59,7 @@ function secretBearing(marker: string) {
       "spark.x.mssql": `jdbc:sqlserver://db;user=a;pwd={a;${marker}}`,
       "spark.x.oracle": `jdbc:oracle:thin:scott/${marker}@db:1521:x`,
       "spark.x.mongo": `mongodb://user:p@ss/${marker}@db:27017/x`,
+      "spark.x.list": `https://a:443/x,redis://:${"x".repeat(3000)}${marker}@b`,
       "spark.x.json": `{"client_secret": "a ${marker}"}`,
       "spark.jars": `https://example.com/a.jar?sv=1&sig=${marker}`,
       "spark.driver.extraJavaOptions": `-Dx=1 -Djavax.net.ssl.trustStorePassword='a ${marker}'`,

@@ -273,6 +273,7 @@ Deno.test("a template that the contract or the API server refuses is refused off
     [sidecar({ ports: [{ containerPort: 4040 }] }), /4040\/TCP is already used/],
     [sidecar({ resources: { requests: { memory: "1GB" } } }), /Kubernetes quantity/],
     [sidecar({ resources: { requests: { cpu: 2 }, limits: { cpu: 1 } } }), /above its limit/],
+    [{ spec: { securityContext: { runAsUser: "spark" } } }, /runAsUser: expected a number/],
     ["s3://bucket/driver.yaml", /URL is not fetched/],
     [3, /expected a Pod mapping/],
   ];
@@ -280,6 +281,11 @@ Deno.test("a template that the contract or the API server refuses is refused off
     await assertRefused({ driver_pod_template }, expected);
   }
   await plan({ driver_pod_template: { metadata: { creationTimestamp: null }, status: {} } });
+  const quoted = { securityContext: { supplementalGroups: ["185"], runAsNonRoot: "true" } };
+  const { pod } = await plan({ driver_pod_template: { spec: quoted } });
+  assert.deepEqual(pod.spec.securityContext, { supplementalGroups: [185], runAsNonRoot: true });
+  const volumes = twice({ name: "a" });
+  await assertRefused({ executor_pod_template: { spec: { volumes } } }, /already has a volume/);
   await assertRefused({ executor_pod_template: { metadata: {} } }, /has no spec/);
   await assertRefused({
     executor_pod_template: withDriver({ volumeMounts: [{ name: "a", mountPath: "/a" }] }),

@@ -4,7 +4,7 @@ import { conform } from "../support/conform.ts";
 import { getOwn, isMapping, type Path } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { type ByteSource, readText, STDIN } from "../support/read-file.ts";
-import type { Report } from "../support/report.ts";
+import { MAX_PROBLEMS, type Report } from "../support/report.ts";
 import { scalarText } from "../support/scalars.ts";
 import { suggest } from "../support/suggest.ts";
 import { parseDocument, type YamlDocument } from "../support/yaml.ts";
@@ -20,11 +20,15 @@ export interface JobSelection {
   overrides?: readonly Layer[];
 }
 
+/** Each one is built whole, so checking them all costs their number times the base's size. */
+const MAX_PROFILES = 1000;
+
 const FRAME = jobFileSchema(v.unknown(), v.unknown(), v.unknown());
 const PROFILE_FRAME = profileSchema(v.unknown(), v.unknown());
 
 /** A parsed job file, from which the base job or any profile can be taken. */
 export class JobFile {
+  readonly profiles: readonly string[];
   readonly #document: YamlDocument;
   readonly #directory: string;
   readonly #templates = new TemplateLoader();
@@ -43,17 +47,18 @@ export class JobFile {
     refuseOtherKinds(document);
     this.#document = document;
     this.#directory = directory;
+    const profiles = this.#at(["profiles"]);
+    this.profiles = isMapping(profiles) ? Object.keys(profiles) : [];
+    if (this.profiles.length > MAX_PROFILES) {
+      const message = `there are more than the limit of ${MAX_PROFILES}; use per-run values`;
+      throw new SparkOnK8SError("invalid_job", [{ ...document.place(["profiles"]), message }]);
+    }
     const complain = (path: Path, message: string): void =>
       void this.#frameComplaints.push([path, message]);
     conform(FRAME, document.data, complain);
     for (const name of this.profiles) {
       conform(PROFILE_FRAME, this.#at(["profiles", name]) ?? {}, complain, ["profiles", name]);
     }
-  }
-
-  get profiles(): string[] {
-    const profiles = this.#at(["profiles"]);
-    return isMapping(profiles) ? Object.keys(profiles) : [];
   }
 
   job({ profile, overrides = [] }: JobSelection = {}): Job {
@@ -67,7 +72,9 @@ export class JobFile {
     });
     const complain = (path: Path, message: string): void =>
       job.report.add({ ...this.#document.place(path), message });
-    for (const [path, message] of this.#frameComplaints) complain(path, message);
+    for (const [path, message] of this.#frameComplaints.slice(0, MAX_PROBLEMS + 1)) {
+      complain(path, message);
+    }
     for (const path of roots.flatMap((root) => [[...root, "spec"], [...root, "kubernetes"]])) {
       if (!isMapping(this.#at(path) ?? {})) complain(path, "expected a mapping");
     }

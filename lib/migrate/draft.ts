@@ -17,7 +17,12 @@ const MAX_REMOVALS = 50;
 
 /** Drafts a job file. `directory` is where it will stand, for the files that it names. */
 export function assess(conversion: Conversion, directory = "."): Assessment {
-  const name = conversion.name = cleanName(conversion.name);
+  const name = cleanName(conversion.name);
+  if (name !== conversion.name) {
+    conversion.verdicts.find(({ target }) => target === "metadata.name")
+      ?.approximated(`A job's name is a DNS label, so it becomes ${name}.`);
+  }
+  conversion.name = name;
   keepClusterModeBehavior(conversion);
   const credentials = new CredentialRemover(conversion);
   credentials.fromConf();

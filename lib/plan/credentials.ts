@@ -8,13 +8,9 @@ export const EXECUTOR_ENV = "spark.executorEnv.";
 const KUBERNETES_REFERENCE =
   /^spark\.kubernetes\.(?:(?:driver\.|executor\.|driver\.service\.)?(?:secretKeyRef|secrets|volumes|label|annotation|node\.selector)\.|container\.image\.pullSecrets$)/;
 
-export function isKubernetesReference(key: string): boolean {
-  return KUBERNETES_REFERENCE.test(key);
-}
-
 /** Whether a conf value must stay out of pod specs, drafts and output. */
 export function isConfCredential(key: string, value: string): boolean {
-  return !isKubernetesReference(key) && isCredential(key, value);
+  return !KUBERNETES_REFERENCE.test(key) && isCredential(key, value);
 }
 
 /** Spark writes these into every executor's pod spec, whatever route they took to the driver. */

@@ -2,7 +2,7 @@ import type { RunResource } from "../pod/types.ts";
 import { isMapping, mapValues } from "../support/data.ts";
 import { ARGUMENT_MASK, hideEmbeddedSecrets, isSensitiveName, MASK } from "../support/secrets.ts";
 import type { Run } from "./build.ts";
-import { EXECUTOR_ENV, isKubernetesReference } from "./credentials.ts";
+import { EXECUTOR_ENV } from "./credentials.ts";
 import { splitDriverArguments } from "./steps/arguments.ts";
 
 type OnHidden = (secret: string) => void;
@@ -11,6 +11,7 @@ const CONTENTS = new Set(["data", "stringData", "binaryData"]);
 const NAMED_VALUES = new Set(["env", "httpHeaders"]);
 const COMMAND_LINES = new Set(["command", "args"]);
 const FREE_FORM_MAPS = new Set(["annotations", "volumeAttributes", "options"]);
+const NAMES_A_SECRET = /^spark\.kubernetes\.\w+\.(?:secretKeyRef\.|secrets\.|image\.pullSecrets$)/;
 const HARMLESS_VALUE = /^(?:true|false|(?:[a-z]\w*\.)+[A-Z]\w*Provider)$/;
 
 /** Shorter values are too likely to be other words of a message. */
@@ -39,8 +40,7 @@ export function redactResources(run: Run, onHidden: OnHidden = () => {}): RunRes
     if (fromSecret || key.startsWith(EXECUTOR_ENV)) {
       return `${key}=${fromSecret ? MASK : hide(value)}`;
     }
-    const isReference = isKubernetesReference(key) && !key.includes(".annotation.");
-    return `${key}=${isReference ? value : hideIfSensitive(key, value)}`;
+    return `${key}=${hideIfSensitive(NAMES_A_SECRET.test(key) ? "" : key, value)}`;
   }
 
   function sparkArguments(args: string[]): string[] {

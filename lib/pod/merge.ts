@@ -72,7 +72,7 @@ function mergeByKey<T>(
   later: readonly T[] = [],
   keyOf: (entry: NoInfer<T>) => string | undefined,
 ): T[] {
-  if (earlier.length === 0) return [...later];
+  if (earlier.length === 0 || later.length === 0) return [...earlier, ...later];
   const merged = new Map<unknown, T>();
   for (const entry of [...earlier, ...later]) merged.set(keyOf(entry) ?? entry, entry);
   return [...merged.values()];

@@ -12,6 +12,7 @@ export function checkConf(conf: Conf): void {
       conf.warn(key, "has no effect while dynamic allocation is off");
     } else checkEntry(conf, entry);
   }
+  checkImages(conf);
   checkJavaOptions(conf);
   checkHeartbeat(conf);
   if (conf.number("spark.driver.port") === (conf.number("spark.ui.port") ?? UI_PORT)) {
@@ -39,6 +40,20 @@ function checkEntry(conf: Conf, { key, value }: ConfEntry): void {
   } else if (WELL_KNOWN.test(key) || key.startsWith(`${K8S}executor.re`)) {
     const likely = closest(key, KEY_TYPES.keys(), 2);
     if (likely) conf.warn(key, `Spark skips keys that it does not know; did you mean "${likely}"?`);
+  }
+}
+
+const IMAGE_REFERENCE = /^(?:[\w.:[\]-]+\/)?[a-z\d][a-z\d._/-]*(?::\w[\w.-]*)?(?:@\w+:[a-f\d]+)?$/;
+
+/** Only a warning, because an admission webhook may rewrite the name. */
+function checkImages(conf: Conf): void {
+  for (const role of ["", "driver.", "executor."]) {
+    const key = `${K8S}${role}container.image`;
+    if (IMAGE_REFERENCE.test(conf.get(key) ?? "unset")) continue;
+    conf.warn(
+      key,
+      "is not a valid image name, such as example.com/etl:1.0, so no node can pull it",
+    );
   }
 }
 

@@ -15,6 +15,14 @@ const TEXT_FIELDS = words(`name value key image path subPath mountPath workingDi
   subdomain host server ip claimName secretName sizeLimit divisor storageClassName volumeName
   priorityClassName runtimeClassName schedulerName serviceAccountName topologyKey level`);
 
+/** Fields of a Pod that are numbers or booleans, which the API server refuses in quotes. */
+const NUMBER_FIELDS = words(`runAsUser runAsGroup fsGroup supplementalGroups defaultMode mode
+  priority weight maxSkew terminationGracePeriodSeconds tolerationSeconds expirationSeconds
+  initialDelaySeconds periodSeconds timeoutSeconds failureThreshold successThreshold`);
+const BOOLEAN_FIELDS = words(`readOnly optional privileged runAsNonRoot readOnlyRootFilesystem
+  allowPrivilegeEscalation hostNetwork hostPID hostIPC shareProcessNamespace enableServiceLinks
+  automountServiceAccountToken stdin tty`);
+
 /**
  * Gives a part of a manifest the meaning that it has for kubectl, except that an unquoted scalar
  * keeps its text where Kubernetes wants a string. The last step of the path names the field.
@@ -44,6 +52,15 @@ function readScalar(value: unknown, path: Path, complain: Complain): unknown {
   if (value === null && inTextCollection) complain(path, NULL_IS_NOT_TEXT);
   if (value === null || value === undefined) return undefined;
   if (inTextCollection || TEXT_FIELDS.has(path.at(-1) as string)) return scalarText(value) ?? value;
+  const field = path.findLast((step) => typeof step === "string")!;
+  if (NUMBER_FIELDS.has(field) || BOOLEAN_FIELDS.has(field)) {
+    const wantsNumber = NUMBER_FIELDS.has(field);
+    const typed = (wantsNumber ? toNumber : toBoolean)(scalarText(value) ?? "");
+    if (typed === undefined) {
+      complain(path, `expected ${wantsNumber ? "a number" : "true or false"}`);
+    }
+    return typed;
+  }
   if (!(value instanceof Unquoted)) return value;
   return toBoolean(value.text) ?? toNumber(value.text) ?? value.text;
 }

@@ -5,7 +5,7 @@ import { type Place, type Problem, SparkOnK8SError } from "./errors.ts";
 export type Complain = (path: Path, message: string) => void;
 
 /** More would bury the first ones, and cost time that grows with a broken file. */
-const MAX_PROBLEMS = 100;
+export const MAX_PROBLEMS = 100;
 
 /** Collects everything wrong with one job, so that it can all be shown at once. */
 export class Report {
@@ -38,7 +38,7 @@ export class Report {
 
   /** Takes a problem that already has its place. */
   add(problem: Problem, { unreadable = false } = {}): void {
-    this.#problems.push(problem);
+    if (this.#problems.length <= MAX_PROBLEMS) this.#problems.push(problem);
     this.#unreadable ||= unreadable;
   }
 

@@ -37,8 +37,9 @@ export function hideValueInKey(key: string): string {
 }
 
 // Each repetition is bounded or anchored, so that time stays linear in hostile text.
-const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)([^\s]{1,1024})(?=@[\w[])/g;
-const URL_TOKEN = /(\b(?:https?|git\+https):\/\/)([^\s/:@]{1,1024})(?=@)/g;
+// In `https://host:8443/a@b` the colon starts a port.
+const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)(?!\d{1,5}[/?;,])((?:(?!:\/\/)\S)+)(?=@[\w[])/g;
+const URL_TOKEN = /(\bhttps?:\/\/)([^\s/:@]+)(?=@)/g;
 const ORACLE_PASSWORD = /(\bjdbc:oracle:\w{1,16}:[^\s/@:]{1,256}\/)([^\s@]{1,1024})(?=@)/g;
 // `name=`, `"name":` or `--name `.
 const ASSIGNED_NAME =
@@ -58,8 +59,7 @@ export function hideEmbeddedSecrets(text: string, onHidden?: (secret: string) =>
   let shown = text;
   if (text.includes("@")) {
     const afterPrefix = (_: string, prefix: string, secret: string): string =>
-      // In `https://host:8443/a@b` the colon starts a port.
-      prefix + (/^\d{1,5}[/?;,]/.test(secret) ? secret : hide(secret));
+      prefix + hide(secret);
     shown = shown.replace(URL_PASSWORD, afterPrefix).replace(URL_TOKEN, afterPrefix)
       .replace(ORACLE_PASSWORD, afterPrefix);
   }

@@ -123,5 +123,9 @@ function explain({ reason, mark }: YAMLException, text: string, events: Event[])
   if (COMPLEX_KEY.test(reason)) {
     return "a key must be text; quote a value that starts with {{, or render the template first";
   }
-  return mark?.name === "limit" ? reason : `invalid YAML: ${reason}`;
+  if (mark?.name === "limit") return reason;
+  const pasted = text.includes("\u00a0")
+    ? "; the file has a no-break space, which is no space to YAML"
+    : "";
+  return `invalid YAML: ${reason}${pasted}`;
 }

@@ -17,6 +17,13 @@ export function folder(files: Record<string, string | Uint8Array | object> = {})
   return { path, at, write, [Symbol.dispose]: () => Deno.removeSync(path, { recursive: true }) };
 }
 
+export function* filesBelow(path: string): Generator<string> {
+  for (const { name, isDirectory } of Deno.readDirSync(path)) {
+    if (isDirectory) yield* filesBelow(join(path, name));
+    else yield join(path, name);
+  }
+}
+
 /** A job file's data, valid unless `spec` makes it otherwise. */
 export function jobData(spec: object = {}, rest: object = {}, name = "etl") {
   return {

@@ -7,7 +7,7 @@ export const jobExport = defineCommand({
   description:
     "Prints a job as one JSON set of settings, with its templates inlined and nothing\n" +
     "redacted. The Python package uses it for JobSpec.to_operator_kwargs().",
-  examples: ["spark-on-k8s job export job.yaml --profile production"],
+  examples: ["spark-on-k8s job export job.yaml"],
   operation: "job_export",
   flags: JOB_FLAGS,
   positional: ONE_JOB_FILE,

@@ -1,0 +1,126 @@
+import assert from "node:assert/strict";
+import { load } from "js-yaml";
+import { dirname, join } from "pathe";
+import { PROGRAM } from "../lib/cli/app.ts";
+import { commandsIn } from "../lib/cli/help.ts";
+import { specSchema } from "../lib/job/schema.ts";
+import { cli } from "./support/cli.ts";
+import { folder, JOB_HEAD, jobData } from "./support/files.ts";
+
+const PAGES = [
+  "README.md",
+  "CHANGELOG.md",
+  ...[...Deno.readDirSync("docs")].map(({ name }) => `docs/${name}`),
+];
+const read = (page: string) => Deno.readTextFileSync(page);
+
+function blocks(page: string, language: string): string[] {
+  const fenced = read(page).matchAll(new RegExp(`^( *)\`\`\`${language}\\n(.*?)^\\1\`\`\``, "gms"));
+  return [...fenced].map(([, indent, code]) => code.replace(new RegExp(`^${indent}`, "gm"), ""));
+}
+
+const [JOB] = blocks("docs/job-file.md", "yaml");
+const MANIFEST = read("examples/spark-application.yaml");
+const run = { namespace: "spark", app_id: "etl", driver_pod: "etl-driver", driver_uid: "1" };
+
+/** What the docs' commands and snippets take for granted. */
+const FILES = {
+  "job.yaml": JOB,
+  "jobs/a.yaml": jobData(),
+  "spark-application.yaml": MANIFEST,
+  "run.json": { schema_version: 1, run },
+  "report.sql": "SELECT 1",
+  ...Object.fromEntries(["main.py", "try.py", "lib/cleaning.py"].map((name) => [name, ""])),
+};
+
+/** The arguments of each of our commands in a shell script. */
+function commandLines(script: string): string[][] {
+  const lines = script.replaceAll("\\\n", " ").matchAll(
+    /(?:^|\| |<\()spark-on-k8s ((?:"[^"]*"|'[^']*'|[^\n#|>)])*)/gm,
+  );
+  return [...lines].map(([, line]) =>
+    line.match(/(?:"[^"]*"|'[^']*'|\S)+/g)!.map((word) =>
+      word.replace(/["']/g, "").replace(/\$\w+|^ID$/, "value")
+    )
+  );
+}
+
+/** An offline command must succeed. Any other must get as far as looking for a cluster. */
+async function check(words: string[]) {
+  using dir = folder(FILES);
+  const creates = words[1] === "init";
+  const args = words.map((word, index) => {
+    if (creates && index === 2 || words[index - 1] === "--receipt-file") {
+      return dir.at(`new-${word}`);
+    }
+    const name = word.replace("*", "a");
+    return name in FILES || name === "." || name === "jobs" ? dir.at(name) : word;
+  });
+  const stdin = words[1] === "assess-operator" ? MANIFEST : JOB;
+  const { code, stderr } = await cli(args, { stdin });
+  const isOffline = words[0] === "completions" || (words[0] === "job" && words[1] !== "submit") ||
+    words.includes("--dry-run") || words.includes("--help");
+  const fails = words.includes("--max-cpu") && /over the budget/.test(stderr);
+  if (isOffline) assert.ok(code === 0 || fails, `${words.join(" ")}\n${stderr}`);
+  else assert.match(stderr, /no kubeconfig/i, words.join(" "));
+}
+
+Deno.test("every command line in the docs works", async () => {
+  const lines = PAGES.flatMap((page) => blocks(page, "sh")).flatMap(commandLines);
+  assert.ok(lines.length > 20);
+  for (const words of lines) await check(words);
+});
+
+Deno.test("every command has help, with examples that work, and is in the overview", async () => {
+  for (const [name, { examples }] of commandsIn(PROGRAM)) {
+    const { code, stdout } = await cli([...name.split(" "), "--help"]);
+    assert.ok(code === 0 && stdout.includes(examples[0]), name);
+    const lines = commandLines(examples.join("\n"));
+    assert.ok(lines.some((words) => words.join(" ").startsWith(name)), name);
+    for (const words of lines) await check(words);
+    assert.ok(read("docs/commands.md").includes(`\`${name}`), name);
+  }
+});
+
+Deno.test("every job file in the docs is valid, and every setting is described", async () => {
+  using dir = folder(FILES);
+  const snippets = PAGES.flatMap((page) => blocks(page, "yaml")).map((text) => load(text)).filter((
+    data,
+  ) => data.spec);
+  assert.ok(snippets.length >= 5);
+  for (const data of snippets) {
+    const file = dir.write("snippet.yaml", data.kind ? data : jobData(data.spec));
+    const { code, stderr } = await cli(["job", "validate", file, "--all-profiles"]);
+    assert.deepEqual([code, stderr], [0, ""]);
+  }
+  for (const setting of Object.keys(specSchema.entries)) {
+    assert.ok(read("docs/job-file.md").includes(`\`${setting}\``), setting);
+  }
+});
+
+Deno.test("the README shows real output", async () => {
+  const [plan, errors] = blocks("README.md", "text");
+  const words = /task start (.*?) +#/.exec(read("README.md"))![1].split(" ");
+  assert.equal((await cli(words)).stdout, plan);
+  const stdin = `${JOB_HEAD}  namespce: spark\n  spark_conf:\n    spark.executor.memory: 2Gi\n`;
+  assert.equal(
+    (await cli(["job", "validate", "-"], { stdin })).stderr.replaceAll("<stdin>", "job.yaml"),
+    errors,
+  );
+});
+
+Deno.test("every link between the pages leads somewhere", () => {
+  const anchors = (page: string) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-")
+    );
+  for (const page of PAGES) {
+    for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)) {
+      const target = file ? join(dirname(page), file) : page;
+      assert.ok(
+        Deno.statSync(target) && (!anchor || anchors(target).includes(anchor)),
+        `${page}: ${link}`,
+      );
+    }
+  }
+});
