@@ -5,6 +5,7 @@ import { type ByteSource, FileTooLarge, readText, unreadable } from "../support/
 import { onlyDocument, parseDocuments } from "../support/yaml.ts";
 import { JobFile } from "./job-file.ts";
 import { KIND } from "./schema.ts";
+import { TemplateLoader } from "./templates.ts";
 
 /** A job file, or the reason that it could not be read. */
 export interface FoundFile {
@@ -30,9 +31,10 @@ export function* findJobFiles(
 }
 
 function* jobFilesIn(folder: string, { onSkipped }: SearchOptions): Generator<FoundFile> {
+  const templates = new TemplateLoader();
   let count = 0;
   for (const file of yamlFilesIn(folder)) {
-    const found = attempt(file, () => readIfJob(file));
+    const found = attempt(file, () => readIfJob(file, templates));
     // Such as a chart's bundle of CRDs. As a job it could not be submitted either.
     if (found.error instanceof FileTooLarge) {
       onSkipped({ file, message: "skipped: it is too large to be a job file" });
@@ -82,12 +84,12 @@ export function* yamlFilesIn(folder: string): Generator<string> {
 const CLAIMS_TO_BE_A_JOB = /SparkJob|apiVersion\W+spark-on-k8s\//;
 
 /** Undefined for YAML of another kind. A broken file that says it is a job is an error. */
-function readIfJob(file: string): JobFile | undefined {
+function readIfJob(file: string, templates: TemplateLoader): JobFile | undefined {
   const text = readText(file);
   if (!CLAIMS_TO_BE_A_JOB.test(text)) return undefined;
   const documents = parseDocuments(text, { file });
   const isJob = documents.some(({ data }) =>
     getOwn(data, "kind") === KIND || String(getOwn(data, "apiVersion")).startsWith("spark-on-k8s/")
   );
-  return isJob ? new JobFile(onlyDocument(documents, file), dirname(file)) : undefined;
+  return isJob ? new JobFile(onlyDocument(documents, file), dirname(file), templates) : undefined;
 }

@@ -31,7 +31,7 @@ export class JobFile {
   readonly profiles: readonly string[];
   readonly #document: YamlDocument;
   readonly #directory: string;
-  readonly #templates = new TemplateLoader();
+  readonly #templates: TemplateLoader;
   readonly #frameComplaints: [Path, string][] = [];
 
   static read(path: string, stdin?: ByteSource): JobFile {
@@ -43,8 +43,9 @@ export class JobFile {
     return new JobFile(parseDocument(text, { file }), directory);
   }
 
-  constructor(document: YamlDocument, directory: string) {
+  constructor(document: YamlDocument, directory: string, templates = new TemplateLoader()) {
     refuseOtherKinds(document);
+    this.#templates = templates;
     this.#document = document;
     this.#directory = directory;
     const profiles = this.#at(["profiles"]);

@@ -21,7 +21,9 @@ export function locate(directory: string, file: string): string {
   return isAbsolute(file) || directory === "." ? file : join(directory, file);
 }
 
-/** Loads the templates of one job file, each file once however many profiles use it. */
+const MAX_REMEMBERED = 16;
+
+/** Loads templates, and remembers the last few files for the next profile or job. */
 export class TemplateLoader {
   readonly #files = new Map<string, LoadedTemplate>();
 
@@ -45,6 +47,7 @@ export class TemplateLoader {
     const key = `${role} ${file}`;
     try {
       if (!this.#files.has(key)) {
+        if (this.#files.size === MAX_REMEMBERED) this.#files.clear();
         const { data, place } = parseDocument(readText(file), { file, aliases: true });
         this.#files.set(key, { ...check(data, role), file, place });
       }

@@ -1,7 +1,7 @@
 import { DRIVER_ENV, EXECUTOR_ENV } from "../plan/credentials.ts";
 import { SERVICE_ACCOUNT_KEY } from "../plan/steps/user-conf.ts";
 import type { Role } from "../pod/template.ts";
-import { K8S, KEY_TYPES } from "../spark/keys.ts";
+import { K8S, KEY_TYPES, KEYS, RESOURCE_TYPE } from "../spark/keys.ts";
 import { clusterModeFactor, DEFAULT_HEAP, MIN_OVERHEAD, overheadKeys } from "../spark/sizing.ts";
 import { parseSize, respellSize } from "../spark/values.ts";
 import { MIB } from "../support/read-file.ts";
@@ -33,8 +33,8 @@ export function keepClusterModeBehavior(conversion: Conversion): void {
     }
   }
   const path = String(conversion.settings.app_path ?? "");
-  if (/\.r$/i.test(path)) conversion.setDefaultConf(`${K8S}resource.type`, "r");
-  const type = conversion.conf.get(`${K8S}resource.type`)?.value ??
+  if (/\.r$/i.test(path)) conversion.setDefaultConf(RESOURCE_TYPE, "r");
+  const type = conversion.conf.get(RESOURCE_TYPE)?.value ??
     (path.endsWith(".py") ? "python" : "java");
   for (const role of ROLES) {
     keepOverhead(conversion, role, clusterModeFactor(type));
@@ -42,9 +42,9 @@ export function keepClusterModeBehavior(conversion: Conversion): void {
   }
   keepDriverTemplateBehavior(conversion);
   // Cluster mode gives the driver no CPU limit, and so do we once a request is given.
-  if (!conversion.conf.has(`${K8S}driver.limit.cores`)) {
+  if (!conversion.conf.has(KEYS.driver.cpuLimit)) {
     const cores = conversion.conf.get("spark.driver.cores")?.value ?? "1";
-    conversion.setDefaultConf(`${K8S}driver.request.cores`, cores);
+    conversion.setDefaultConf(KEYS.driver.cpuRequest, cores);
   }
   const appArguments = conversion.settings.app_arguments as string[] | undefined;
   if (appArguments?.some((argument) => VARIABLE_REFERENCE.test(argument))) {
@@ -80,22 +80,22 @@ function mendSize(conversion: Conversion, key: string): void {
 function keepOverhead(conversion: Conversion, role: Role, factor: number): void {
   const { conf } = conversion;
   const [roleFactor, minimum, sharedFactor] = overheadKeys(role);
-  const outright = `spark.${role}.memoryOverhead`;
+  const outright = KEYS[role].overhead;
   if ([outright, roleFactor, sharedFactor].some((key) => conf.has(key))) return;
   if (conf.has(minimum)) return conversion.setConf(roleFactor, String(factor));
-  const bytes = parseSize(conf.get(`spark.${role}.memory`)?.value ?? "", MIB);
+  const bytes = parseSize(conf.get(KEYS[role].memory)?.value ?? "", MIB);
   const heap = bytes === undefined ? DEFAULT_HEAP : Math.floor(bytes / MIB);
   conversion.setConf(outright, `${Math.max(Math.trunc(factor * heap), MIN_OVERHEAD)}m`);
 }
 
 /** Early operators took a part of a core where Spark now wants a whole number. */
 function splitFractionalCores(conversion: Conversion, role: Role): void {
-  const cores = conversion.conf.get(`spark.${role}.cores`);
+  const cores = conversion.conf.get(KEYS[role].cores);
   if (!cores || !/^\d*\.\d+$/.test(cores.value)) return;
   const amount = Number(cores.value);
   cores.value = String(Math.max(1, Math.ceil(amount)));
   if (Number.isInteger(amount)) return;
-  conversion.setDefaultConf(`${K8S}${role}.request.cores`, String(amount));
+  conversion.setDefaultConf(KEYS[role].cpuRequest, String(amount));
   cores.verdict?.approximated(
     "Spark counts whole cores; the fraction becomes the pod's CPU request.",
   );
@@ -107,7 +107,7 @@ function keepDriverTemplateBehavior(conversion: Conversion): void {
   conversion.setDefaultConf(SERVICE_ACCOUNT_KEY, account);
   const container = spec?.containers[0];
   const cpuLimit = container?.resources?.limits?.cpu;
-  if (cpuLimit) conversion.setDefaultConf(`${K8S}driver.limit.cores`, cpuLimit);
+  if (cpuLimit) conversion.setDefaultConf(KEYS.driver.cpuLimit, cpuLimit);
   if (container?.command || container?.args) {
     conversion.verdictAt(containerPath("driver", "command")).unsupported(
       "The driver's container always runs the image's entrypoint with the generated arguments.",

@@ -1,7 +1,7 @@
 import { setPath, splitList } from "../job/environment.ts";
 import { PACKAGES_KEY, SETTING_KEYS, SETTING_PREFIXES } from "../plan/steps/user-conf.ts";
 import { INSTANCES } from "../spark/counts.ts";
-import { DYNAMIC, K8S, KEY_TYPES } from "../spark/keys.ts";
+import { COMMON_IMAGE, DYNAMIC, K8S, KEY_TYPES, KEYS } from "../spark/keys.ts";
 import type { Path } from "../support/data.ts";
 import { MIB } from "../support/read-file.ts";
 import type { Conversion } from "./conversion.ts";
@@ -38,8 +38,8 @@ function settingValue(key: string, text: string, unit: string | undefined): unkn
 
 /** A job needs a common image, though each role may have named its own. */
 function chooseImage(conversion: Conversion): void {
-  const common = `${K8S}container.image`;
-  for (const key of [`${K8S}driver.container.image`, `${K8S}executor.container.image`]) {
+  const common = COMMON_IMAGE;
+  for (const key of [KEYS.driver.image, KEYS.executor.image]) {
     const own = conversion.conf.get(key);
     if (!own) continue;
     conversion.setDefaultConf(common, own.value);

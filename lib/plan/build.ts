@@ -68,7 +68,9 @@ export function buildRun(job: Job, id: RunId = previewRunId(job.name)): Run {
     credentialKeys: draft.credentialKeys,
     executorPod,
     overruled: draft.overruled,
-    capacity: measureCapacity(pod.spec!, executorPod?.spec, executor, counts),
+    get capacity(): Capacity {
+      return measureCapacity(pod.spec!, executorPod?.spec, executor, counts);
+    },
     warnings: report.warnings,
   };
 }

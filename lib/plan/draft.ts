@@ -5,12 +5,14 @@ import { Conf } from "../spark/conf.ts";
 import type { Path } from "../support/data.ts";
 import { describePlace } from "../support/errors.ts";
 import { Report } from "../support/report.ts";
-import type { RunId } from "./run-id.ts";
+import { cleanName, type RunId } from "./run-id.ts";
 
 /** A run while it is built: what the steps read, and what they hand on to the driver pod. */
 export class Draft {
   readonly job: Job;
   readonly id: RunId;
+  /** The job's name as a label. */
+  readonly name: string;
   readonly namespace: string;
   readonly report: Report;
   readonly conf: Conf;
@@ -34,6 +36,7 @@ export class Draft {
   constructor(job: Job, id: RunId) {
     this.job = job;
     this.id = id;
+    this.name = cleanName(job.name);
     this.namespace = job.settings.namespace ?? DEFAULT_NAMESPACE;
     this.report = new Report(job.place, job.report);
     this.conf = new Conf(this.report);

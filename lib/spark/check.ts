@@ -1,6 +1,6 @@
 import { closest } from "../support/suggest.ts";
 import type { Conf, ConfEntry } from "./conf.ts";
-import { DYNAMIC, K8S, KEY_TYPES } from "./keys.ts";
+import { COMMON_IMAGE, DYNAMIC, K8S, KEY_TYPES, KEYS } from "./keys.ts";
 
 /** Refuses conf that would stop Spark from starting, and warns of conf that it would skip. */
 export function checkConf(conf: Conf): void {
@@ -47,8 +47,7 @@ const IMAGE_REFERENCE = /^(?:[\w.:[\]-]+\/)?[a-z\d][a-z\d._/-]*(?::\w[\w.-]*)?(?
 
 /** Only a warning, because an admission webhook may rewrite the name. */
 function checkImages(conf: Conf): void {
-  for (const role of ["", "driver.", "executor."]) {
-    const key = `${K8S}${role}container.image`;
+  for (const key of [COMMON_IMAGE, KEYS.driver.image, KEYS.executor.image]) {
     if (IMAGE_REFERENCE.test(conf.get(key) ?? "unset")) continue;
     conf.warn(
       key,
@@ -57,16 +56,17 @@ function checkImages(conf: Conf): void {
   }
 }
 
+const JAVA_OPTIONS = ["driver", "executor"].flatMap((role) =>
+  ["extra", "default"].map((kind) => [role, `spark.${role}.${kind}JavaOptions`])
+);
+
 function checkJavaOptions(conf: Conf): void {
-  for (const role of ["driver", "executor"]) {
-    for (const kind of ["extra", "default"]) {
-      const key = `spark.${role}.${kind}JavaOptions`;
-      const options = conf.get(key);
-      if (options?.includes("-Xmx")) {
-        conf.fail(key, `Spark refuses -Xmx here; set ${role}_resources.memory`);
-      } else if (role === "executor" && options?.includes("-Dspark")) {
-        conf.fail(key, "Spark refuses -Dspark options here; move them to spark_conf");
-      }
+  for (const [role, key] of JAVA_OPTIONS) {
+    const options = conf.get(key);
+    if (options?.includes("-Xmx")) {
+      conf.fail(key, `Spark refuses -Xmx here; set ${role}_resources.memory`);
+    } else if (role === "executor" && options?.includes("-Dspark")) {
+      conf.fail(key, "Spark refuses -Dspark options here; move them to spark_conf");
     }
   }
 }

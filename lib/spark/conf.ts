@@ -13,6 +13,7 @@ export interface ConfEntry {
 export class Conf {
   readonly #entries = new Map<string, ConfEntry>();
   readonly #report: Report;
+  #given?: ConfEntry[];
 
   constructor(report: Report) {
     this.#report = report;
@@ -48,17 +49,16 @@ export class Conf {
     return this.get(key)?.split(",").map((item) => item.trim()).filter(Boolean) ?? [];
   }
 
-  /** The entries under a prefix, each with the rest of its key. */
+  /** The entries under a prefix that are no defaults, each with the rest of its key. */
   under(prefix: string): [name: string, entry: ConfEntry][] {
-    const found: [string, ConfEntry][] = [];
-    for (const entry of this.#entries.values()) {
-      if (entry.key.startsWith(prefix)) found.push([entry.key.slice(prefix.length), entry]);
-    }
-    return found;
+    this.#given ??= this.entries().filter(({ origin }) => origin);
+    return this.#given.filter(({ key }) => key.startsWith(prefix))
+      .map((entry) => [entry.key.slice(prefix.length), entry]);
   }
 
   set(key: string, value: string, origin?: Path): void {
     this.#entries.set(key, { key, value, origin });
+    this.#given = undefined;
   }
 
   setDefault(key: string, value: string): void {
@@ -67,6 +67,7 @@ export class Conf {
 
   delete(key: string): void {
     this.#entries.delete(key);
+    this.#given = undefined;
   }
 
   /** Where the first of these keys that a user set was written. */

@@ -1,4 +1,5 @@
 import { DNS_SUBDOMAIN, IMAGE } from "../pod/names.ts";
+import type { Role } from "../pod/template.ts";
 import { MIB } from "../support/read-file.ts";
 import {
   boolean,
@@ -16,6 +17,57 @@ import {
 export const K8S = "spark.kubernetes.";
 export const DYNAMIC = "spark.dynamicAllocation.";
 
+type RoleKey =
+  | "cores"
+  | "memory"
+  | "overhead"
+  | "overheadFactor"
+  | "minOverhead"
+  | "cpuRequest"
+  | "cpuLimit"
+  | "image"
+  | "serviceAccount";
+type RolePrefix =
+  | "devices"
+  | "labels"
+  | "annotations"
+  | "nodeSelector"
+  | "secretKeyRefs"
+  | "secrets"
+  | "volumes";
+
+function keysOf(role: Role): Record<RoleKey | RolePrefix, string> {
+  const [spark, pod] = [`spark.${role}.`, `${K8S}${role}.`];
+  return {
+    cores: `${spark}cores`,
+    memory: `${spark}memory`,
+    overhead: `${spark}memoryOverhead`,
+    overheadFactor: `${spark}memoryOverheadFactor`,
+    minOverhead: `${spark}minMemoryOverhead`,
+    cpuRequest: `${pod}request.cores`,
+    cpuLimit: `${pod}limit.cores`,
+    image: `${pod}container.image`,
+    serviceAccount: `${K8S}authenticate.${role}.serviceAccountName`,
+    devices: `${spark}resource.`,
+    labels: `${pod}label.`,
+    annotations: `${pod}annotation.`,
+    nodeSelector: `${pod}node.selector.`,
+    secretKeyRefs: `${pod}secretKeyRef.`,
+    secrets: `${pod}secrets.`,
+    volumes: `${pod}volumes.`,
+  };
+}
+
+/** The keys, and the prefixes of families of keys, that each role has. */
+export const KEYS: Record<Role, Record<RoleKey | RolePrefix, string>> = {
+  driver: keysOf("driver"),
+  executor: keysOf("executor"),
+};
+
+export const SHARED_FACTOR = `${K8S}memoryOverheadFactor`;
+export const COMMON_IMAGE = `${K8S}container.image`;
+export const RESOURCE_TYPE = `${K8S}resource.type`;
+
 const positive = integer(1);
 const factor = decimal("above 0", (value) => value > 0);
 const fraction = decimal("from 0 to 1", (value) => value >= 0 && value <= 1);
@@ -28,16 +80,17 @@ const port: ValueType = {
 };
 const fixedPort: ValueType = { ...port, parse: (text) => port.parse(text) || undefined };
 
-function forBothRoles(role: string): Record<string, ValueType> {
+function forBothRoles(role: Role): Record<string, ValueType> {
+  const keys = KEYS[role];
   return {
-    [`spark.${role}.memoryOverhead`]: size(MIB),
-    [`spark.${role}.minMemoryOverhead`]: size(MIB),
-    [`spark.${role}.memoryOverheadFactor`]: factor,
-    [`${K8S}${role}.request.cores`]: cpuQuantity,
-    [`${K8S}${role}.limit.cores`]: cpuQuantity,
-    [`${K8S}${role}.container.image`]: named(IMAGE),
-    [`${K8S}authenticate.${role}.serviceAccountName`]: named(DNS_SUBDOMAIN),
-    [`spark.${role}.cores`]: {
+    [keys.overhead]: size(MIB),
+    [keys.minOverhead]: size(MIB),
+    [keys.overheadFactor]: factor,
+    [keys.cpuRequest]: cpuQuantity,
+    [keys.cpuLimit]: cpuQuantity,
+    [keys.image]: named(IMAGE),
+    [keys.serviceAccount]: named(DNS_SUBDOMAIN),
+    [keys.cores]: {
       ...positive,
       explain: () =>
         `must be a whole number, 1 or more; for part of a core set ${K8S}${role}.request.cores`,
@@ -56,9 +109,9 @@ export const KEY_TYPES: ReadonlyMap<string, ValueType> = new Map(Object.entries(
   "spark.memory.offHeap.enabled": boolean,
   "spark.memory.offHeap.size": size(1),
   "spark.task.cpus": positive,
-  [`${K8S}memoryOverheadFactor`]: decimal("of 0 or more", (value) => value >= 0),
-  [`${K8S}resource.type`]: oneOf("java", "python", "r"),
-  [`${K8S}container.image`]: named(IMAGE),
+  [SHARED_FACTOR]: decimal("of 0 or more", (value) => value >= 0),
+  [RESOURCE_TYPE]: oneOf("java", "python", "r"),
+  [COMMON_IMAGE]: named(IMAGE),
   [`${K8S}container.image.pullPolicy`]: oneOf("Always", "IfNotPresent", "Never"),
   [`${K8S}executor.podNamePrefix`]: named({
     pattern: new RegExp(`(?=^.{1,237}$)${DNS_SUBDOMAIN.pattern.source}`),

@@ -3,7 +3,7 @@ import { MIB } from "../support/read-file.ts";
 import type { Role } from "../pod/template.ts";
 import type { V1ResourceRequirements } from "../pod/types.ts";
 import type { Conf } from "./conf.ts";
-import { K8S } from "./keys.ts";
+import { K8S, KEYS, RESOURCE_TYPE, SHARED_FACTOR } from "./keys.ts";
 import { parseSize } from "./values.ts";
 
 /** The parts of the memory of Spark's container, in MiB. */
@@ -31,9 +31,9 @@ const SAFE_HEAP = 480;
 /** The keys from which Spark derives an overhead that is not given outright. */
 export function overheadKeys(role: Role): string[] {
   return [
-    `spark.${role}.memoryOverheadFactor`,
-    `spark.${role}.minMemoryOverhead`,
-    `${K8S}memoryOverheadFactor`,
+    KEYS[role].overheadFactor,
+    KEYS[role].minOverhead,
+    SHARED_FACTOR,
   ];
 }
 
@@ -48,7 +48,7 @@ export function sizeDriver(conf: Conf): Sizing {
   if (heap < SAFE_HEAP) {
     conf.fail("spark.driver.memory", `Spark's driver needs at least ${SAFE_HEAP} MiB to start`);
   }
-  const factor = clusterModeFactor(conf.get(`${K8S}resource.type`));
+  const factor = clusterModeFactor(conf.get(RESOURCE_TYPE));
   const floor = mebibytes(conf, "spark.driver.minMemoryOverhead") ?? MIN_OVERHEAD;
   const overhead = overheadOf(conf, "driver", heap, factor, floor);
   const memory = { heap, overhead, offHeap: 0, pyspark: 0 };
@@ -93,10 +93,10 @@ function executorHeap(conf: Conf): number {
 }
 
 function overheadOf(conf: Conf, role: Role, heap: number, factor: number, floor: number): number {
-  const given = mebibytes(conf, `spark.${role}.memoryOverhead`);
+  const given = mebibytes(conf, KEYS[role].overhead);
   if (given !== undefined) return given;
-  const share = conf.number(`spark.${role}.memoryOverheadFactor`) ??
-    conf.number(`${K8S}memoryOverheadFactor`) ?? factor;
+  const share = conf.number(KEYS[role].overheadFactor) ??
+    conf.number(SHARED_FACTOR) ?? factor;
   return Math.max(Math.trunc(share * heap), floor);
 }
 
@@ -118,7 +118,7 @@ function offHeapOf(conf: Conf): number {
 
 function pysparkOf(conf: Conf): number {
   const key = "spark.executor.pyspark.memory";
-  if (conf.get(`${K8S}resource.type`) === "python") return mebibytes(conf, key) ?? 0;
+  if (conf.get(RESOURCE_TYPE) === "python") return mebibytes(conf, key) ?? 0;
   if (conf.has(key)) conf.warn(key, `is not requested unless ${K8S}resource.type is python`);
   return 0;
 }
@@ -126,9 +126,9 @@ function pysparkOf(conf: Conf): number {
 function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequirements {
   warnOfUnusedOverheadKeys(conf, role);
   const memory = `${parts.heap + parts.overhead + parts.offHeap + parts.pyspark}Mi`;
-  const cores = String(conf.number(`spark.${role}.cores`) ?? 1);
-  const request = conf.get(`${K8S}${role}.request.cores`);
-  const limit = conf.get(`${K8S}${role}.limit.cores`) ??
+  const cores = String(conf.number(KEYS[role].cores) ?? 1);
+  const request = conf.get(KEYS[role].cpuRequest);
+  const limit = conf.get(KEYS[role].cpuLimit) ??
     (role === "driver" && request === undefined ? cores : undefined);
   const devices = devicesOf(conf, role);
   return {
@@ -138,7 +138,7 @@ function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequireme
 }
 
 function warnOfUnusedOverheadKeys(conf: Conf, role: Role): void {
-  if (!conf.has(`spark.${role}.memoryOverhead`)) return;
+  if (!conf.has(KEYS[role].overhead)) return;
   const [factor, minimum, shared] = overheadKeys(role);
   const sharedIsUnused = role === "executor" && conf.has("spark.driver.memoryOverhead");
   for (const key of sharedIsUnused ? [factor, minimum, shared] : [factor, minimum]) {
@@ -148,7 +148,7 @@ function warnOfUnusedOverheadKeys(conf: Conf, role: Role): void {
 
 /** Extended resources, such as GPUs. */
 function devicesOf(conf: Conf, role: Role): Record<string, string> {
-  const prefix = `spark.${role}.resource.`;
+  const prefix = KEYS[role].devices;
   const devices: Record<string, string> = {};
   for (const [name, { key, value }] of conf.under(prefix)) {
     if (!name.endsWith(".amount")) continue;

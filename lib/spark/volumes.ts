@@ -5,7 +5,7 @@ import type { V1Volume, V1VolumeMount } from "../pod/types.ts";
 import { compact, getOwn, type Path } from "../support/data.ts";
 import { suggest } from "../support/suggest.ts";
 import type { Conf, ConfEntry } from "./conf.ts";
-import { K8S } from "./keys.ts";
+import { KEYS } from "./keys.ts";
 import { boolean } from "./values.ts";
 
 export interface MountedVolume {
@@ -26,13 +26,13 @@ const TYPES: Record<string, { required: string[]; optional: string[] }> = {
 
 /** The volumes that `volumes.TYPE.NAME.*` and `secrets.NAME` keys describe. */
 export function volumesFromConf(conf: Conf, role: Role): MountedVolume[] {
-  const prefix = `${K8S}${role}.volumes.`;
+  const prefix = KEYS[role].volumes;
   const groups = Map.groupBy(conf.under(prefix), ([name]) => name.split(".", 2).join("."));
   const described = [...groups].flatMap(([id, entries]) => {
     const fields = new Map(entries.map(([name, entry]) => [name.slice(id.length + 1), entry]));
     return readVolume(conf, role, id, fields) ?? [];
   });
-  const secrets = conf.under(`${K8S}${role}.secrets.`).map(([secretName, { key, value }]) => {
+  const secrets = conf.under(KEYS[role].secrets).map(([secretName, { key, value }]) => {
     const name = `${secretName}-volume`;
     if (!DNS_LABEL.pattern.test(name)) conf.fail(key, `the volume ${name} ${DNS_LABEL.message}`);
     if (!value) conf.fail(key, "needs the path at which to mount the Secret");

@@ -89,12 +89,17 @@ clusterTest("a run requests exactly what its plan says", async (t) => {
         async () => (await executors()).length >= capacity.executor_counts.initial,
         { seconds: 240 },
       );
-      const { used } = (await ns.get("resourcequotas/count")).status;
-      const planned = capacity.total_requests.initial;
-      assert.deepEqual(
-        [Math.round(amount(used["requests.cpu"]) * 1000), amount(used["requests.memory"])],
-        [Math.round(planned.cpu_cores * 1000), planned.memory_mib * 2 ** 20],
-      );
+      const { cpu_cores, memory_mib } = capacity.total_requests.initial;
+      const planned = [Math.round(cpu_cores * 1000), memory_mib * 2 ** 20];
+      const counted = async () => {
+        const { used } = (await ns.get("resourcequotas/count")).status;
+        return [Math.round(amount(used["requests.cpu"]) * 1000), amount(used["requests.memory"])];
+      };
+      // The quota's controller can lag behind admission.
+      await until("the quota settles", async () => `${await counted()}` === `${planned}`, {
+        seconds: 30,
+      })
+        .catch(async () => assert.deepEqual(await counted(), planned));
     });
   }
 });

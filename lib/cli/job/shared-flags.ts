@@ -45,13 +45,13 @@ export function loadJob(session: Session, file: string, flags: JobFlags): Job {
 
 /** Undefined without a budget flag. */
 export function budgetOf(
-  { capacity }: Run,
+  run: Run,
   flags: FlagValues<typeof BUDGET_FLAGS>,
 ): Budget | undefined {
   const { "max-cpu": cpu_cores, "max-memory-mib": memory_mib } = flags;
   return (cpu_cores ?? memory_mib) === undefined
     ? undefined
-    : checkBudget(capacity, { cpu_cores, memory_mib });
+    : checkBudget(run.capacity, { cpu_cores, memory_mib });
 }
 
 export function perRunValues({ rest }: Session, { image, conf = [], set = [] }: JobFlags): Layer[] {

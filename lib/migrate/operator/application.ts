@@ -1,6 +1,6 @@
 import type { V1Volume } from "../../pod/types.ts";
 import { INSTANCES } from "../../spark/counts.ts";
-import { DYNAMIC, K8S } from "../../spark/keys.ts";
+import { COMMON_IMAGE, DYNAMIC, K8S, SHARED_FACTOR } from "../../spark/keys.ts";
 import { isMapping } from "../../support/data.ts";
 import { podSpecPath, ROLES } from "../conversion.ts";
 import { CONTROLLER_FIELDS } from "./controller-fields.ts";
@@ -33,7 +33,7 @@ const SPEC: Handlers = {
   sparkVersion: ignored("The image decides the version."),
   mode: readMode,
   pythonVersion: ignored("The image decides the version."),
-  image: toConf(`${K8S}container.image`),
+  image: toConf(COMMON_IMAGE),
   imagePullPolicy: toConf(`${K8S}container.image.pullPolicy`),
   imagePullSecrets: readPullSecrets,
   initContainerImage: BEFORE_SPARK_2_4,
@@ -41,7 +41,7 @@ const SPEC: Handlers = {
   mainApplicationFile: readMainFile,
   arguments: (field) => field.conversion.setSetting("app_arguments", field.texts(), field.verdict),
   proxyUser: (field) => field.conversion.setProxyUser(field.text(), field.verdict),
-  memoryOverheadFactor: toConf(`${K8S}memoryOverheadFactor`),
+  memoryOverheadFactor: toConf(SHARED_FACTOR),
   sparkConf: entriesToConf(""),
   hadoopConf: entriesToConf("spark.hadoop."),
   deps: section({

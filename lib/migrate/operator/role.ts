@@ -3,7 +3,7 @@ import { container, podTemplate } from "../../pod/schema.ts";
 import type { Role } from "../../pod/template.ts";
 import type { V1Container, V1Pod, V1PodSpec } from "../../pod/types.ts";
 import { INSTANCES } from "../../spark/counts.ts";
-import { K8S } from "../../spark/keys.ts";
+import { K8S, KEYS } from "../../spark/keys.ts";
 import { getOwn, isMapping, type Mapping, setOwn } from "../../support/data.ts";
 import { containerPath, type Conversion, podSpecPath, readPodPart } from "../conversion.ts";
 import {
@@ -18,30 +18,33 @@ import {
 
 /** The fields of `spec.driver` or `spec.executor`. The others add to `template`, so it is first. */
 export function roleHandlers(role: Role): Handlers {
-  const k8s = `${K8S}${role}.`;
   return {
     template: ({ conversion, value, verdict }) =>
       conversion.setTemplate(role, value, `spark-kubernetes-${role}`, verdict),
-    cores: toConf(`spark.${role}.cores`),
-    coreRequest: toConf(`${k8s}request.cores`),
-    coreLimit: toConf(`${k8s}limit.cores`),
-    memory: toConf(`spark.${role}.memory`),
-    memoryOverhead: toConf(`spark.${role}.memoryOverhead`),
+    cores: toConf(KEYS[role].cores),
+    coreRequest: toConf(KEYS[role].cpuRequest),
+    coreLimit: toConf(KEYS[role].cpuLimit),
+    memory: toConf(KEYS[role].memory),
+    memoryOverhead: toConf(KEYS[role].overhead),
     memoryLimit: unsupported(
       "Spark's container always has a memory limit equal to its request.",
       `Raise ${role}_resources.memory_overhead until heap and overhead add up to this limit.`,
     ),
-    image: toConf(`${k8s}container.image`),
-    serviceAccount: toConf(`${K8S}authenticate.${role}.serviceAccountName`),
+    image: toConf(KEYS[role].image),
+    serviceAccount: toConf(KEYS[role].serviceAccount),
     javaOptions: toConf(`spark.${role}.extraJavaOptions`),
-    labels: entriesToConf(`${k8s}label.`),
-    annotations: entriesToConf(`${k8s}annotation.`),
-    nodeSelector: entriesToConf(`${k8s}node.selector.`),
+    labels: entriesToConf(KEYS[role].labels),
+    annotations: entriesToConf(KEYS[role].annotations),
+    nodeSelector: entriesToConf(KEYS[role].nodeSelector),
     envVars: entriesToConf(envPrefix(role)),
     envSecretKeyRefs: (field) =>
       field.eachEntry((entry, variable) => {
         const { name, key } = entry.record(["name", "key"]);
-        entry.conversion.setConf(`${k8s}secretKeyRef.${variable}`, `${name}:${key}`, entry.verdict);
+        entry.conversion.setConf(
+          KEYS[role].secretKeyRefs + variable,
+          `${name}:${key}`,
+          entry.verdict,
+        );
       }),
     secrets: (field) => field.eachItem((item) => mountSecret(item, role)),
     configMaps: (field) =>
@@ -137,7 +140,7 @@ const SECRET_TYPES = new Map([
 
 function mountSecret(item: Field, role: Role): void {
   const { name, path, secretType } = item.record(["name", "path"], ["secretType"]);
-  item.conversion.setConf(`${K8S}${role}.secrets.${name}`, path, item.verdict);
+  item.conversion.setConf(KEYS[role].secrets + name, path, item.verdict);
   const [variable, file] = SECRET_TYPES.get(secretType) ?? [];
   if (variable) item.conversion.setConf(envPrefix(role) + variable, `${path}/${file}`);
 }

@@ -1,10 +1,9 @@
 import { DEFAULT_SERVICE_ACCOUNT } from "../../job/job.ts";
 import { DRIVER_PORT } from "../../spark/check.ts";
 import { DEFAULT_EXECUTORS, INSTANCES } from "../../spark/counts.ts";
-import { DYNAMIC, K8S } from "../../spark/keys.ts";
+import { DYNAMIC, K8S, KEYS, RESOURCE_TYPE } from "../../spark/keys.ts";
 import { overheadKeys } from "../../spark/sizing.ts";
 import type { Draft } from "../draft.ts";
-import { cleanName } from "../run-id.ts";
 import { PACKAGES_KEY, SERVICE_ACCOUNT_KEY } from "./user-conf.ts";
 
 const BLOCK_MANAGER_PORT = 7079;
@@ -12,7 +11,7 @@ const BLOCK_MANAGER_PORT = 7079;
 /** Fills in what the user left open. A default never defeats an explicit setting. */
 export function addDefaults(draft: Draft): void {
   const { conf, job, id } = draft;
-  conf.setDefault("spark.app.name", cleanName(job.name));
+  conf.setDefault("spark.app.name", draft.name);
   conf.setDefault(SERVICE_ACCOUNT_KEY, DEFAULT_SERVICE_ACCOUNT);
   conf.setDefault(`${K8S}container.image.pullPolicy`, "IfNotPresent");
   conf.setDefault(`${K8S}executor.podNamePrefix`, id.appId);
@@ -22,15 +21,15 @@ export function addDefaults(draft: Draft): void {
   }
   conf.setDefault("spark.executor.cores", "1");
   for (const role of ["driver", "executor"] as const) {
-    conf.setDefault(`spark.${role}.memory`, "1024m");
+    conf.setDefault(KEYS[role].memory, "1024m");
     if (!overheadKeys(role).some((key) => conf.has(key))) {
-      conf.setDefault(`spark.${role}.memoryOverhead`, "512m");
+      conf.setDefault(KEYS[role].overhead, "512m");
     }
   }
   if (conf.flag(`${DYNAMIC}enabled`)) conf.setDefault(`${DYNAMIC}shuffleTracking.enabled`, "true");
   else conf.setDefault(INSTANCES, String(DEFAULT_EXECUTORS));
   // Only cluster mode sets this, and without it PySpark's memory is never requested.
-  if (isPythonApp(draft)) conf.setDefault(`${K8S}resource.type`, "python");
+  if (isPythonApp(draft)) conf.setDefault(RESOURCE_TYPE, "python");
   // Ivy's cache is under the home directory, which most Spark images cannot write.
   if (conf.has(PACKAGES_KEY)) conf.setDefault("spark.jars.ivy", "/tmp/.ivy2");
   if (job.settings.ui_reverse_proxy) {

@@ -15,11 +15,11 @@ import type {
   V1ResourceRequirements,
 } from "../../pod/types.ts";
 import { UI_PORT } from "../../spark/check.ts";
-import { K8S } from "../../spark/keys.ts";
+import { COMMON_IMAGE, K8S, KEYS } from "../../spark/keys.ts";
 import { compact } from "../../support/data.ts";
 import type { Draft } from "../draft.ts";
 import { DEFAULT_CONTAINER_ANNOTATION, LABELS, MANAGER } from "../labels.ts";
-import { cleanName, driverPodName } from "../run-id.ts";
+import { driverPodName } from "../run-id.ts";
 import { escapeForKubelet } from "./arguments.ts";
 import { type PodConf, readPodConf } from "./pod-conf.ts";
 import { BIND_ADDRESS, setDriverVariable } from "./secrets.ts";
@@ -28,9 +28,9 @@ import { SERVICE_ACCOUNT_KEY } from "./user-conf.ts";
 const TEMPLATE = ["driver_pod_template"];
 
 /** The labels that every object of the run has. */
-export function runLabels({ job, id }: Draft): Record<string, string> {
+export function runLabels({ name, id }: Draft): Record<string, string> {
   return {
-    [LABELS.appName]: cleanName(job.name),
+    [LABELS.appName]: name,
     [LABELS.appId]: id.appId,
     [LABELS.role]: "driver",
   };
@@ -71,7 +71,7 @@ export function buildDriverPod(
   if (!resources.limits!.cpu) delete spec.containers[0].resources!.limits!.cpu;
   useLocalDirectories(spec.containers[0]);
 
-  const limitKey = `${K8S}driver.limit.cores`;
+  const limitKey = KEYS.driver.cpuLimit;
   draft.trace(
     spec.containers[0],
     draft.conf.has(limitKey) ? draft.conf.origin(limitKey) : TEMPLATE,
@@ -132,7 +132,7 @@ function driverContainer(draft: Draft, fromConf: PodConf): V1Container {
   for (const variable of fromConf.env) setDriverVariable(draft, variable, draft.pathOf(variable));
   return {
     name: "driver",
-    image: conf.get(`${K8S}driver.container.image`) ?? conf.get(`${K8S}container.image`),
+    image: conf.get(KEYS.driver.image) ?? conf.get(COMMON_IMAGE),
     imagePullPolicy: conf.get(`${K8S}container.image.pullPolicy`),
     env: [
       { name: BIND_ADDRESS, valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },

@@ -2,7 +2,7 @@ import { CONFIG_MAP_LIMIT } from "../../job/files.ts";
 import { checkPod } from "../../pod/check.ts";
 import { mergePod } from "../../pod/merge.ts";
 import type { V1Container, V1Pod, V1ResourceRequirements } from "../../pod/types.ts";
-import { K8S } from "../../spark/keys.ts";
+import { K8S, KEYS } from "../../spark/keys.ts";
 import { suggest } from "../../support/suggest.ts";
 import { byteLength } from "../../support/text.ts";
 import type { Draft } from "../draft.ts";
@@ -81,7 +81,7 @@ function predictPod(draft: Draft, template: V1Pod, resources: V1ResourceRequirem
   const [container] = pod.spec!.containers;
   pod.spec!.volumes = [...pod.spec!.volumes ?? [], ...volumes];
   container.volumeMounts = [...container.volumeMounts ?? [], ...mounts];
-  const limitKey = `${K8S}executor.limit.cores`;
+  const limitKey = KEYS.executor.cpuLimit;
   draft.trace(container, conf.has(limitKey) ? conf.origin(limitKey) : SETTING);
   checkPod(pod, draft.blame);
   return pod;

@@ -9,7 +9,7 @@ import {
 } from "../../pod/names.ts";
 import { isReservedAnnotation, RESERVED_ANNOTATION, type Role } from "../../pod/template.ts";
 import type { V1EnvVar, V1Volume, V1VolumeMount } from "../../pod/types.ts";
-import { K8S } from "../../spark/keys.ts";
+import { K8S, KEYS } from "../../spark/keys.ts";
 import { volumesFromConf } from "../../spark/volumes.ts";
 import { setOwn } from "../../support/data.ts";
 import type { Draft } from "../draft.ts";
@@ -40,16 +40,15 @@ const RESERVED_LABELS: Record<Role, readonly string[]> = {
 
 /** Reads and checks one role's keys. We apply the driver's, and Spark applies the executors'. */
 export function readPodConf(draft: Draft, role: Role): PodConf {
-  const prefix = `${K8S}${role}.`;
   const mounted = volumesFromConf(draft.conf, role);
   return {
-    labels: readLabels(draft, `${prefix}label.`, role),
-    annotations: readAnnotations(draft, `${prefix}annotation.`),
+    labels: readLabels(draft, KEYS[role].labels, role),
+    annotations: readAnnotations(draft, KEYS[role].annotations),
     nodeSelector: {
       ...readMap(draft, `${K8S}node.selector.`, QUALIFIED_NAME, LABEL_VALUE),
-      ...readMap(draft, `${prefix}node.selector.`, QUALIFIED_NAME, LABEL_VALUE),
+      ...readMap(draft, KEYS[role].nodeSelector, QUALIFIED_NAME, LABEL_VALUE),
     },
-    env: readSecretRefs(draft, `${prefix}secretKeyRef.`),
+    env: readSecretRefs(draft, KEYS[role].secretKeyRefs),
     volumes: mounted.map(({ volume, origin }) => draft.trace(volume, origin)),
     mounts: mounted.map(({ mount, origin }) => draft.trace(mount, origin)),
   };

@@ -1,7 +1,7 @@
 import type { Settings } from "../../job/job.ts";
 import { sameValue } from "../../spark/conf.ts";
 import { INSTANCES } from "../../spark/counts.ts";
-import { DYNAMIC, K8S } from "../../spark/keys.ts";
+import { COMMON_IMAGE, DYNAMIC, K8S, KEYS } from "../../spark/keys.ts";
 import { getOwn, type Path } from "../../support/data.ts";
 import type { Draft } from "../draft.ts";
 
@@ -11,7 +11,7 @@ export const PACKAGES_KEY = "spark.jars.packages";
 
 /** The settings that are another name for one conf key, with the unit that Spark needs. */
 export const SETTING_KEYS: readonly [setting: Path, key: string, unit?: string][] = [
-  [["image"], `${K8S}container.image`],
+  [["image"], COMMON_IMAGE],
   [["image_pull_policy"], `${K8S}container.image.pullPolicy`],
   [["service_account"], SERVICE_ACCOUNT_KEY],
   [["packages"], PACKAGES_KEY],
@@ -34,12 +34,12 @@ export const SETTING_KEYS: readonly [setting: Path, key: string, unit?: string][
 
 /** The settings that are another name for a family of conf keys. */
 export const SETTING_PREFIXES = [
-  ["driver_labels", `${K8S}driver.label.`],
-  ["driver_annotations", `${K8S}driver.annotation.`],
-  ["driver_node_selector", `${K8S}driver.node.selector.`],
-  ["executor_labels", `${K8S}executor.label.`],
-  ["executor_annotations", `${K8S}executor.annotation.`],
-  ["executor_node_selector", `${K8S}executor.node.selector.`],
+  ["driver_labels", KEYS.driver.labels],
+  ["driver_annotations", KEYS.driver.annotations],
+  ["driver_node_selector", KEYS.driver.nodeSelector],
+  ["executor_labels", KEYS.executor.labels],
+  ["executor_annotations", KEYS.executor.annotations],
+  ["executor_node_selector", KEYS.executor.nodeSelector],
 ] as const satisfies readonly [keyof Settings, string][];
 
 /** Puts all that the user set into conf, so that later steps have one place to look. */
