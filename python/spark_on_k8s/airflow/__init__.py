@@ -1,0 +1,1 @@
+"""Operators for Airflow 2 and 3."""

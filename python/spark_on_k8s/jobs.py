@@ -1,0 +1,59 @@
+"""Job files."""
+
+import copy
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from spark_on_k8s._executable import Document, Executable
+from spark_on_k8s._settings import FileContents
+
+__all__ = ["ApplicationPlan", "JobSpec"]
+
+
+@dataclass(frozen=True)
+class ApplicationPlan:
+    """What a submit would create. `resources` is raw and can hold secrets: show `to_dict()`."""
+
+    resources: list[dict[str, Any]] = field(repr=False)
+    _redacted: Document
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document of `job plan --output json`, with secrets masked."""
+        return copy.deepcopy(self._redacted)
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """A job file and a profile. Each method reads the file anew."""
+
+    path: str
+    profile: str | None = None
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], profile: str | None = None) -> "JobSpec":
+        """Checks the file, and raises `SparkOnK8SError` if it is not a valid job."""
+        job = cls(os.path.abspath(path), profile)
+        job._run("validate")
+        return job
+
+    def plan(self) -> ApplicationPlan:
+        """Plans the run without a cluster."""
+        return ApplicationPlan(self._run("plan", "--show-secrets")["resources"], self._run("plan"))
+
+    def submit(self) -> str:
+        """Submits the job, waits if its `app_waiter` says so, and returns the driver pod's name."""
+        return str(self._run("submit")["run"]["driver_pod"])
+
+    def to_operator_kwargs(self) -> dict[str, Any]:
+        """The job as arguments of `SparkOnK8SOperator`, with its templates inlined."""
+        exported = self._run("export")
+        kwargs: dict[str, Any] = exported["settings"]
+        kwargs["app_name"] = kwargs.pop("name")
+        for setting in exported["template_files"]:
+            kwargs[setting] = FileContents(kwargs[setting])
+        return kwargs
+
+    def _run(self, command: str, *flags: str) -> Document:
+        profile = [] if self.profile is None else [f"--profile={self.profile}"]
+        return Executable().run("job", command, self.path, *profile, *flags)

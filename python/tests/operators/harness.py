@@ -1,0 +1,129 @@
+"""Does what Airflow's scheduler would, on both major versions."""
+
+import functools
+import importlib
+import os
+import pkgutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import datetime, timezone
+
+import airflow.models
+import sqlalchemy
+from airflow import settings
+from airflow.models.dagbag import DagBag
+from airflow.models.taskinstance import TaskInstance, clear_task_instances
+from airflow.utils import db
+from airflow.utils.session import create_session
+
+AIRFLOW_3 = airflow.__version__ >= "3"
+DATE = datetime(2026, 5, 6, tzinfo=timezone.utc)
+
+if AIRFLOW_3:
+    from airflow.sdk import DAG
+    from airflow.sdk.definitions.dag import _run_task
+    from airflow.sdk.execution_time import supervisor
+
+    # Otherwise each task builds the API server anew, which takes longer than the task.
+    supervisor.in_process_api_server = functools.cache(supervisor.in_process_api_server)
+else:
+    from airflow.models.dag import DAG, _run_task
+
+
+def new_dag(**kwargs):
+    return DAG("test", start_date=DATE, schedule=None, **kwargs)
+
+
+def declare_tables():
+    """Airflow 2's own set-up needs the web server's packages, of which tasks use one table."""
+    for module in pkgutil.iter_modules(airflow.models.__path__):
+        importlib.import_module(f"airflow.models.{module.name}")
+    importlib.import_module("airflow.jobs.job")
+    tables = airflow.models.base.Base.metadata
+    if "ab_user" not in tables.tables:
+        user_id = sqlalchemy.Column("id", sqlalchemy.Integer, primary_key=True)
+        sqlalchemy.Table("ab_user", tables, user_id)
+    return tables
+
+
+def create_database():
+    if AIRFLOW_3:
+        return db.initdb()
+    declare_tables().create_all(settings.engine)
+    db.add_default_pool_if_not_exists()
+    db.synchronize_log_template()
+
+
+def run_dag(dag):
+    """Runs a DAG to its end, and returns each task's state."""
+    run = dag.test(**{"logical_date" if AIRFLOW_3 else "execution_date": DATE})
+    return {ti.task_id: ti.state for ti in run.get_task_instances()}
+
+
+@contextmanager
+def worker(dag, run=run_dag):
+    """Runs a DAG in a process that gets SIGKILL when the block ends, and marks it for retry."""
+
+    # An emulated interpreter cannot start itself, so its launcher can be named.
+    python = os.environ.get("TEST_PYTHON", sys.executable)
+    with subprocess.Popen([python, __file__, run.__name__, dag.dag_id]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+    with only_task_instance(dag) as (ti, session):
+        ti.state = "up_for_retry"
+        session.execute(sqlalchemy.text("DELETE FROM xcom WHERE dag_id = :id"), {"id": dag.dag_id})
+
+
+@contextmanager
+def only_task_instance(dag):
+    with create_session() as session:
+        ti = session.query(TaskInstance).filter_by(dag_id=dag.dag_id).one()
+        yield ti, session
+
+
+def clear(dag):
+    with only_task_instance(dag) as (ti, session):
+        clear_task_instances([ti], session, **({} if AIRFLOW_3 else {"dag": dag}))
+
+
+def begin_try(dag):
+    with only_task_instance(dag) as (ti, _):
+        ti.try_number += 1
+        ti.state = "scheduled"
+
+
+def run_next_try(dag):
+    """Runs the DAG's one task again in the same DAG run, and returns its state."""
+    begin_try(dag)
+    with only_task_instance(dag) as (ti, session):
+        if AIRFLOW_3:
+            _run_task(ti=ti, task=dag.tasks[0], run_triggerer=True)
+        else:
+            ti.task = dag.tasks[0]
+            _run_task(ti=ti, inline_trigger=True, session=session)
+        return ti.state
+
+
+def stored(table, dag):
+    """The rows that Airflow keeps about a DAG."""
+    with create_session() as session:
+        query = sqlalchemy.text(f"SELECT * FROM {table} WHERE dag_id = :id")
+        return session.execute(query, {"id": dag.dag_id}).mappings().all()
+
+
+def await_xcom(dag):
+    deadline = time.monotonic() + 300
+    while not stored("xcom", dag):
+        assert time.monotonic() < deadline, "the task named no run"
+        time.sleep(1)
+
+
+if __name__ == "__main__":
+    if not AIRFLOW_3:
+        declare_tables()
+    function, dag_id = sys.argv[1:]
+    globals()[function](DagBag(include_examples=False).dags[dag_id])
