@@ -212,7 +212,7 @@ Deno.test("bad input gets one message and one document, and reaches no server", 
 
 Deno.test("sql submit ships a file's statements, however it was saved", async () => {
   await using api = await fakeApi();
-  const file = api.files.write("a.sql", "\ufeffSELECT ';';\r\n-- one; two\r\nSELECT 2;\r\n");
+  const file = api.files.write("a.sql", "\ufeffSELECT ';';\r\n-- one; two\r\nSELECT\r2;\r\n");
   const env = { SPARK_ON_K8S_APP_PATH: "local:///other.jar", SPARK_ON_K8S_CLASS_NAME: "Other" };
   assert.equal(
     (await api.cli(["sql", "submit", "--image", "example/spark:1", "--file", file], { env })).code,
@@ -220,10 +220,7 @@ Deno.test("sql submit ships a file's statements, however it was saved", async ()
   );
   const { data } = api.store.objects.find(({ kind }) => kind === "ConfigMap");
   const statements = JSON.parse(data["spark_on_k8s_sql.json"]);
-  assert.deepEqual(statements.map((text: string) => text.split("\n").at(-1)), [
-    "SELECT ';'",
-    "SELECT 2",
-  ]);
+  assert.deepEqual(statements, ["SELECT ';'", "-- one; two\nSELECT\n2"]);
   assert.doesNotMatch(argsOf(api.pods()[0]).join(" "), /other/i);
 });
 

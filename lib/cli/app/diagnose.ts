@@ -15,8 +15,16 @@ export const appDiagnose = defineCommand({
   operation: "diagnose",
   flags: {
     ...TARGET_FLAGS,
-    "pod-limit": flag.number("N", "For how many starting pods to read events; 20", COUNT),
-    "event-limit": flag.number("N", "How many events of each pod to consider; 100", COUNT),
+    "pod-limit": flag.number(
+      "N",
+      "For how many starting pods to read events; 20 by default",
+      COUNT,
+    ),
+    "event-limit": flag.number(
+      "N",
+      "How many events of each pod to consider; 100 by default",
+      COUNT,
+    ),
   },
   positional: RUN_ID,
   async run(session, flags, args): Promise<void> {

@@ -36,9 +36,13 @@ function list(setting: string, brief: string): SettingFlag {
 function podFlags(role: "driver" | "executor", pod: string): Record<string, SettingFlag> {
   const resources = `${role}_resources`;
   return {
-    [`${role}-cpu`]: whole(`${resources}.cpu`, "CORES", `Cores of ${pod}; 1`),
-    [`${role}-memory`]: whole(`${resources}.memory`, "MIB", `Heap of ${pod}; 1024`),
-    [`${role}-memory-overhead`]: whole(`${resources}.memory_overhead`, "MIB", "Beyond that; 512"),
+    [`${role}-cpu`]: whole(`${resources}.cpu`, "CORES", `Cores of ${pod}; 1 by default`),
+    [`${role}-memory`]: whole(`${resources}.memory`, "MIB", `Heap of ${pod}; 1024 by default`),
+    [`${role}-memory-overhead`]: whole(
+      `${resources}.memory_overhead`,
+      "MIB",
+      "Memory beyond the heap; 512 by default",
+    ),
     [`${role}-node-selector`]: map(`${role}_node_selector`, `A node label that ${pod} needs`),
     [`${role}-label`]: map(`${role}_labels`, `A label of ${pod}`),
     [`${role}-annotation`]: map(`${role}_annotations`, `An annotation of ${pod}`),
@@ -56,7 +60,11 @@ const COMMON_SETTINGS: Record<string, SettingFlag> = {
   image: text("image", "IMAGE", "The Spark image of driver and executors"),
   name: text("name", "NAME", "What the run's ID starts with"),
   namespace: text("namespace", "NAME", "The namespace"),
-  "service-account": text("service_account", "NAME", "The driver's service account; spark"),
+  "service-account": text(
+    "service_account",
+    "NAME",
+    "The driver's service account; spark by default",
+  ),
   "image-pull-policy": [
     flag.choice(["Always", "IfNotPresent", "Never"], "IfNotPresent by default"),
     "image_pull_policy",
@@ -75,7 +83,11 @@ const COMMON_SETTINGS: Record<string, SettingFlag> = {
   ...podFlags("executor", "each executor"),
   "executor-template": text("executor_pod_template", "FILE|YAML", "The base of executor pods"),
   "executor-pod-template-path": text("executor_pod_template_path", "PATH", "One that Spark reads"),
-  "executor-initial-instances": whole(`${COUNTS}.initial`, "N", "Executors at the start; 2"),
+  "executor-initial-instances": whole(
+    `${COUNTS}.initial`,
+    "N",
+    "Executors at the start; 2 by default",
+  ),
   "executor-min-instances": whole(`${COUNTS}.min`, "N", "The fewest, under dynamic allocation"),
   "executor-max-instances": whole(`${COUNTS}.max`, "N", "The most, under dynamic allocation"),
   "executor-allocation-ratio": [

@@ -29,7 +29,10 @@ const FLAGS = {
   ...JOB_FLAGS,
   ...BUDGET_FLAGS,
   ...SUBMIT_FLAGS,
-  concurrency: flag.number("N", "How many runs to create at a time; 16", { min: 1, whole: true }),
+  concurrency: flag.number("N", "How many runs to create at a time; 16 by default", {
+    min: 1,
+    whole: true,
+  }),
 };
 
 type Flags = FlagValues<typeof FLAGS>;

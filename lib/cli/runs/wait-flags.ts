@@ -8,10 +8,19 @@ const SECONDS = "SECONDS";
 
 export const WAIT_FLAGS = {
   timeout: flag.number(SECONDS, "Stop waiting after this long"),
-  "stall-timeout": flag.number(SECONDS, "Give up on a pull error or a missing reference; 120"),
-  "sidecar-timeout": flag.number(SECONDS, "How long a sidecar may outlive the driver; 300"),
-  "api-timeout": flag.number(SECONDS, "How long a wait retries an unreachable API; 900"),
-  "report-interval": flag.number(SECONDS, "How often to say what the run is waiting for; 60"),
+  "stall-timeout": flag.number(
+    SECONDS,
+    "Give up on a pull error or a missing reference; 120 by default",
+  ),
+  "sidecar-timeout": flag.number(
+    SECONDS,
+    "How long a sidecar may outlive the driver; 300 by default",
+  ),
+  "api-timeout": flag.number(SECONDS, "How long a wait retries an unreachable API; 900 by default"),
+  "report-interval": flag.number(
+    SECONDS,
+    "How often to say what the run is waiting for; 60 by default",
+  ),
 };
 
 export const STARTUP_TIMEOUT = flag.number(

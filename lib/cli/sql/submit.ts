@@ -5,6 +5,7 @@ import { defineCommand, refuseTogether } from "../command.ts";
 import { UsageError } from "../failures.ts";
 import * as flag from "../flags.ts";
 import { submitOne, UNSUBMITTED } from "../runs/submitting.ts";
+import type { Session } from "../session.ts";
 
 export const sqlSubmit = defineCommand({
   brief: "Run Spark SQL statements",
@@ -31,7 +32,7 @@ export const sqlSubmit = defineCommand({
     const own: Layer = {
       // A class or arguments from the variables are meant for `app submit`.
       data: {
-        sql: sql ?? readText(file!, { stdin: session.io.stdin }),
+        sql: sql ?? readSql(session, file!),
         class_name: null,
         app_arguments: null,
       },
@@ -41,3 +42,8 @@ export const sqlSubmit = defineCommand({
     await submitOne(session, jobFromFlags(session, flags, own), flags);
   },
 });
+
+/** A string that spans lines must not depend on how the file was checked out. */
+function readSql({ io }: Session, file: string): string {
+  return readText(file, { stdin: io.stdin }).replace(/\r\n?/g, "\n");
+}
