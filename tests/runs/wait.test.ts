@@ -210,6 +210,7 @@ Deno.test("the startup timeout ends with the driver's start, and a long one is n
 
 Deno.test("a driver that started during an outage is not given up on", async () => {
   await using api = await fakeApi();
+  api.on("GET pods", () => refusal(503));
   const { pod, ending } = await submitAndWait(api, "--startup-timeout", "1");
   api.fault = () => refusal(503);
   api.cutConnections();
