@@ -63,3 +63,8 @@ export function conf(entries: Record<string, unknown>) {
   ) => [key.replace(/^K\./, "spark.kubernetes."), value]);
   return { spark_conf: Object.fromEntries(pairs) };
 }
+
+/** A template with one container. */
+export const withDriver = (container: object, spec: object = {}) => (
+  { spec: { containers: [{ name: "driver", ...container }], ...spec } }
+);
