@@ -94,7 +94,7 @@ Deno.test("settings are checked", async () => {
   await plan({ app_arguments: ["x".repeat(131071)], max_runtime: 2592000 });
 });
 
-Deno.test("an unreadable file is a read_error, and an invalid one is not", async () => {
+Deno.test("an unreadable file is a read_error, and an invalid one is not", () => {
   using dir = folder({
     "template.yaml": jobData({ driver_pod_template: "gone.yaml" }),
     "utf16.yaml": new Uint8Array([0xff, 0xfe, 0x61, 0]),
