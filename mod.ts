@@ -16,13 +16,14 @@ export type {
   ClusterChoice,
   ExecutorInstances,
   JobSettings,
+  PodPart,
   PodResources,
   PodTemplate,
   SubmitSettings,
   Text,
   TextMap,
 } from "./lib/job/settings.ts";
-export type { ApplicationPlan, PlanDocument } from "./lib/plan/application-plan.ts";
+export type { ApplicationPlan, Manifest, PlanDocument } from "./lib/plan/application-plan.ts";
 export type { Budget, BudgetLimits } from "./lib/plan/budget.ts";
 export type {
   Capacity,
@@ -30,7 +31,6 @@ export type {
   ExecutorRequests,
   Requests,
 } from "./lib/plan/capacity.ts";
-export type { RunResource } from "./lib/pod/types.ts";
 export type { ExecutorCounts } from "./lib/spark/counts.ts";
 export { type ErrorCode, type Place, type Problem, SparkOnK8SError } from "./lib/support/errors.ts";
 export {

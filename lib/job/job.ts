@@ -1,5 +1,12 @@
 import type * as v from "valibot";
-import type { V1Pod } from "../pod/types.ts";
+import type {
+  V1Container,
+  V1HostAlias,
+  V1Pod,
+  V1Toleration,
+  V1Volume,
+  V1VolumeMount,
+} from "../pod/types.ts";
 import { conform } from "../support/conform.ts";
 import { getOwn, type Path, setOwn } from "../support/data.ts";
 import { describePlace, type Place } from "../support/errors.ts";
@@ -8,26 +15,25 @@ import { Unquoted } from "../support/scalars.ts";
 import { loadFiles, type ShippedFile } from "./files.ts";
 import { type Layer, layerOf, mergeLayers, rankOf } from "./layers.ts";
 import { specSchema, submitSchema } from "./schema.ts";
-import type { ClusterChoice, SubmitSettings } from "./settings.ts";
+import type { ClusterChoice } from "./settings.ts";
 import { type LoadedTemplate, TemplateLoader } from "./templates.ts";
 
 type WithoutNull<T> = { [K in keyof T]: WithoutNull<Exclude<T[K], null>> };
 type Checked = WithoutNull<v.InferOutput<typeof submitSchema>>;
-type PodParts = Pick<
-  { [K in keyof SubmitSettings]?: NonNullable<SubmitSettings[K]> },
-  | "volumes"
-  | "driver_volume_mounts"
-  | "executor_volume_mounts"
-  | "driver_tolerations"
-  | "driver_init_containers"
-  | "driver_host_aliases"
->;
+
+interface PodParts {
+  driver_pod_template?: V1Pod;
+  executor_pod_template?: V1Pod;
+  volumes?: V1Volume[];
+  driver_volume_mounts?: V1VolumeMount[];
+  executor_volume_mounts?: V1VolumeMount[];
+  driver_tolerations?: V1Toleration[];
+  driver_init_containers?: V1Container[];
+  driver_host_aliases?: V1HostAlias[];
+}
 
 /** Settings as the user gave them, merged and typed, with templates loaded and no defaults. */
-export type Settings =
-  & Omit<Checked, keyof PodParts | "driver_pod_template" | "executor_pod_template">
-  & PodParts
-  & { driver_pod_template?: V1Pod; executor_pod_template?: V1Pod };
+export type Settings = Omit<Checked, keyof PodParts> & PodParts;
 
 /** What the builder takes. It may be invalid: `buildRun` throws every problem at once. */
 export interface Job {

@@ -1,12 +1,3 @@
-import type {
-  V1Container,
-  V1HostAlias,
-  V1Pod,
-  V1Toleration,
-  V1Volume,
-  V1VolumeMount,
-} from "../pod/types.ts";
-
 /** A value that reaches Spark or Kubernetes as text. */
 export type Text = string | number | boolean;
 
@@ -14,7 +5,10 @@ export type Text = string | number | boolean;
 export type TextMap = Record<string, Text | null>;
 
 /** A Pod manifest, YAML text of one, or the path of a file that holds one. */
-export type PodTemplate = V1Pod | Record<string, unknown> | string;
+export type PodTemplate = object | string;
+
+/** A part of a Pod manifest: a plain object, whose shape is checked when it is used. */
+export type PodPart = object;
 
 /** The size of Spark's container in a driver or executor pod. */
 export interface PodResources {
@@ -113,17 +107,17 @@ export interface SubmitSettings extends JobSettings {
   /** Variables for driver and executors, kept in the run's Secret. */
   secret_values?: TextMap | null;
   /** Volumes that the two lists of mounts refer to. */
-  volumes?: V1Volume[] | null;
+  volumes?: PodPart[] | null;
   /** Mounts of the driver's container. */
-  driver_volume_mounts?: V1VolumeMount[] | null;
+  driver_volume_mounts?: PodPart[] | null;
   /** Mounts of each executor's container. */
-  executor_volume_mounts?: V1VolumeMount[] | null;
+  executor_volume_mounts?: PodPart[] | null;
   /** Tolerations of the driver pod. */
-  driver_tolerations?: V1Toleration[] | null;
+  driver_tolerations?: PodPart[] | null;
   /** Init containers of the driver pod. */
-  driver_init_containers?: V1Container[] | null;
+  driver_init_containers?: PodPart[] | null;
   /** Host aliases of the driver pod. */
-  driver_host_aliases?: V1HostAlias[] | null;
+  driver_host_aliases?: PodPart[] | null;
 }
 
 /** Which cluster to use: the `kubernetes` section of a job file. */

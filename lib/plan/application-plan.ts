@@ -1,9 +1,26 @@
-import type { RunResource } from "../pod/types.ts";
 import type { Problem } from "../support/errors.ts";
 import { type Budget, type BudgetLimits, checkBudget } from "./budget.ts";
 import type { Run } from "./build.ts";
 import type { Capacity } from "./capacity.ts";
 import { redactResources, resourcesOf } from "./redact.ts";
+
+/** A Kubernetes object as plain JSON. */
+export interface Manifest {
+  /** Always `v1`. */
+  apiVersion: string;
+  /** What kind of object it is. */
+  kind: "Pod" | "Service" | "Secret" | "ConfigMap";
+  /** Its name, place and labels. */
+  metadata: {
+    name: string;
+    namespace: string;
+    labels: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
+  /** The other fields of that kind, such as `spec`. */
+  // deno-lint-ignore no-explicit-any
+  [field: string]: any;
+}
 
 /** A plan as plain data that is safe to show. */
 export interface PlanDocument {
@@ -16,7 +33,7 @@ export interface PlanDocument {
   /** The name of the driver pod. */
   driver_pod: string;
   /** The run's objects, redacted, with the driver pod first. */
-  resources: RunResource[];
+  resources: Manifest[];
   /** What the run asks of the cluster. */
   capacity: Capacity;
   /** Settings that are valid but probably not what was meant. */
@@ -38,7 +55,7 @@ export interface PlanDocument {
  */
 export interface ApplicationPlan {
   /** The objects as they are sent, secrets included. Use `toDict()` to show them. */
-  readonly resources: RunResource[];
+  readonly resources: Manifest[];
   /** What the run asks of the cluster. */
   readonly capacity: Capacity;
   /** Settings that are valid but probably not what was meant. */
@@ -57,7 +74,7 @@ export function planDocument(run: Run): PlanDocument {
     namespace: run.namespace,
     app_id: run.appId,
     driver_pod: run.pod.metadata!.name!,
-    resources: redactResources(run),
+    resources: redactResources(run) as Manifest[],
     capacity: run.capacity,
     warnings: [...run.warnings],
   };

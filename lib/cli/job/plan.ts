@@ -33,8 +33,8 @@ export const jobPlan = defineCommand({
     const run = buildRun(job);
     const budget = budgetOf(run, flags);
     const plan = planDocument(run);
-    if (flags["show-secrets"]) plan.resources = resourcesOf(run);
-    Object.assign(session.document, plan, budget && { budget });
+    const unredacted = flags["show-secrets"] && { resources: resourcesOf(run) };
+    Object.assign(session.document, plan, unredacted, budget && { budget });
     for (const warning of run.warnings) session.warn(warning);
     const title = flags.profile === undefined ? job.name : `${job.name}, profile ${flags.profile}`;
     if (!session.writesDocument) session.print(planSummary(title, plan, budget, session.style));
