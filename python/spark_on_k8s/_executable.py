@@ -63,7 +63,7 @@ class Executable:
         self, cluster: Cluster | None = None, on_line: Callable[[str], None] = _print_to_stderr
     ) -> None:
         self._cluster = cluster or Cluster()
-        self._on_line = on_line
+        self.on_line = on_line
         self._process: Popen[bytes] | None = None
 
     def run(self, *args: str, stdin: bytes = b"") -> Document:
@@ -73,7 +73,7 @@ class Executable:
             try:
                 for line in stderr:
                     last_lines.append(line)
-                    self._on_line(line.rstrip("\n"))
+                    self.on_line(line.rstrip("\n"))
             except BaseException:
                 # SIGTERM lets a submit roll back. Reading on keeps it from blocking on its pipe.
                 process.terminate()
@@ -96,7 +96,7 @@ class Executable:
                 exit_code = await process.wait()
         progress = stderr.decode(errors="replace")
         for line in progress.splitlines():
-            self._on_line(line)
+            self.on_line(line)
         return _read_result(exit_code, stdout, progress)
 
     def interrupt(self) -> None:

@@ -59,6 +59,10 @@ def submit(executable: Executable, settings: Mapping[str, Any], ti: Any, *, repl
 
 
 def _await_end(executable: Executable, run: Run, *, stop: bool) -> None:
+    executable.on_line(
+        f"Run {run.app_id} is from before the task was cleared or changed. "
+        f"The task will run again once it has {'been stopped' if stop else 'ended'}."
+    )
     try:
         if stop:
             executable.run(*run.command("kill"))

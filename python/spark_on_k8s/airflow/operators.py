@@ -95,7 +95,12 @@ class SparkOnK8SOperator(JobOperator):
 
     def _connect(self) -> None:
         cluster = cluster_of(self.kubernetes_conn_id)
-        self._executable = Executable(cluster, lambda line: self.log.info("%s", line))
+        self._executable = Executable(cluster, self._log_line)
+
+    def _log_line(self, line: str) -> None:
+        # The submit is detached, but the task goes on to wait.
+        if self.app_waiter == "no_wait" or not line.startswith("Its outcome was not checked"):
+            self.log.info("%s", line)
 
     def _wait(self, run: Run) -> None:
         limit = self.job_settings()["startup_timeout"]
@@ -173,8 +178,9 @@ def _one_of(name: str, value: str, *choices: str) -> str:
 
 
 def _pull_run(ti: Any) -> Run | None:
-    fields = {
-        field: ti.xcom_pull(task_ids=ti.task_id, key=key, map_indexes=ti.map_index)
-        for field, key in _XCOM_KEYS.items()
-    }
-    return Run(**fields) if all(fields.values()) else None
+    fields = {}
+    for field, key in _XCOM_KEYS.items():
+        fields[field] = ti.xcom_pull(task_ids=ti.task_id, key=key, map_indexes=ti.map_index)
+        if not fields[field]:
+            return None
+    return Run(**fields)

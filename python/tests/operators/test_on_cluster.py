@@ -39,6 +39,7 @@ def test_both_operators_succeed_plain_and_deferred(namespace, dags, capfd):
     log = "".join(capfd.readouterr())
     for line in ("app says plain", "app says deferred", "sql", "file;"):
         assert f"{line} on 2026-05-06" in log
+    assert "not checked" not in log
 
     [plain] = namespace.drivers("both-plain")
     assert plain["metadata"]["labels"]["day"] == "2026-05-06"
