@@ -285,13 +285,49 @@ Deno.test("drafts and reports hold no credential, and say where each one goes", 
   assert.equal(finding("spec.arguments").status, "unsupported");
 });
 
+Deno.test("what only refers to a secret stays as it is", async () => {
+  const script = 'export TOKEN=$(cat /var/run/token); curl -H "Authorization: Bearer $TOKEN" x';
+  const init = (command: string) => ({ name: "init", image: "a", command: ["sh", "-c", command] });
+  const words = ["--primary-key", "id", "--secret-id", "prod/db", "--max-tokens", "512"];
+  const annotations = { "checksum/secret": "0f", "secret.reloader.stakater.com/reload": "a" };
+  const { draft: { spec }, migration_ready } = await assessed(manifest({
+    arguments: words,
+    driver: { annotations, initContainers: [init(script)] },
+    executor: { initContainers: [init("PGPASSWORD=x; psql")] },
+  }));
+  assert.deepEqual([migration_ready, spec.app_arguments, spec.driver_annotations], [
+    true,
+    words,
+    annotations,
+  ]);
+  assert.equal(spec.driver_pod_template.spec.initContainers[0].command[2], script);
+  assert.equal(
+    spec.executor_pod_template.spec.initContainers[0].command[2],
+    "PGPASSWORD=$(CREDENTIAL); psql",
+  );
+});
+
+Deno.test("a variable still comes after those that it refers to", async () => {
+  const { plan, finding } = await assessed(manifest({
+    driver: {
+      envSecretKeyRefs: { PW: { name: "s", key: "k" } },
+      envVars: { BOTH: "loses" },
+      env: [{ name: "URL", value: "postgresql://u:$(PW)@h/db" }, { name: "BOTH", value: "wins" }],
+    },
+    executor: { env: [{ name: "ID", value: "$(SPARK_EXECUTOR_ID)" }] },
+  }));
+  const { env } = await plan();
+  assert.deepEqual([Object.keys(env).slice(0, 2), env.BOTH], [["PW", "URL"], "wins"]);
+  assert.equal(finding("spec.executor.env").status, "unsupported");
+});
+
 Deno.test("Lists, many documents, v1beta1, anchors and schedules are read", async () => {
   const { spec: template, ...head } = manifest();
   const scheduled = {
     ...head,
     kind: "ScheduledSparkApplication",
     metadata: { name: "nightly", namespace: "jobs" },
-    spec: { schedule: "0 2 * * *", concurrencyPolicy: "Forbid", template },
+    spec: { schedule: "CRON_TZ=Europe/Paris 0 2 * * *", concurrencyPolicy: "Forbid", template },
   };
   const text = `${JSON.stringify({ kind: "List", items: [manifest(), scheduled] })}
 ---
@@ -329,7 +365,11 @@ spec:
     "Valid: 3 files, 3 definitions\n",
   );
   const { spec } = load(Deno.readTextFileSync(dir.at("out/nightly.cronjob.yaml")));
-  assert.deepEqual([spec.schedule, spec.concurrencyPolicy], ["0 2 * * *", "Forbid"]);
+  assert.deepEqual([spec.schedule, spec.timeZone, spec.concurrencyPolicy], [
+    "0 2 * * *",
+    "Europe/Paris",
+    "Forbid",
+  ]);
   assert.match(
     spec.jobTemplate.spec.template.spec.containers[0].args.join(" "),
     /^job submit .* --run-key \$\(JOB_NAME\)$/,

@@ -10,6 +10,7 @@ Deno.test("driver keys shape the driver pod as in cluster mode", async () => {
     "spark.driver.port": 7000,
     "spark.driver.resource.gpu.amount": 1,
     "spark.driver.resource.gpu.vendor": "nvidia.com",
+    "spark.driver.resource.gpu.discoveryScript": "/find.sh",
     "K.driver.request.cores": "500m",
     "K.driver.container.image": "driver:1",
     "K.driver.label.run": "{{APP_ID}}",
@@ -103,6 +104,21 @@ Deno.test("conf that cannot be applied, contradicts the run or stops Spark is re
     }, /needs shuffle tracking/],
     [{ "spark.executor.extraJavaOptions": "-Xmx2g" }, /executor_resources.memory/],
     [{ "spark.executor.heartbeatInterval": "5min" }, /must be below spark.network.timeout/],
+    [{ "spark.network.timeout": "30s" }, /at least spark.network.timeoutInterval/],
+    [{ "spark.kryoserializer.buffer.max": "2g" }, /at most 2047m/],
+    [{ "spark.memory.storageFraction": 1 }, /below 1/],
+    [{ "spark.sql.autoBroadcastJoinThreshold": "100Mi" }, /write 100m/],
+    [{ "spark.task.resource.gpu.amount": 0.5 }, /spark.executor.resource.gpu.amount/],
+    [
+      { "spark.executor.resource.gpu.amount": 1, "spark.executor.resource.gpu.vendor": "a.b" },
+      /discoveryScript/,
+    ],
+    [{ "K.authenticate.driver.mounted.caCertFile": "/ca.crt" }, /drop "driver.mounted."/],
+    [{
+      "K.executor.volumes.persistentVolumeClaim.a.mount.path": "/a",
+      "K.executor.volumes.persistentVolumeClaim.a.options.claimName": "OnDemand",
+    }, /storageClass/],
+    [{ "spark.auth.token": "a" }, /every executor's pod spec/],
     [{ "spark.ui.port": 7077 }, /different ports/],
     [{ "spark.a=b": "c" }, /cannot be empty or hold =/],
   ];
@@ -128,6 +144,33 @@ Deno.test("conf that Spark would skip gets a warning", async () => {
   ]);
   assert.match((await plan({ image: "Team/ETL:${TAG}" })).warnings[0].message, /not a valid image/);
   assert.deepEqual((await plan({ image: "host:5000/a/b_c:V1@sha256:0f" })).warnings, []);
+});
+
+Deno.test("a near miss of a family of keys gets a warning, and Spark's own keys get none", async () => {
+  for (
+    const [key, meant] of [
+      ["K.executorEnv.A", "spark.executorEnv.A"],
+      ["spark.driverEnv.A", "spark.kubernetes.driverEnv.A"],
+      ["K.driverenv.A", "spark.kubernetes.driverEnv.A"],
+      ["K.executor.labels.a", "spark.kubernetes.executor.label.a"],
+      ["K.executor.nodeSelector.a", "spark.kubernetes.executor.node.selector.a"],
+      ["K.container.image.pullSecret", "spark.kubernetes.container.image.pullSecrets"],
+    ]
+  ) assert.ok((await plan(conf({ [key]: "a" }))).warnings[0]?.message.endsWith(`"${meant}"?`), key);
+  const { warnings } = await plan(conf({
+    "spark.driver.maxResultSize": -1,
+    "spark.sql.autoBroadcastJoinThreshold": -1,
+    "spark.executor.extraLibraryPath": "/a",
+    "spark.executorEnv.A": "a",
+    "K.driverEnv.A": "a",
+    "K.namespace": "default",
+    "K.allocation.batch.delay": "1s",
+    "K.executor.scheduler.name": "a",
+    "K.executor.decommissionLabel": "a",
+    "K.executor.pod.featureSteps": "a.B",
+    "K.local.dirs.tmpfs": true,
+  }));
+  assert.deepEqual(warnings, []);
 });
 
 Deno.test("of two explicit values the later layer wins, and a tie names both places", async () => {

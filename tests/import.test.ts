@@ -50,6 +50,7 @@ Deno.test("a command line becomes a tidy job file on stdout", async () => {
       "--conf",
       "spark.kubernetes.submission.waitAppCompletion=false",
     ],
+    ...["--conf", "spark.kubernetes.authenticate.caCertFile=/home/me/ca.crt"],
     ...["local:///app/etl.jar", "--conf", "its own"],
   ]);
   assert.equal(code, 0);

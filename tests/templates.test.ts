@@ -70,6 +70,11 @@ Deno.test("a template that the contract or the API server refuses is refused off
     [sidecar({ resources: { requests: { memory: "1GB" } } }), /Kubernetes quantity/],
     [sidecar({ resources: { requests: { cpu: 2 }, limits: { cpu: 1 } } }), /above its limit/],
     [{ spec: { securityContext: { runAsUser: "spark" } } }, /runAsUser: expected a number/],
+    [sidecar({ resources: { requests: { "nvidia.com/gpu": 1 } } }), /limit of the same amount/],
+    [sidecar({ resources: { limits: { gpu: 1 } } }), /such as nvidia.com\/gpu/],
+    [{ spec: { tolerations: [{ key: "a b" }] } }, /not a valid key/],
+    [{ spec: { volumes: [{ name: "a", emptyDir: {}, secret: {} }] } }, /one source/],
+    [{ spec: { volumes: [{ name: "a", hostPath: { type: "directory" } }] } }, /"Directory"/],
     ["s3://bucket/driver.yaml", /URL is not fetched/],
     [3, /expected a Pod mapping/],
   ];
@@ -137,4 +142,26 @@ Deno.test("an error in inline YAML points into the job file", async () => {
   assert.deepEqual(problems, [
     "10:7 spec.driver_pod_template.metadata.uid: is assigned by the server; remove it",
   ]);
+});
+
+Deno.test("an executor template is checked with what Spark adds to it", async () => {
+  const mount = (name: string, mountPath: string) => ({ volumeMounts: [{ name, mountPath }] });
+  const cases: [object, RegExp][] = [
+    [withDriver(mount("a", "/opt/spark/conf"), { volumes: [{ name: "a" }] }), /already mounted/],
+    [{ spec: { volumes: [{ name: "spark-local-dir-1" }] } }, /already has a volume/],
+    [withDriver({ ports: [{ name: "blockmanager", containerPort: 1 }] }), /already has a port/],
+  ];
+  for (const [executor_pod_template, expected] of cases) {
+    await assertRefused({ executor_pod_template }, expected);
+  }
+  const containers = [{ name: "logs", image: "a" }, {
+    name: "executor",
+    image: "a",
+    ...mount("spark-local-dir-1", "/a"),
+  }];
+  const { conf, warnings } = await plan({
+    executor_pod_template: { spec: { containers, serviceAccountName: "worker" } },
+  });
+  assert.equal(conf["spark.kubernetes.authenticate.executor.serviceAccountName"], "worker");
+  assert.match(warnings[0].message, /first container, not in "executor"/);
 });

@@ -1,4 +1,3 @@
-import { DRIVER_ENV, EXECUTOR_ENV } from "../plan/credentials.ts";
 import { SERVICE_ACCOUNT_KEY } from "../plan/steps/user-conf.ts";
 import type { Role } from "../pod/template.ts";
 import { K8S, KEY_TYPES, KEYS, RESOURCE_TYPE } from "../spark/keys.ts";
@@ -6,17 +5,16 @@ import { clusterModeFactor, DEFAULT_HEAP, MIN_OVERHEAD, overheadKeys } from "../
 import { parseSize, respellSize } from "../spark/values.ts";
 import { MIB } from "../support/read-file.ts";
 import { containerPath, type Conversion, ROLES } from "./conversion.ts";
+import { keepExpansion } from "./variables.ts";
 
 /** Keys about how spark-submit reaches the cluster, which a run decides for itself. */
 const ABOUT_SUBMITTING =
-  /^spark\.(?:master$|submit\.deployMode$|driver\.host$|kubernetes\.(?:submission\.|report\.interval|file\.upload\.path|authenticate\.submission\.|context$|pyspark\.pythonVersion$))/;
+  /^spark\.(?:master$|submit\.deployMode$|driver\.host$|kubernetes\.(?:submission\.|report\.interval|file\.upload\.path|authenticate\.(?!driver\.|executor\.)|context$|pyspark\.pythonVersion$))/;
 const GENERATED = ["spark.app.id", `${K8S}driver.pod.name`];
-
-const VARIABLE_REFERENCE = /\$\([A-Za-z_]\w*\)/;
 
 /** Spells out what cluster mode does by default, so that the draft makes pods of the same size. */
 export function keepClusterModeBehavior(conversion: Conversion): void {
-  for (const [key, { value, verdict }] of [...conversion.conf]) {
+  for (const [key, { verdict }] of [...conversion.conf]) {
     if (ABOUT_SUBMITTING.test(key)) {
       conversion.takeConf(key);
       verdict?.ignored("Only spark-submit needs it.");
@@ -27,8 +25,7 @@ export function keepClusterModeBehavior(conversion: Conversion): void {
         "Each run gets its own name.",
         "Submit with --run-key for a stable ID.",
       );
-    } else if (VARIABLE_REFERENCE.test(value)) keepExpansion(conversion, key);
-    else if (/^spark\.(?:driver|executor)\.memory(?:Overhead)?$/.test(key)) {
+    } else if (/^spark\.(?:driver|executor)\.memory(?:Overhead)?$/.test(key)) {
       mendSize(conversion, key);
     }
   }
@@ -46,25 +43,7 @@ export function keepClusterModeBehavior(conversion: Conversion): void {
     const cores = conversion.conf.get("spark.driver.cores")?.value ?? "1";
     conversion.setDefaultConf(KEYS.driver.cpuRequest, cores);
   }
-  const appArguments = conversion.settings.app_arguments as string[] | undefined;
-  if (appArguments?.some((argument) => VARIABLE_REFERENCE.test(argument))) {
-    conversion.verdictAt(["app_arguments"]).unsupported(
-      "Kubernetes expanded $(NAME) in the arguments, but here they arrive as written.",
-      "Write the value in, give the arguments after -- on each submit, or read the variable in the app.",
-    );
-  }
-}
-
-/** A template's env is the one place where `$(NAME)` is still expanded. */
-function keepExpansion(conversion: Conversion, key: string): void {
-  const { value, verdict } = conversion.conf.get(key)!;
-  const prefix = [DRIVER_ENV, EXECUTOR_ENV].find((start) => key.startsWith(start));
-  if (prefix) {
-    const role = prefix === DRIVER_ENV ? "driver" : "executor";
-    conversion.takeConf(key);
-    (conversion.container(role).env ??= []).push({ name: key.slice(prefix.length), value });
-    verdict?.mapped(containerPath(role, "env"));
-  }
+  keepExpansion(conversion);
 }
 
 function mendSize(conversion: Conversion, key: string): void {

@@ -1,4 +1,4 @@
-import { isConfCredential, isCopiedToExecutors } from "../plan/credentials.ts";
+import { isConfCredential, isExecutorJavaOptions } from "../plan/credentials.ts";
 import { fromSecret } from "../plan/steps/pod-conf.ts";
 import type { V1Container, V1EnvVar } from "../pod/types.ts";
 import { isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
@@ -7,8 +7,8 @@ import { type Conversion, ROLES } from "./conversion.ts";
 
 const COMMAND_LINE = /^(?:app_arguments|command|args)$/;
 const FREE_FORM = /annotations$|^volumeAttributes$|^options$/;
-/** Vault's injector is told by these where a secret is. */
-const INJECTOR_ANNOTATION = /^vault\.hashicorp\.com\//;
+/** These tell a controller where a secret is, or that it has changed. */
+const ABOUT_A_SECRET = /^(?:vault\.hashicorp\.com|checksum|[\w.]*reloader\.stakater\.com)\//;
 
 /** Takes every credential out of a draft. Where it can, it leaves a reference to one Secret. */
 export class CredentialRemover {
@@ -27,7 +27,7 @@ export class CredentialRemover {
     for (const [key, entry] of [...conversion.conf]) {
       if (!isConfCredential(key, entry.value)) continue;
       const path = ["spark_conf", key];
-      if (isCopiedToExecutors(key)) {
+      if (isExecutorJavaOptions(key)) {
         entry.value = this.#expandFromSecret(entry.value, conversion.container("executor"), path);
         continue;
       }
@@ -106,7 +106,8 @@ export class CredentialRemover {
       if (typeof value !== "string") continue;
       const isHeader = path.at(-2) === "httpHeaders" && key === "value";
       const name = isHeader ? String((parent as Mapping).name) : FREE_FORM.test(field) ? key : "";
-      const whole = namesCredential(name, value) && !INJECTOR_ANNOTATION.test(name);
+      if (ABOUT_A_SECRET.test(name)) continue;
+      const whole = namesCredential(name, value);
       const shown = whole ? this.#mask(at) : hideEmbeddedSecrets(value, () => this.#mask(at));
       setOwn(parent as Mapping, key, shown);
     }
@@ -129,6 +130,9 @@ function hideInCommandLine(
   return words.map(String).map((word, index, all) => {
     const option = /^--?[\w.-]+$/.exec(all[index - 1] ?? "")?.[0] ?? "";
     const isValue = !word.startsWith("--") && namesCredential(option, word);
-    return isValue ? replace(word) : hideEmbeddedSecrets(word, replace);
+    if (isValue) return replace(word);
+    // The option goes with it, for a value such as `user:password` after `-u`.
+    const lead = /^(?:-u|--user)$/.test(option) ? `${option} ` : "";
+    return hideEmbeddedSecrets(lead + word, replace).slice(lead.length);
   });
 }

@@ -12,7 +12,7 @@ import { CredentialRemover } from "./credentials.ts";
 import { liftSettings } from "./lift-settings.ts";
 
 /** Without these there is no job, so a bad one stays in the draft for a person to mend. */
-const ESSENTIAL = ["image", "app_path"];
+const ESSENTIAL = ["image", "app_path", "files"];
 const MAX_REMOVALS = 50;
 
 /** Drafts a job file. `directory` is where it will stand, for the files that it names. */

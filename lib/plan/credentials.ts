@@ -13,11 +13,20 @@ export function isConfCredential(key: string, value: string): boolean {
   return !KUBERNETES_REFERENCE.test(key) && isCredential(key, value);
 }
 
-/** Spark writes these into every executor's pod spec, whatever route they took to the driver. */
-export function isCopiedToExecutors(key: string): boolean {
+export function isExecutorJavaOptions(key: string): boolean {
   return /^spark\.executor\.(?:extra|default)JavaOptions$/.test(key);
 }
 
-export const EXECUTOR_OPTION_ROUTE = "Spark would copy this credential into every executor's pod " +
-  "spec; give executor_pod_template's container an env entry NAME with a secretKeyRef, and write " +
-  "$(NAME) here in place of the value";
+const STARTS_EXECUTORS = /^spark\.(?:auth(?!enticate\.secret$)|network|rpc|ssl(?!.*Password))/;
+const COPIED = "Spark would copy this credential into every executor's pod spec";
+
+/** Why no Secret can keep this key's value out of pod specs, with the way round it. */
+export function whyExposed(key: string): string | undefined {
+  if (isExecutorJavaOptions(key)) {
+    return `${COPIED}; give executor_pod_template's container an env entry NAME with a ` +
+      "secretKeyRef, and write $(NAME) here in place of the value";
+  }
+  return STARTS_EXECUTORS.test(key)
+    ? `${COPIED}, as it does every key that starts so; use another key, such as spark.app.NAME`
+    : undefined;
+}

@@ -1,6 +1,7 @@
 import type { RunResource } from "../pod/types.ts";
 import { isMapping, mapValues } from "../support/data.ts";
-import { ARGUMENT_MASK, hideEmbeddedSecrets, isSensitiveName, MASK } from "../support/secrets.ts";
+import { ARGUMENT_MASK, hideEmbeddedSecrets, MASK } from "../support/secrets.ts";
+import { isSensitiveName } from "../support/sensitive-names.ts";
 import type { Run } from "./build.ts";
 import { EXECUTOR_ENV } from "./credentials.ts";
 import { splitDriverArguments } from "./steps/arguments.ts";

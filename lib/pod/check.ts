@@ -1,10 +1,12 @@
+import { getOwn, isMapping } from "../support/data.ts";
+import { QUALIFIED_NAME } from "./names.ts";
 import { byteLength } from "../support/text.ts";
 import { suggest } from "../support/suggest.ts";
 import { MERGE_KEYS, portNumber } from "./merge.ts";
 import { parseQuantity } from "./quantity.ts";
 import { containersRequest, isNativeSidecar } from "./requests.ts";
 import { forEachDuplicate } from "./template.ts";
-import type { V1Container, V1Pod, V1PodSpec } from "./types.ts";
+import type { V1Container, V1Pod, V1PodSpec, V1Volume } from "./types.ts";
 
 /** Takes a problem with a part of a merged pod. The caller knows where that part was written. */
 export type Blame = (part: object, message: string) => void;
@@ -19,6 +21,7 @@ export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
     blame(part, `the pod already has a ${what} named ${JSON.stringify(key)}`);
   forEachDuplicate(all, MERGE_KEYS.name, twice("container"));
   forEachDuplicate(volumes, MERGE_KEYS.name, twice("volume"));
+  for (const volume of volumes) checkVolume(volume, blame);
   const volumeNames = new Set(volumes.map(({ name }) => name));
   for (const container of all) {
     if (!container.name) blame(container, "a container needs a name");
@@ -34,6 +37,9 @@ export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
   for (const toleration of spec!.tolerations ?? []) {
     const exists = toleration.operator === "Exists";
     if (exists && toleration.value) blame(toleration, "the operator Exists takes no value");
+    if (toleration.key && !QUALIFIED_NAME.pattern.test(toleration.key)) {
+      blame(toleration, `its key ${QUALIFIED_NAME.message}`);
+    }
     if (!exists && !toleration.key) blame(toleration, "needs a key, or the operator Exists");
   }
   const annotations = metadata?.annotations;
@@ -44,6 +50,25 @@ export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
   }
 }
 
+const HOST_PATH_TYPES = [
+  "DirectoryOrCreate",
+  "Directory",
+  "FileOrCreate",
+  "File",
+  "Socket",
+  "CharDevice",
+  "BlockDevice",
+];
+
+function checkVolume(volume: V1Volume, blame: Blame): void {
+  const sources = Object.keys(volume).filter((field) => isMapping(getOwn(volume, field)));
+  if (sources.length > 1) blame(volume, `has ${sources.join(" and ")}; a volume has one source`);
+  const type = volume.hostPath?.type;
+  if (typeof type === "string" && type && !HOST_PATH_TYPES.includes(type)) {
+    blame(volume, `unknown hostPath type${suggest(type, HOST_PATH_TYPES)}`);
+  }
+}
+
 function checkMounts(container: V1Container, volumes: ReadonlySet<string>, blame: Blame): void {
   for (const mount of container.volumeMounts ?? []) {
     if (!volumes.has(mount.name)) {
@@ -51,6 +76,8 @@ function checkMounts(container: V1Container, volumes: ReadonlySet<string>, blame
       blame(mount, `the pod has no volume named ${JSON.stringify(mount.name)}${hint}`);
     } else if (/^\/|(?:^|\/)\.\.(?:\/|$)/.test(mount.subPath ?? "")) {
       blame(mount, "subPath must be a relative path without ..");
+    } else if (mount.subPath && mount.subPathExpr) {
+      blame(mount, "has subPath and subPathExpr; keep one");
     }
   }
   forEachDuplicate(container.volumeMounts, MERGE_KEYS.mountPath, (mount, path) => {
@@ -77,13 +104,20 @@ export function unfitForProcess(text: string): string | undefined {
   }
 }
 
+function isDevice(resource: string): boolean {
+  return resource.includes("/") && !resource.includes("kubernetes.io/");
+}
+
 function checkLimits(container: V1Container, blame: Blame): void {
-  const { requests = {}, limits } = container.resources ?? {};
-  if (!limits) return;
+  const { requests = {}, limits = {} } = container.resources ?? {};
   for (const [resource, request] of Object.entries(requests)) {
     const limit = limits[resource];
     if (parseQuantity(request, resource)! > parseQuantity(limit, resource)!) {
       blame(container, `the ${resource} request (${request}) is above its limit (${limit})`);
+    } else if (
+      isDevice(resource) && parseQuantity(request, resource) !== parseQuantity(limit, resource)
+    ) {
+      blame(container, `the ${resource} request needs a limit of the same amount`);
     }
   }
 }

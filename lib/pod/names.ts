@@ -43,6 +43,12 @@ export const LABEL_VALUE: NameRule = {
     "is not a valid label value: use at most 63 letters, digits, -, _ and ., with a letter or digit at each end",
 };
 
+export const RESOURCE_NAME: NameRule = {
+  pattern: /^(?:cpu|memory|ephemeral-storage|hugepages-\w+|[a-z0-9.-]+\/[\w.-]+)$/,
+  message:
+    "must be cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as nvidia.com/gpu",
+};
+
 export const PORT_NAME: NameRule = {
   pattern: /^(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*$/,
   message: "must be at most 15 lower-case letters, digits and single -, with at least one letter",

@@ -8,6 +8,7 @@ import {
   type NameRule,
   PORT_NAME,
   QUALIFIED_NAME,
+  RESOURCE_NAME,
 } from "./names.ts";
 import { NOT_A_QUANTITY, QUANTITY } from "./quantity.ts";
 
@@ -36,7 +37,7 @@ export const labels = v.record(matching(QUALIFIED_NAME), matching(LABEL_VALUE));
 export const annotations = v.record(matching(ANNOTATION_KEY), text);
 
 const quantities = optional(
-  v.record(matching(QUALIFIED_NAME), matching({ pattern: QUANTITY, message: NOT_A_QUANTITY })),
+  v.record(matching(RESOURCE_NAME), matching({ pattern: QUANTITY, message: NOT_A_QUANTITY })),
 );
 const resources = optional(looseObject({ requests: quantities, limits: quantities }));
 
@@ -44,10 +45,12 @@ export const volume = looseObject({ name: matching(DNS_LABEL) });
 
 export const volumeMount = looseObject({
   name: text,
+  subPath: optional(text),
   mountPath: v.pipe(text, v.nonEmpty("must not be empty")),
 });
 
 export const toleration = looseObject({
+  key: optional(text),
   operator: optional(v.picklist(["Equal", "Exists", "Lt", "Gt", ""])),
   effect: optional(v.picklist(["NoSchedule", "PreferNoSchedule", "NoExecute", ""])),
 });
@@ -83,6 +86,7 @@ export const podTemplate = v.strictObject({
     hostAliases: optional(array(hostAlias)),
     imagePullSecrets: optional(array(looseObject({ name: optional(text) }))),
     schedulingGates: optional(array(looseObject({ name: text }))),
+    serviceAccountName: optional(text),
     nodeSelector: optional(labels),
     activeDeadlineSeconds: optional(wholeNumber(1, 2 ** 31 - 1, "seconds")),
     resources,

@@ -15,6 +15,12 @@ export function checkConf(conf: Conf): void {
   checkImages(conf);
   checkJavaOptions(conf);
   checkHeartbeat(conf);
+  if (conf.flag("spark.shuffle.service.enabled")) {
+    conf.warn(
+      "spark.shuffle.service.enabled",
+      "executors fail unless you run a shuffle service on each node",
+    );
+  }
   if (conf.number("spark.driver.port") === (conf.number("spark.ui.port") ?? UI_PORT)) {
     conf.fail(["spark.ui.port", "spark.driver.port"], "the driver and its UI need different ports");
   }
@@ -24,8 +30,34 @@ export const DRIVER_PORT = 7077;
 export const UI_PORT = 4040;
 
 /** Families in which we know so many keys that a near miss is probably a slip. */
-const WELL_KNOWN = /^spark\.(?:driver|executors?|memory|dynamic[-_]?allocation)\./i;
+const WELL_KNOWN =
+  /^spark\.(?:driver|executors?|executorenv|memory|dynamic[-_]?allocation|kubernetes(?!\.driver\.))\./i;
 const FOR_SPARK_SUBMIT = /^spark\.kubernetes\.(?:submission\.|file\.upload\.path|report\.interval)/;
+
+const FAMILIES = [
+  "spark.executorEnv.",
+  `${K8S}driverEnv.`,
+  `${K8S}node.selector.`,
+  ...Object.values(KEYS.executor).filter((prefix) => prefix.endsWith(".")),
+];
+const MISPLACED = /^spark\.(kubernetes\.executor|driver)\.?env\./i;
+const UNTYPED = [`${K8S}container.image.pullSecrets`, `${K8S}executor.podTemplateContainerName`];
+
+function likelyMeant(key: string): string | undefined {
+  const misplaced = MISPLACED.exec(key);
+  if (misplaced) {
+    return FAMILIES[misplaced[1] === "driver" ? 1 : 0] + key.slice(misplaced[0].length);
+  }
+  if (
+    !WELL_KNOWN.test(key) || UNTYPED.includes(key) ||
+    FAMILIES.some((prefix) => key.startsWith(prefix))
+  ) return undefined;
+  const start = /^spark\.(?:kubernetes\.(?:executor\.)?)?\w+\./.exec(key)?.[0] ?? "";
+  const family = closest(start, FAMILIES, 1);
+  return family
+    ? family + key.slice(start.length)
+    : closest(key, [...KEY_TYPES.keys(), ...UNTYPED], 2);
+}
 
 function checkEntry(conf: Conf, { key, value }: ConfEntry): void {
   const type = KEY_TYPES.get(key);
@@ -37,8 +69,8 @@ function checkEntry(conf: Conf, { key, value }: ConfEntry): void {
     conf.warn(key, 'Spark skips a key without "spark."; a Hadoop key takes "spark.hadoop."');
   } else if (FOR_SPARK_SUBMIT.test(key)) {
     conf.warn(key, "has no effect: only spark-submit reads it");
-  } else if (WELL_KNOWN.test(key) || key.startsWith(`${K8S}executor.re`)) {
-    const likely = closest(key, KEY_TYPES.keys(), 2);
+  } else {
+    const likely = likelyMeant(key);
     if (likely) conf.warn(key, `Spark skips keys that it does not know; did you mean "${likely}"?`);
   }
 }
@@ -75,5 +107,10 @@ function checkHeartbeat(conf: Conf): void {
   const keys = ["spark.executor.heartbeatInterval", "spark.network.timeout"];
   if ((conf.number(keys[0]) ?? 10_000) >= (conf.number(keys[1]) ?? 120_000)) {
     conf.fail(keys, `${keys[0]} (default 10s) must be below ${keys[1]} (default 120s)`);
+  }
+  const interval = "spark.network.timeoutInterval";
+  const ownTimeout = conf.has("spark.storage.blockManagerHeartbeatTimeoutMs");
+  if (!ownTimeout && (conf.number(keys[1]) ?? 120_000) < (conf.number(interval) ?? 60_000)) {
+    conf.fail([keys[1], interval], `${keys[1]} must be at least ${interval} (default 60s)`);
   }
 }

@@ -9,9 +9,11 @@ import {
   jvmSize,
   named,
   oneOf,
+  signedSize,
   size,
   time,
   type ValueType,
+  within,
 } from "./values.ts";
 
 export const K8S = "spark.kubernetes.";
@@ -70,15 +72,9 @@ export const RESOURCE_TYPE = `${K8S}resource.type`;
 
 const positive = integer(1);
 const factor = decimal("above 0", (value) => value > 0);
-const fraction = decimal("from 0 to 1", (value) => value >= 0 && value <= 1);
-const port: ValueType = {
-  parse(text): number | undefined {
-    const value = integer(0).parse(text) as number;
-    return value === 0 || (value >= 1024 && value <= 65535) ? value : undefined;
-  },
-  explain: () => "must be a port from 1024 to 65535",
-};
-const fixedPort: ValueType = { ...port, parse: (text) => port.parse(text) || undefined };
+const PORTS = "must be a port from 1024 to 65535";
+const fixedPort = within(integer(0), (value) => value >= 1024 && value <= 65535, PORTS);
+const port = within(integer(0), (value) => value === 0 || (value >= 1024 && value <= 65535), PORTS);
 
 function forBothRoles(role: Role): Record<string, ValueType> {
   const keys = KEYS[role];
@@ -140,16 +136,32 @@ export const KEY_TYPES: ReadonlyMap<string, ValueType> = new Map(Object.entries(
   "spark.ui.port": fixedPort,
   "spark.driver.blockManager.port": port,
   "spark.blockManager.port": port,
-  "spark.driver.maxResultSize": size(1),
+  "spark.driver.maxResultSize": signedSize,
   "spark.kryoserializer.buffer": size(1024),
-  "spark.kryoserializer.buffer.max": size(MIB),
-  "spark.memory.fraction": fraction,
-  "spark.memory.storageFraction": fraction,
+  "spark.kryoserializer.buffer.max": within(
+    size(MIB),
+    (bytes) => bytes < 2048 * MIB,
+    "must be at most 2047m",
+  ),
+  "spark.memory.fraction": decimal("above 0, at most 1", (value) => value > 0 && value <= 1),
+  "spark.memory.storageFraction": decimal("from 0 to below 1", (value) => value >= 0 && value < 1),
   "spark.network.timeout": time("s"),
   "spark.executor.heartbeatInterval": time("ms"),
   "spark.task.maxFailures": positive,
   "spark.default.parallelism": positive,
   "spark.sql.files.maxPartitionBytes": size(1),
+  "spark.sql.autoBroadcastJoinThreshold": signedSize,
+  "spark.sql.adaptive.autoBroadcastJoinThreshold": signedSize,
+  "spark.sql.adaptive.advisoryPartitionSizeInBytes": size(1),
+  "spark.shuffle.file.buffer": size(1024),
+  "spark.reducer.maxSizeInFlight": size(MIB),
+  "spark.rpc.message.maxSize": within(positive, (mib) => mib < 2048, "must be at most 2047"),
+  "spark.network.timeoutInterval": time("ms"),
+  [`${K8S}executor.disableConfigMap`]: boolean,
+  "spark.broadcast.compress": boolean,
+  "spark.rdd.compress": boolean,
+  "spark.shuffle.compress": boolean,
+  "spark.shuffle.spill.compress": boolean,
   "spark.authenticate": boolean,
   "spark.decommission.enabled": boolean,
   "spark.eventLog.enabled": boolean,

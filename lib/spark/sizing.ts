@@ -71,6 +71,7 @@ export function sizeExecutor(conf: Conf): Sizing {
   if ((conf.number("spark.task.cpus") ?? 1) > (conf.number("spark.executor.cores") ?? Infinity)) {
     conf.fail("spark.task.cpus", "is more than an executor's cores; raise executor_resources.cpu");
   }
+  checkTaskDevices(conf);
   return { memory, resources: resourcesOf(conf, "executor", memory), notes };
 }
 
@@ -146,6 +147,17 @@ function warnOfUnusedOverheadKeys(conf: Conf, role: Role): void {
   }
 }
 
+const DISCOVERY_KEYS = ["spark.resources.discoveryPlugin", "spark.driver.resourcesFile"];
+
+function checkTaskDevices(conf: Conf): void {
+  for (const [name, { key, value }] of conf.under("spark.task.resource.")) {
+    const supply = KEYS.executor.devices + name;
+    if (name.endsWith(".amount") && Number(value) > Number(conf.get(supply) ?? 0)) {
+      conf.fail(key, `is more than ${supply} gives an executor`);
+    }
+  }
+}
+
 /** Extended resources, such as GPUs. */
 function devicesOf(conf: Conf, role: Role): Record<string, string> {
   const prefix = KEYS[role].devices;
@@ -155,10 +167,13 @@ function devicesOf(conf: Conf, role: Role): Record<string, string> {
     const device = name.slice(0, -".amount".length);
     const vendor = conf.get(`${prefix}${device}.vendor`);
     if (!/^\d+$/.test(value)) conf.fail(key, "must be a whole number");
-    else if (vendor) devices[`${vendor}/${device}`] = value;
-    else if (Number(value) > 0) {
-      conf.fail(key, `needs ${prefix}${device}.vendor, such as nvidia.com`);
-    }
+    else if (Number(value) === 0) continue;
+    else if (!vendor) conf.fail(key, `needs ${prefix}${device}.vendor, such as nvidia.com`);
+    else if (
+      !DISCOVERY_KEYS.concat(`${prefix}${device}.discoveryScript`).some((k) => conf.has(k))
+    ) {
+      conf.fail(key, `needs ${prefix}${device}.discoveryScript, or Spark cannot find the devices`);
+    } else devices[`${vendor}/${device}`] = value;
   }
   return devices;
 }

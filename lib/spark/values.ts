@@ -41,6 +41,27 @@ export function size(unit: number): ValueType {
   return { parse: (text) => parseSize(text, unit), explain: explainSize };
 }
 
+/** For limits that -1 turns off. */
+export const signedSize: ValueType = {
+  parse: (text) => parseSize(text.replace(/^\s*-/, ""), 1) === undefined ? undefined : text,
+  explain: explainSize,
+};
+
+/** Narrows a type of numbers. */
+export function within(
+  type: ValueType,
+  allowed: (value: number) => boolean,
+  rule: string,
+): ValueType {
+  return {
+    parse(text): number | undefined {
+      const value = type.parse(text) as number | undefined;
+      return value !== undefined && allowed(value) ? value : undefined;
+    },
+    explain: (text) => type.parse(text) === undefined ? type.explain(text) : rule,
+  };
+}
+
 /** The driver's heap goes to the JVM's -Xmx as it is written. */
 export const jvmSize: ValueType = {
   parse: (text) => /^\d+[kmgt]$/i.test(text) ? parseSize(text, 1) : undefined,

@@ -14,6 +14,9 @@ export interface MountedVolume {
   origin: Path;
 }
 
+/** Spark spills to the volumes whose names start so. */
+export const LOCAL_DIRECTORY_PREFIX = "spark-local-dir-";
+
 const MOUNT_FIELDS = ["path", "readOnly", "subPath", "subPathExpr"].map((name) => `mount.${name}`);
 
 /** Spark's volume types, with their required and optional options. */
@@ -75,6 +78,10 @@ function readVolume(
   const isClaim = type === "persistentVolumeClaim";
   if (role === "driver" && isClaim && (sizeLimit || value("options.claimName") === "OnDemand")) {
     return refuse("cannot create a claim for the driver; use an ephemeral volume in its template");
+  }
+  const onDemand = isClaim && value("options.claimName") === "OnDemand";
+  if (onDemand && !(sizeLimit && value("options.storageClass"))) {
+    refuse("Spark makes a claim on demand only with options.storageClass and options.sizeLimit");
   }
 
   const source = isClaim

@@ -112,7 +112,11 @@ const COMMANDS = (at: (name: string) => string) => ({
       "--properties-file",
       at("spark.conf"),
     ],
-    ...confs("spark.driver.resource.gpu.amount=1", "spark.driver.resource.gpu.vendor=nvidia.com"),
+    ...confs(
+      "spark.driver.resource.gpu.amount=1",
+      "spark.driver.resource.gpu.discoveryScript=/find.sh",
+      "spark.driver.resource.gpu.vendor=nvidia.com",
+    ),
     "local:///app.jar",
   ],
   "a pod template": [

@@ -1,4 +1,3 @@
-import { DRIVER_ENV, EXECUTOR_ENV } from "../../plan/credentials.ts";
 import { container, podTemplate } from "../../pod/schema.ts";
 import type { Role } from "../../pod/template.ts";
 import type { V1Container, V1Pod, V1PodSpec } from "../../pod/types.ts";
@@ -6,6 +5,7 @@ import { INSTANCES } from "../../spark/counts.ts";
 import { K8S, KEYS } from "../../spark/keys.ts";
 import { getOwn, isMapping, type Mapping, setOwn } from "../../support/data.ts";
 import { containerPath, type Conversion, podSpecPath, readPodPart } from "../conversion.ts";
+import { ENV_PREFIX, takeVariable } from "../variables.ts";
 import {
   entriesToConf,
   type Field,
@@ -36,7 +36,7 @@ export function roleHandlers(role: Role): Handlers {
     labels: entriesToConf(KEYS[role].labels),
     annotations: entriesToConf(KEYS[role].annotations),
     nodeSelector: entriesToConf(KEYS[role].nodeSelector),
-    envVars: entriesToConf(envPrefix(role)),
+    envVars: entriesToConf(ENV_PREFIX[role]),
     envSecretKeyRefs: (field) =>
       field.eachEntry((entry, variable) => {
         const { name, key } = entry.record(["name", "key"]);
@@ -57,6 +57,7 @@ export function roleHandlers(role: Role): Handlers {
     hostNetwork: (field) => useHostNetwork(field, role),
     podSecurityContext: toPod(role, "securityContext"),
     securityContext: (field) => addSecurityContext(field, role),
+    env: (field) => addEnv(field, role),
     sidecars: (field) => addSidecars(field, role),
     ...each(CONTAINER_FIELDS, (name) => toContainer(role, name)),
     ...each(POD_FIELDS, (name) => toPod(role, name)),
@@ -64,7 +65,7 @@ export function roleHandlers(role: Role): Handlers {
   };
 }
 
-const CONTAINER_FIELDS = ["env", "envFrom", "ports", "volumeMounts", "lifecycle"] as const;
+const CONTAINER_FIELDS = ["envFrom", "ports", "volumeMounts", "lifecycle"] as const;
 
 const POD_FIELDS = [
   "initContainers",
@@ -98,8 +99,12 @@ function each<const Name extends string>(
   return Object.fromEntries(names.map((name) => [name, handler(name)]));
 }
 
-function envPrefix(role: Role): string {
-  return role === "driver" ? DRIVER_ENV : EXECUTOR_ENV;
+/** The operator's webhook adds these last, so they win. */
+function addEnv(field: Field, role: Role): void {
+  toContainer(role, "env")(field);
+  for (const { name } of field.conversion.container(role).env ?? []) {
+    takeVariable(field.conversion, role, name).verdict?.ignored("An env entry takes precedence.");
+  }
 }
 
 /** Lists add to what the role's template has, and anything else replaces it. */
@@ -142,7 +147,7 @@ function mountSecret(item: Field, role: Role): void {
   const { name, path, secretType } = item.record(["name", "path"], ["secretType"]);
   item.conversion.setConf(KEYS[role].secrets + name, path, item.verdict);
   const [variable, file] = SECRET_TYPES.get(secretType) ?? [];
-  if (variable) item.conversion.setConf(envPrefix(role) + variable, `${path}/${file}`);
+  if (variable) item.conversion.setConf(ENV_PREFIX[role] + variable, `${path}/${file}`);
 }
 
 export function mountConfigMap(

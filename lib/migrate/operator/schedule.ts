@@ -28,7 +28,15 @@ export function readSchedule(spec: Field): Mapping {
     failedRunHistoryLimit: historyLimit(toCronJob("failedJobsHistoryLimit")),
     template: readApplication,
   });
-  return schedule;
+  return withTimeZoneApart(schedule);
+}
+
+/** A CronJob takes no zone inside its schedule, and has no name for the controller's own. */
+function withTimeZoneApart({ schedule, timeZone, ...rest }: Mapping): Mapping {
+  const [, zone = timeZone, times] = /^(?:(?:CRON_)?TZ=(\S+) +)?(.*)$/s.exec(
+    String(schedule ?? ""),
+  )!;
+  return compact({ schedule: times, timeZone: zone === "Local" ? undefined : zone, ...rest });
 }
 
 function historyLimit(handler: Handler): Handler {

@@ -60,6 +60,9 @@ export function parseSubmitCommand(words: readonly string[]): SubmitCommand {
     options.push([name === "-c" ? "--conf" : name, value]);
   }
   const appPath = rest.shift() ?? refuse("spark-submit", "the command names no application file");
+  if (/^(?:spark-internal|(?:py)?spark-shell|sparkr-shell)$/.test(appPath)) {
+    refuse(appPath, "a shell or a built-in server is no job; name the jar that holds its class");
+  }
   return { options, appPath, appArguments: rest };
 }
 

@@ -2,6 +2,7 @@ import { parse as parseProperties } from "dot-properties";
 import { basename } from "pathe";
 import { K8S } from "../../spark/keys.ts";
 import { readText } from "../../support/read-file.ts";
+import { hideValueInKey } from "../../support/secrets.ts";
 import type { Assessment } from "../assessment.ts";
 import { Conversion } from "../conversion.ts";
 import { assess } from "../draft.ts";
@@ -51,7 +52,7 @@ function readOptions(conversion: Conversion, { options }: SubmitCommand): void {
     if (PROPERTIES_OPTIONS.includes(name)) readProperties(conversion, value);
     else if (name === "--conf") {
       const [, key, text] = /^([^=]+)=(.*)$/s.exec(value) ?? refuse(name, "expected KEY=VALUE");
-      addConf(conversion, `--conf ${key}`, key, text);
+      addConf(conversion, `--conf ${hideValueInKey(key)}`, key, text);
     } else readOption(conversion, name, value);
   }
 }

@@ -46,8 +46,9 @@ const ALTERNATIVES: readonly [RegExp, string][] = [
   [/^driver\.pod\.\w*[fF]eatureSteps$/, "put what the steps add in driver_pod_template"],
   [/^hadoop\.configMapName$/, "mount it in driver_pod_template and set HADOOP_CONF_DIR there"],
   [/^kerberos\./, "mount the Kerberos files or tokens in the pod templates"],
+  [/^authenticate\.driver\.mounted\./, 'drop "driver.mounted." from the key'],
   [
-    /^authenticate\.driver\.(?!serviceAccountName$|mounted\.)/,
+    /^authenticate\.driver\.(?!serviceAccountName$)/,
     "set service_account, whose token the driver uses",
   ],
 ];

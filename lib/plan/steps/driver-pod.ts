@@ -16,6 +16,7 @@ import type {
 } from "../../pod/types.ts";
 import { UI_PORT } from "../../spark/check.ts";
 import { COMMON_IMAGE, K8S, KEYS } from "../../spark/keys.ts";
+import { LOCAL_DIRECTORY_PREFIX } from "../../spark/volumes.ts";
 import { compact } from "../../support/data.ts";
 import type { Draft } from "../draft.ts";
 import { DEFAULT_CONTAINER_ANNOTATION, LABELS, MANAGER } from "../labels.ts";
@@ -153,11 +154,11 @@ function refuseRepeats(draft: Draft, spec: V1PodSpec): void {
   forEachDuplicate(spec.containers[0].volumeMounts, MERGE_KEYS.mountPath, repeated);
 }
 
-/** As in cluster mode, Spark spills to the volumes whose names start with `spark-local-dir-`. */
+/** Only cluster mode would tell the driver about these volumes. */
 function useLocalDirectories(container: V1Container): void {
   const name = "SPARK_LOCAL_DIRS";
   const mounts = container.volumeMounts?.filter((mount) =>
-    mount.name.startsWith("spark-local-dir-")
+    mount.name.startsWith(LOCAL_DIRECTORY_PREFIX)
   );
   if (!mounts?.length || container.env!.some((variable) => variable.name === name)) return;
   const value = escapeForKubelet(mounts.map(({ mountPath }) => mountPath).join(","));

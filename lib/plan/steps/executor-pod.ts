@@ -1,19 +1,14 @@
 import { CONFIG_MAP_LIMIT } from "../../job/files.ts";
-import { checkPod } from "../../pod/check.ts";
 import { mergePod } from "../../pod/merge.ts";
-import type { V1Container, V1Pod, V1ResourceRequirements } from "../../pod/types.ts";
-import { K8S, KEYS } from "../../spark/keys.ts";
-import { suggest } from "../../support/suggest.ts";
+import type { V1Pod, V1ResourceRequirements } from "../../pod/types.ts";
+import { KEYS } from "../../spark/keys.ts";
 import { byteLength } from "../../support/text.ts";
 import type { Draft } from "../draft.ts";
-import { readPodConf } from "./pod-conf.ts";
+import { DEFAULT_CONTAINER, predictPod, selectContainer, SETTING } from "./executor-prediction.ts";
 import { EXECUTOR_TEMPLATE_KEY } from "./user-conf.ts";
 
 const DIRECTORY = "/opt/spark/executor-template";
 const FILE = "executor-template.yaml";
-const CONTAINER_KEY = `${K8S}executor.podTemplateContainerName`;
-const DEFAULT_CONTAINER = "spark-kubernetes-executor";
-const SETTING = ["executor_pod_template"];
 
 /**
  * Ships the executor template. Returns the parts of an executor pod that decide its requests and
@@ -38,12 +33,6 @@ export function addExecutorPod(draft: Draft, resources: V1ResourceRequirements):
   return predictPod(draft, template ?? {}, resources);
 }
 
-/** Spark takes the container that the conf names, or else the first. */
-function selectContainer({ conf }: Draft, template: V1Pod): V1Container | undefined {
-  const containers = template.spec?.containers ?? [];
-  return containers.find(({ name }) => name === conf.get(CONTAINER_KEY)) ?? containers[0];
-}
-
 function withMounts(draft: Draft, template: V1Pod): V1Pod {
   const { volumes = [], executor_volume_mounts: volumeMounts = [] } = draft.job.settings;
   const selected = selectContainer(draft, template);
@@ -64,25 +53,7 @@ function ship(draft: Draft, template: V1Pod): void {
   }
   draft.mountConfigMap("executor-template", DIRECTORY, { data: { [FILE]: text } }, SETTING);
   draft.conf.set(EXECUTOR_TEMPLATE_KEY, `${DIRECTORY}/${FILE}`);
-}
-
-function predictPod(draft: Draft, template: V1Pod, resources: V1ResourceRequirements): V1Pod {
-  const { conf } = draft;
-  const selected = selectContainer(draft, template);
-  const wanted = conf.get(CONTAINER_KEY);
-  if (selected && wanted !== undefined && selected.name !== wanted) {
-    const hint = suggest(wanted, template.spec!.containers.map(({ name }) => name).filter(Boolean));
-    conf.warn(CONTAINER_KEY, `names no container of the template, so Spark takes the first${hint}`);
-  }
-  const name = selected?.name ?? DEFAULT_CONTAINER;
-  const pod = mergePod(template, selected, { spec: { containers: [{ name, resources }] } });
-  // Spark appends these, so a name that the template has too is a clash and not a merge.
-  const { volumes, mounts } = readPodConf(draft, "executor");
-  const [container] = pod.spec!.containers;
-  pod.spec!.volumes = [...pod.spec!.volumes ?? [], ...volumes];
-  container.volumeMounts = [...container.volumeMounts ?? [], ...mounts];
-  const limitKey = KEYS.executor.cpuLimit;
-  draft.trace(container, conf.has(limitKey) ? conf.origin(limitKey) : SETTING);
-  checkPod(pod, draft.blame);
-  return pod;
+  // Spark would otherwise put the driver's account in its place.
+  const account = template.spec?.serviceAccountName;
+  if (account) draft.conf.setDefault(KEYS.executor.serviceAccount, account);
 }

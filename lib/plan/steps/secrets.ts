@@ -6,13 +6,7 @@ import { K8S, KEY_TYPES } from "../../spark/keys.ts";
 import type { Path } from "../../support/data.ts";
 import { MIB } from "../../support/read-file.ts";
 import { byteLength } from "../../support/text.ts";
-import {
-  DRIVER_ENV,
-  EXECUTOR_ENV,
-  EXECUTOR_OPTION_ROUTE,
-  isConfCredential,
-  isCopiedToExecutors,
-} from "../credentials.ts";
+import { DRIVER_ENV, EXECUTOR_ENV, isConfCredential, whyExposed } from "../credentials.ts";
 import type { Draft } from "../draft.ts";
 import { escapeForKubelet, unfitForSpark } from "./arguments.ts";
 import { IDENTITY_KEYS } from "./identity.ts";
@@ -56,7 +50,8 @@ function takesFromSecret(draft: Draft, key: string): boolean {
   const origin = ["spark_conf_from_secrets", key];
   const shapesPods = KEY_TYPES.has(key) || IDENTITY_KEYS.includes(key) ||
     (key.startsWith(K8S) && !/^spark\.kubernetes\.(?:driverEnv|authenticate)\./.test(key));
-  if (isCopiedToExecutors(key)) draft.report.error(origin, EXECUTOR_OPTION_ROUTE);
+  const exposed = whyExposed(key);
+  if (exposed) draft.report.error(origin, exposed);
   else if (shapesPods) draft.report.error(origin, "is checked and planned offline; use spark_conf");
   else if (!/^spark\.[^=\s]+$/.test(key)) draft.report.error(origin, "is not a Spark conf key");
   else if (!draft.conf.has(key) || draft.wins(origin, draft.conf.origin(key))) {
@@ -70,7 +65,8 @@ function routeConf(draft: Draft, { key, value, origin = [] }: ConfEntry): void {
   const forExecutors = key.startsWith(EXECUTOR_ENV);
   // The kubelet would expand these in an executor's pod spec, but never in a Secret.
   const secret = isConfCredential(key, value) || (forExecutors && /\$[$(]/.test(value));
-  if (secret && isCopiedToExecutors(key)) draft.report.error(origin, EXECUTOR_OPTION_ROUTE);
+  const exposed = secret && whyExposed(key);
+  if (exposed) draft.report.error(origin, exposed);
   else if (secret) {
     draft.credentialKeys.push(key);
     const problem = !key.startsWith(DRIVER_ENV) && unfitForSpark(`${key}=${value}`);
