@@ -1,8 +1,10 @@
-// Writes the bundle: dist/main.js, and the chunks that only some commands load.
+// build.ts [FOLDER]: writes the bundle, dist/main.js and the chunks that only some commands load.
+import { dirname } from "pathe";
 import { build } from "rolldown";
 import { compileEagerly, deferNodeModule } from "./start-up.ts";
 
-const staging = Deno.makeTempDirSync({ dir: ".", prefix: ".dist-" });
+const [folder = "dist"] = Deno.args;
+const staging = Deno.makeTempDirSync({ dir: dirname(folder), prefix: ".dist-" });
 try {
   // Deno resolves the npm packages, but spreads what every command loads over many files.
   const flags = ["--quiet", "--code-splitting", "--external=kerberos", `--outdir=${staging}/parts`];
@@ -18,9 +20,9 @@ try {
     output: { dir: `${staging}/dist`, minify: true, chunkFileNames: "[name].js" },
   });
   // Chunks are named by their contents, so the old ones must go; a failed build leaves them.
-  Deno.mkdirSync("dist", { recursive: true });
-  Deno.removeSync("dist", { recursive: true });
-  Deno.renameSync(`${staging}/dist`, "dist");
+  Deno.mkdirSync(folder, { recursive: true });
+  Deno.removeSync(folder, { recursive: true });
+  Deno.renameSync(`${staging}/dist`, folder);
 } finally {
   Deno.removeSync(staging, { recursive: true });
 }

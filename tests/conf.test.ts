@@ -284,6 +284,13 @@ Deno.test("local files travel in a ConfigMap and reach executors through the dri
     /files\[1\]: a second file is named util.py/,
   );
   await assertRefused({ files: ["data.bin", "big"].map(dir.at) }, /1 MiB.*object storage/);
+  await assertRefused(
+    { app_path: app_path.replace("main", "mian"), files: [dir.at("main.py")] },
+    /did you mean "main.py"/,
+  );
+  for (const slip of [app_path, "local://opt/app.py"]) {
+    assert.equal((await plan({ app_path: slip })).warnings.length, 1);
+  }
   assert.match(
     (await problemsOf(jobData({ files: [dir.at("lib")] })))[0],
     /cannot be read: is a directory/,

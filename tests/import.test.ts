@@ -172,6 +172,7 @@ Deno.test("a command that cannot be imported is refused with its cause", async (
   for (
     const [words, code, message] of [
       [[], 2, /after --/],
+      [["spark-submit --name a a.jar"], 1, /without quotes/],
       [["spark-submit", "--master", "yarn", "a.jar"], 1, /only a command for Kubernetes/],
       [["spark-submit", "--executor-mem", "1g", "a.jar"], 1, /did you mean "--executor-memory"/],
       [["spark-submit", "--conf", "spark.a", "a.jar"], 1, /--conf: expected KEY=VALUE/],

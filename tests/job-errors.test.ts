@@ -29,7 +29,7 @@ profiles:
   assert.deepEqual([code, stdout], [1, ""]);
   assert.deepEqual(stderr.replaceAll(`${dir.path}/`, "").trimEnd().split("\n"), [
     'job.yaml:8:3: error: spec.namespce: unknown setting; did you mean "namespace"?',
-    "job.yaml:9:22: error: spec.driver_resources.cpu: must be a whole number of cores, 1 or more",
+    "job.yaml:9:22: error: spec.driver_resources.cpu: must be a whole number of cores, 1 or more; to request part of one, set spark.kubernetes.ROLE.request.cores in spark_conf",
     'job.yaml:15:9: error: profiles.prod.spec.spark_conf["spark.executor.memory"]: Spark cannot read 2Gi and would stop; write 2g',
     "job.yaml:16:23: error: profiles.prod.spec.driver_labels.team: is not a valid label value: use at most 63 letters, digits, -, _ and ., with a letter or digit at each end",
     'pods/driver.yaml:5:11: error: spec.containers[0].volumeMounts[0]: the pod has no volume named "scrach"; did you mean "scratch"?',

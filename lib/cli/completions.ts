@@ -29,6 +29,7 @@ export function completions(program: () => Group): Command {
     brief: "Print the completion script for bash, zsh or fish",
     examples: [
       "source <(spark-on-k8s completions bash)",
+      "source <(spark-on-k8s completions zsh)",
       "spark-on-k8s completions fish | source",
     ],
     flags: {},

@@ -6,7 +6,7 @@ import { CLUSTER_FLAGS } from "./cluster-flags.ts";
 import { defineCommand } from "./command.ts";
 import { connectionFor, driversHome, SERVICE_ACCOUNT_FLAG } from "./connected.ts";
 import { UsageError } from "./failures.ts";
-import type { FlagValues, Pair } from "./flags.ts";
+import type { FlagValues } from "./flags.ts";
 import { JOB_FLAGS, loadJob, ONE_JOB_FILE } from "./job/shared-flags.ts";
 import type { Session } from "./session.ts";
 import { table } from "./style.ts";
@@ -18,16 +18,18 @@ export const doctor = defineCommand({
   brief: "Check that a cluster is ready for a job",
   description:
     "Checks the connection, your permissions and the driver's. With a job file, it also\n" +
-    "checks the objects that the job refers to, and the namespace's quota. It changes nothing.",
+    "checks the objects that the job refers to, the quota and the nodes. It changes nothing.",
   examples: ["spark-on-k8s doctor -n spark", "spark-on-k8s doctor job.yaml --profile production"],
   operation: "doctor",
   flags: FLAGS,
   positional: { ...ONE_JOB_FILE, minimum: 0 },
   async run(session, flags, [file]): Promise<void> {
     Object.assign(session.document, { passed: false, checks: [] });
-    const stray = Object.keys(JOB_FLAGS).find((name) => Reflect.get(flags, name)?.length);
+    const stray = Object.keys(JOB_FLAGS).find((name) =>
+      name !== "namespace" && Reflect.get(flags, name)?.length
+    );
     if (file === undefined && stray) throw new UsageError(`--${stray} needs a job file`);
-    const job = file === undefined ? undefined : loadJob(session, file, withHome(flags));
+    const job = file === undefined ? undefined : loadJob(session, file, withAccount(flags));
     const run = job && buildRun(job);
     for (const warning of run?.warnings ?? []) session.warn(warning);
     const home = driversHome(session, flags);
@@ -39,13 +41,11 @@ export const doctor = defineCommand({
   },
 });
 
-function withHome(flags: FlagValues<typeof FLAGS>): FlagValues<typeof FLAGS> {
-  const home = Object.entries({
-    namespace: flags.namespace,
-    service_account: flags["service-account"],
-  })
-    .filter((pair): pair is Pair => pair[1] !== undefined);
-  return { ...flags, set: [...flags.set ?? [], ...home] };
+function withAccount(flags: FlagValues<typeof FLAGS>): FlagValues<typeof FLAGS> {
+  const account = flags["service-account"];
+  return account === undefined
+    ? flags
+    : { ...flags, set: [...flags.set ?? [], ["service_account", account]] };
 }
 
 function conclude(session: Session, checks: Check[]): void {

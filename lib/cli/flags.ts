@@ -58,7 +58,8 @@ export function number(
 ): Flag<number | undefined> {
   return parsed(placeholder, brief, (text) => {
     if ((whole ? /^\d+$/ : /^\d*\.?\d+$/).test(text) && Number(text) >= min) return Number(text);
-    throw new Error(`expected a ${whole ? "whole " : ""}number, ${min} or more`);
+    const unit = placeholder === "SECONDS" ? " of seconds" : "";
+    throw new Error(`expected a ${whole ? "whole " : ""}number${unit}, ${min} or more`);
   });
 }
 

@@ -1,16 +1,22 @@
 import {
-  ArgumentScannerError,
+  AliasNotFoundError,
+  ArgumentParseError,
   buildApplication,
   buildCommand,
   buildRouteMap,
   type CommandContext,
-  formatMessageForArgumentScannerError,
+  FlagNotFoundError,
   proposeCompletions,
   type RouteMap,
   run,
   text_en,
+  UnexpectedFlagError,
+  UnexpectedPositionalError,
+  UnsatisfiedFlagError,
+  UnsatisfiedPositionalError,
 } from "@stricli/core";
 import { mapValues } from "../support/data.ts";
+import { closest } from "../support/suggest.ts";
 import { type Command, flagDefinitions, type Group, SHORT_FLAGS } from "./command.ts";
 import { UsageError } from "./failures.ts";
 
@@ -28,7 +34,6 @@ interface Context extends CommandContext {
 const CONFIGURATION = {
   name: "",
   scanner: { allowArgumentEscapeSequence: true },
-  localization: { text: { ...text_en, exceptionWhileParsingArguments: explain } },
 };
 
 /** Parses the words that follow a command's name. */
@@ -39,8 +44,9 @@ export async function parseArguments(
   let invocation: Invocation | undefined;
   let complaint = "";
   const output = { write: (text: string): void => void (complaint ||= text.trim()) };
+  const text = { ...text_en, exceptionWhileParsingArguments: (e: unknown) => explain(e, command) };
   await run(
-    buildApplication(commandOf(command), CONFIGURATION, {}),
+    buildApplication(commandOf(command), { ...CONFIGURATION, localization: { text } }, {}),
     words.flatMap(splitUnusualValue),
     {
       process: { stdout: output, stderr: output },
@@ -99,16 +105,29 @@ function commandOf(command: Command): ReturnType<typeof buildCommand<never, neve
   });
 }
 
-/** The library's own messages repeat the value, which may be a secret. */
-function explain(error: unknown): string {
-  if (!(error instanceof ArgumentScannerError)) return String(error);
-  return formatMessageForArgumentScannerError(error, {
-    ArgumentParseError: ({ externalFlagNameOrPlaceholder: flag, exception }) =>
-      `--${flag}: ${(exception as Error).message}`,
-    UnexpectedFlagError: ({ externalFlagName }) => `--${externalFlagName} may be given only once`,
-    UnexpectedPositionalError: ({ expectedCount }) =>
-      `too many arguments; expected ${expectedCount}`,
-    UnsatisfiedPositionalError: ({ placeholder }) => `missing ${placeholder}`,
-    UnsatisfiedFlagError: ({ externalFlagName }) => `--${externalFlagName} needs a value`,
-  });
+/**
+ * The library's own messages repeat the value, which may be a secret. Its formatter goes by the
+ * names of classes, which the bundle does not keep.
+ */
+function explain(error: unknown, command: Command): string {
+  if (error instanceof ArgumentParseError) {
+    return `--${error.externalFlagNameOrPlaceholder}: ${(error.exception as Error).message}`;
+  }
+  if (error instanceof UnexpectedFlagError) {
+    return `--${error.externalFlagName} may be given only once`;
+  }
+  if (error instanceof UnsatisfiedFlagError) {
+    const { placeholder, values } = flagDefinitions(command)[error.externalFlagName];
+    return `--${error.externalFlagName} needs a value: ${placeholder ?? values?.join(" or ")}`;
+  }
+  if (error instanceof UnsatisfiedPositionalError) return `missing ${error.placeholder}`;
+  if (error instanceof UnexpectedPositionalError) {
+    return `too many arguments${command.takesRest ? "; put -- before the application's own" : ""}`;
+  }
+  if (error instanceof AliasNotFoundError) return `unknown flag -${error.input}; see --help`;
+  if (error instanceof FlagNotFoundError) {
+    const likely = closest(error.input, Object.keys(flagDefinitions(command)));
+    return `unknown flag --${error.input}; ${likely ? `did you mean --${likely}?` : "see --help"}`;
+  }
+  return (error as Error).message;
 }

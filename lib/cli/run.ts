@@ -50,7 +50,8 @@ function unknownCommand(name: string, group: Group, word: string): UsageError {
     return new UsageError(`flags follow the command; see \`${name} --help\``);
   }
   // A command's last word may have been given alone, or under the wrong group.
-  const elsewhere = commandsIn(PROGRAM).find(([words]) => words.endsWith(` ${word}`));
+  const meant = /^(?:run|apply|start)$/.test(word) ? "submit" : word;
+  const elsewhere = commandsIn(PROGRAM).find(([words]) => words.endsWith(` ${meant}`));
   const near = closest(word, Object.keys(group.commands));
   const likely = elsewhere ? `${NAME} ${elsewhere[0]}` : near && `${name} ${near}`;
   const hint = likely ? `did you mean \`${likely}\`?` : `see \`${name} --help\``;

@@ -26,10 +26,19 @@ function setting<S extends v.GenericSchema>(
   return v.pipe(v.nullish(schema), v.description(description));
 }
 
+const PART_OF_A_CORE =
+  "; to request part of one, set spark.kubernetes.ROLE.request.cores in spark_conf";
+const NO_UNIT = ", with no unit: 2 GiB is 2048";
+const ELSEWHERE =
+  "; a variable goes in spark_conf, as spark.kubernetes.driverEnv.NAME or spark.executorEnv.NAME, and any other field of a pod in its template";
+
 const resources = strictObject({
-  cpu: setting(wholeNumber(1, MAX_INT, "cores"), "Whole cores. Default: 1."),
-  memory: setting(wholeNumber(1, MAX_INT, "MiB"), "The JVM's heap in MiB. Default: 1024."),
-  memory_overhead: setting(wholeNumber(0, MAX_INT, "MiB"), "MiB beyond the heap. Default: 512."),
+  cpu: setting(wholeNumber(1, MAX_INT, "cores", PART_OF_A_CORE), "Whole cores. Default: 1."),
+  memory: setting(wholeNumber(1, MAX_INT, "MiB", NO_UNIT), "The JVM's heap in MiB. Default: 1024."),
+  memory_overhead: setting(
+    wholeNumber(0, MAX_INT, "MiB", NO_UNIT),
+    "MiB beyond the heap. Default: 512.",
+  ),
 });
 
 const RATIO = "must be a number above 0, at most 1";
@@ -117,7 +126,7 @@ const programSettings = {
   driver_host_aliases: optional(array(pod.hostAlias)),
 } satisfies Record<Exclude<keyof SubmitSettings, keyof JobSettings>, v.GenericSchema>;
 
-export const specSchema = strictObject(jobSettings);
+export const specSchema = strictObject(jobSettings, ELSEWHERE);
 export const submitSchema = strictObject({ ...jobSettings, ...programSettings });
 
 export const kubernetesSchema = strictObject({

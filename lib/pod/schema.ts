@@ -18,9 +18,14 @@ export function matching({ pattern, message }: NameRule): v.GenericSchema<string
   return v.pipe(v.string(), v.regex(pattern, message));
 }
 
-export function wholeNumber(min: number, max: number, unit = ""): v.GenericSchema<number> {
+export function wholeNumber(
+  min: number,
+  max: number,
+  unit = "",
+  advice = "",
+): v.GenericSchema<number> {
   const range = max >= 2 ** 31 - 1 ? `${min} or more` : `from ${min} to ${max}`;
-  const message = `must be a whole number${unit && ` of ${unit}`}, ${range}`;
+  const message = `must be a whole number${unit && ` of ${unit}`}, ${range}${advice}`;
   return v.pipe(
     v.number(message),
     v.integer(message),

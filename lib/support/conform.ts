@@ -36,8 +36,11 @@ function read(schema: Schema, value: unknown, path: Path, complain: Complain): u
   };
   switch (schema.type) {
     case "strict_object":
-    case "loose_object":
-      return isMapping(value) ? readObject(schema, value, path, complain) : refuse("a mapping");
+    case "loose_object": {
+      if (isMapping(value)) return readObject(schema, value, path, complain);
+      const keys = Object.keys(schema.entries!).slice(0, 3).join(", ");
+      return refuse(keys ? `a mapping with keys such as ${keys}` : "a mapping");
+    }
     case "record":
       return isMapping(value) ? readRecord(schema, value, path, complain) : refuse("a mapping");
     case "array":
@@ -72,7 +75,10 @@ function readObject(schema: Schema, value: Mapping, path: Path, complain: Compla
     const item = value[key];
     if (item === undefined) continue;
     if (!field && schema.type === "strict_object") {
-      complain([...path, key], `unknown setting${suggest(key, Object.keys(entries))}`);
+      complain(
+        [...path, key],
+        `unknown setting${suggest(key, Object.keys(entries)) || messageOf(schema, "")}`,
+      );
     } else if (item !== null) {
       const found = field
         ? read(field.wrapped ?? field, item, [...path, key], complain)

@@ -144,6 +144,10 @@ clusterTest("doctor finds missing references and a quota that the job does not f
   const elastic = [files.at("elastic"), ...namespace.flags];
   assertLines(await doctor(...elastic), [/warning quota: .* of pods .* with 4 executors/]);
   assert.match((await doctor(...elastic, "--set", "max_runtime=60")).join(), /failed quota: short/);
+  const huge = await doctor(...elastic, "--set", "driver_resources.cpu=9999");
+  assert.match(huge.join(), /warning nodes: no node is large enough for the driver/);
+  const many = await doctor(...elastic, "--set", "executor_instances={min: 9999, max: 9999}");
+  assert.match(many.join(), /warning nodes: all nodes together have less cpu/);
 });
 
 const SERVES_UI = `import time

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { cli } from "../support/cli.ts";
 import { cluster, clusterTest, type Json, until } from "../support/cluster.ts";
 import { NO_NODE, realRuns, SLEEPER, template } from "../support/real-runs.ts";
 
@@ -88,6 +89,16 @@ clusterTest("a driver that cannot start fails the submit, and cannot start later
       assert.deepEqual(advice(result), [[code, setting]]);
       const pod = await runs.ns.get(`pods/${result.document.run.driver_pod}`);
       assert(!pod || pod.metadata.deletionTimestamp || pod.status.phase === "Failed");
+      if (result.document.stopped !== "killed") return;
+      const later = await cli([
+        "app",
+        "diagnose",
+        result.document.run.app_id,
+        "-o",
+        "json",
+        ...runs.ns.flags,
+      ]);
+      assert.deepEqual([later.json().findings[0].code, later.json().exit_code], [code, null]);
     });
   }
   await t.step("a claim that does not exist", async () => {

@@ -39,6 +39,10 @@ Deno.test("a failed driver's log is read for its cause, and never quoted", async
   api.report(pod, "Failed", { driver: exited(1) });
   const cases = {
     "Error: Failed to load class hunter2.Main.": "container_failed class_name",
+    "Failed to get main class in JAR. Please specify one with --class.":
+      "container_failed class_name",
+    "SparkException: Python worker exited unexpectedly (crashed)":
+      "oom_killed executor_resources.memory_overhead",
     "python3: can't open file '/hunter2.py'": "container_failed app_path",
     "java.lang.OutOfMemoryError: Java heap space": "container_failed driver_resources.memory",
     "Lost task 0.0 (TID 0) (10.0.0.1 executor 1): java.lang.OutOfMemoryError: hunter2":

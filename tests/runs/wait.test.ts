@@ -148,6 +148,8 @@ Deno.test("a lasting pull error fails a submit and ends its run; app wait change
   await soon("the kubelet is asked to stop it", () => isKilled(pod));
   api.report(pod, "Failed", {}, { reason: "DeadlineExceeded" });
   assert.deepEqual([...await ending(), api.pods()], [3, "Failed", "operation_error", [pod]]);
+  const { findings } = (await api.cli(["app", "diagnose", idOf(pod), "--output=json"])).json();
+  assert.deepEqual(findings.map(({ code }: Json) => code), ["image_pull_failed"]);
 
   const other = await api.submit();
   api.report(other, "Pending", { driver: waiting("ImagePullBackOff") });

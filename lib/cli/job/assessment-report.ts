@@ -29,7 +29,7 @@ export function findingLines(assessment: Assessment, { dim, red, yellow }: Style
 }
 
 function wrap(text: string): string[] {
-  return printable(text).match(/\S.{0,82}(?= |$)|\S+/g) ?? [];
+  return printable(text).match(/\S.{0,62}(?= |$)|\S+/g) ?? [];
 }
 
 export function verdictLine({ name, migration_ready, counts }: Assessment, style: Style): string {

@@ -54,6 +54,9 @@ spec:
   executor_instances: { initial: 2 }
   spark_conf:
     spark.sql.shuffle.partitions: 8
+    # On a small cluster, request less than a core:
+    # spark.kubernetes.driver.request.cores: 200m
+    # spark.kubernetes.executor.request.cores: 200m
 profiles:
   # Merged over the settings above by --profile production.
   production:

@@ -23,6 +23,7 @@ export const ONE_JOB_FILE: Positional = {
 export const JOB_FLAGS = {
   profile: flag.text("NAME", "Merge this profile over the base definition"),
   image: flag.text("IMAGE", "Use this image"),
+  namespace: flag.text("NAME", "Use this namespace"),
   conf: flag.pairs("Add or change a Spark conf value"),
   set: flag.pairs(
     "Change a setting under spec, such as executor_instances.max=20",
@@ -54,15 +55,18 @@ export function budgetOf(
     : checkBudget(run.capacity, { cpu_cores, memory_mib });
 }
 
-export function perRunValues({ rest }: Session, { image, conf = [], set = [] }: JobFlags): Layer[] {
+export function perRunValues({ rest }: Session, flags: JobFlags): Layer[] {
+  const { image, namespace, conf = [], set = [] } = flags;
   const data: Mapping = {};
   for (const [setting, value] of set) setPath(data, ...readAssignment(setting, value));
   for (const [key, value] of conf) setPath(data, ["spark_conf", key], value);
   if (image !== undefined) data.image = image;
+  if (namespace !== undefined) data.namespace = namespace;
   if (rest) data.app_arguments = rest;
   const nameFlag = (path: Path): string => {
     const [setting, key] = path;
     if (setting === "image" && image !== undefined) return "--image";
+    if (setting === "namespace" && namespace !== undefined) return "--namespace";
     if (setting === "app_arguments" && rest) return `argument ${Number(key) + 1} after --`;
     const fromConf = setting === "spark_conf" && getOwn(flag.pairsToMap(conf), key) !== undefined;
     return fromConf ? `--conf ${key}` : `--set ${formatPath(path)}`;

@@ -64,8 +64,7 @@ export const jobSubmit = defineCommand({
 });
 
 function jobLoader(session: Session, flags: Flags): (file: string) => Job {
-  const given = { namespace: flags.namespace, app_waiter: waiterOf(flags) };
-  const overrides = [...perRunValues(session, flags), plainLayer(given, ([key]) => `--${key}`)];
+  const overrides = [...perRunValues(session, flags), plainLayer({ app_waiter: waiterOf(flags) })];
   const cluster = clusterOf(flags);
   return (file) => {
     const job = JobFile.read(file, session.io.stdin).job({ profile: flags.profile, overrides });

@@ -14,11 +14,13 @@ export function logOutput({ io, writesDocument }: Session): Output {
 export class Narrator {
   readonly #session: Session;
   readonly #prefix: string;
+  readonly #printsId: boolean;
   readonly #began = performance.now();
   readonly #decoder = new TextDecoder();
   #unfinishedLine = "";
 
-  constructor(session: Session, name?: string) {
+  constructor(session: Session, name?: string, { printsId = false } = {}) {
+    this.#printsId = printsId;
     this.#session = session;
     this.#prefix = name === undefined ? "" : `[${name}] `;
   }
@@ -34,7 +36,9 @@ export class Narrator {
       const { run, attached, context, server } = event;
       const place = `namespace ${run.namespace}, context ${context}, ${server}`;
       const done = attached ? "Attached to the existing run" : "Submitted run";
-      return this.#session.note(`${this.#prefix}${done} ${run.app_id} (${place})`);
+      this.#session.note(`${this.#prefix}${done} ${run.app_id} (${place})`);
+      if (this.#printsId) this.#session.print(run.app_id);
+      return;
     }
     if (event.type === "warning") return this.#session.warn(this.#prefix + event.message);
     const elapsed = duration((performance.now() - this.#began) / 1000).padStart(6);

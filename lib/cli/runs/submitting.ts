@@ -62,8 +62,11 @@ export async function submitNarrated(
     on_abort: flags["on-abort"],
   };
   refuseAsUsage(submitMisuse(jobs, options));
-  const narrators = jobs.map(({ name }) =>
-    new Narrator(session, jobs.length > 1 ? name : undefined)
+  // For one job, standard output is the ID alone, for scripts, unless it is the log.
+  const narrators = jobs.map(({ name, settings }) =>
+    jobs.length > 1
+      ? new Narrator(session, name)
+      : new Narrator(session, undefined, { printsId: settings.app_waiter !== "log" })
   );
   const orders = jobs.map((job, index) => ({
     job,
@@ -78,8 +81,6 @@ export async function submitNarrated(
 export async function submitOne(session: Session, job: Job, flags: SubmitFlags): Promise<void> {
   session.document.namespace = job.settings.namespace ?? DEFAULT_NAMESPACE;
   const [report] = await submitNarrated(session, [job], flags);
-  // Standard output is the ID alone, for scripts, unless it is the log.
-  if (report.run && job.settings.app_waiter !== "log") session.print(report.run.app_id);
   conclude(session, report);
   const { run, dry_run, namespace, context, server } = report;
   if (dry_run) {

@@ -1,4 +1,5 @@
 import type { V1Pod } from "../../pod/types.ts";
+import { setupCommand } from "../access/setup-command.ts";
 import type { Api } from "../api.ts";
 import { driverContainer } from "../runs/driver.ts";
 import { podPath } from "../runs/requests.ts";
@@ -28,13 +29,21 @@ const SIGNS: [RegExp, (match: string[]) => Cause][] = [
         suggestion: "Lower executor_resources or executor_instances, or raise the quota",
       }),
   })],
-  [/User "(system:serviceaccount:[\w.:-]+)" cannot (?!deletec)(\w+) resource "(\w+)"/, (match) => ({
-    code: "permission_denied",
-    reason: "Forbidden",
-    message: `The driver's account ${match[1]} may not ${match[2]} ${match[3]}`,
-    setting: "service_account",
-    suggestion: "Run `spark-on-k8s namespace setup`, or correct service_account",
-  })],
+  [
+    /User "system:serviceaccount:([\w.-]+):([\w.-]+)" cannot (?!deletec)(\w+) resource "(\w+)"/,
+    (match) => {
+      const [, namespace, serviceAccount, verb, resource] = match;
+      return {
+        code: "permission_denied",
+        reason: "Forbidden",
+        message: `The driver's account ${namespace}/${serviceAccount} may not ${verb} ${resource}`,
+        setting: "service_account",
+        suggestion: `Run \`${
+          setupCommand({ namespace, serviceAccount })
+        }\`, or correct service_account`,
+      };
+    },
+  ],
   [/violates PodSecurity "[\w:.]+"/, ([words]) => ({
     code: "permission_denied",
     reason: "PodSecurity",
@@ -49,6 +58,15 @@ const SIGNS: [RegExp, (match: string[]) => Cause][] = [
     setting: "executor_resources.memory_overhead",
     suggestion: "Raise executor_resources.memory_overhead",
   })],
+  // Where the kernel kills only the largest process, the pod itself shows nothing.
+  [/Python worker exited unexpectedly \(crashed\)/, () => ({
+    code: "oom_killed",
+    reason: "PythonWorkerCrashed",
+    message:
+      "A Python worker on an executor died, most likely for using more than its pod's memory",
+    setting: "executor_resources.memory_overhead",
+    suggestion: "Raise executor_resources.memory_overhead, which covers Python",
+  })],
   [/^(.{0,400}executor \d+.{0,40})?java\.lang\.OutOfMemoryError/m, ([, onExecutor]) => {
     const role = onExecutor ? "executor" : "driver";
     return {
@@ -59,13 +77,16 @@ const SIGNS: [RegExp, (match: string[]) => Cause][] = [
       suggestion: `Raise ${role}_resources.memory`,
     };
   }],
-  [/^Error: Failed to load (?:main )?class|No main class set in JAR/m, () => ({
-    code: "container_failed",
-    reason: "ClassNotFound",
-    message: "Spark cannot load the application's main class",
-    setting: "class_name",
-    suggestion: "Correct class_name, and check that app_path names a jar that exists",
-  })],
+  [
+    /^Error: Failed to load (?:main )?class|No main class set in JAR|specify one with --class/m,
+    () => ({
+      code: "container_failed",
+      reason: "ClassNotFound",
+      message: "Spark cannot load the application's main class",
+      setting: "class_name",
+      suggestion: "Set or correct class_name, and check that app_path names a jar that exists",
+    }),
+  ],
   [/python[\d.]*: can't open file|Local jar \S+ does not exist/, () => ({
     code: "container_failed",
     reason: "AppNotFound",

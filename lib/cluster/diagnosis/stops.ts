@@ -1,5 +1,6 @@
 import type { V1Pod } from "../../pod/types.ts";
 import { condition } from "../outcome/pod-state.ts";
+import { annotation, CAUSE_ANNOTATION } from "../runs/marks.ts";
 import type { Cause, Role } from "./finding.ts";
 
 /** Explains what ended a pod from outside. */
@@ -13,6 +14,8 @@ export function stopCause(pod: V1Pod, role: Role, reason: string): Cause {
       suggestion: "Raise max_runtime, or make sure that the application exits once it is done",
     };
   }
+  const recorded = reason === "Killed" && recordedCause(pod);
+  if (recorded) return recorded;
   if (reason === "Killed" || reason === "Deleted") {
     const message = `The ${role} was ${reason.toLowerCase()} before it had finished`;
     return { code: "container_failed", reason, message, suggestion: "Submit the job again" };
@@ -27,4 +30,13 @@ export function stopCause(pod: V1Pod, role: Role, reason: string): Cause {
   const suggestion =
     `Submit the job again, with a steadier node or a higher priority in ${setting}`;
   return { code: "container_failed", reason, message, setting, suggestion };
+}
+
+function recordedCause(pod: V1Pod): Cause | undefined {
+  try {
+    const cause: Cause = JSON.parse(annotation(pod, CAUSE_ANNOTATION) ?? "");
+    return { ...cause, message: `Its submit gave up. ${cause.message}` };
+  } catch {
+    return undefined;
+  }
 }

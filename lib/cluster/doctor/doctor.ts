@@ -1,11 +1,13 @@
 import { DEFAULT_SERVICE_ACCOUNT } from "../../job/job.ts";
 import type { Run } from "../../plan/build.ts";
 import { account } from "../access/objects.ts";
+import { setupCommand } from "../access/setup-command.ts";
 import { type Api, corePath, hasStatus } from "../api.ts";
 import { firstContact, send, unlessAbsent } from "../runs/requests.ts";
 import type { CallOptions } from "../runs/types.ts";
 import { type Check, examine, failed, passed, type Patient, type Verdict } from "./check.ts";
-import { checkCaller, checkDriver, checkServiceAccount, setupCommand } from "./permissions.ts";
+import { checkNodes } from "./nodes.ts";
+import { checkCaller, checkDriver, checkServiceAccount } from "./permissions.ts";
 import { checkQuota } from "./quota.ts";
 import { checkReferences } from "./references.ts";
 
@@ -37,7 +39,13 @@ export async function doctor(
     examine("caller_permissions", () => checkCaller(patient)),
     examine("service_account", () => checkServiceAccount(patient)),
     examine("driver_permissions", () => checkDriver(patient)),
-    ...run ? [checkReferences(patient, run), examine("quota", () => checkQuota(patient, run))] : [],
+    ...run
+      ? [
+        checkReferences(patient, run),
+        examine("quota", () => checkQuota(patient, run)),
+        examine("nodes", () => checkNodes(patient, run)),
+      ]
+      : [],
   ]);
   return [...checks, ...rest.flat()];
 }

@@ -1,4 +1,4 @@
-import { DEFAULT_SERVICE_ACCOUNT } from "../../job/job.ts";
+import { setupCommand } from "../access/setup-command.ts";
 import { DRIVER_PERMISSIONS, type Permissions, SUBMITTER_PERMISSIONS } from "../access/roles.ts";
 import { corePath } from "../api.ts";
 import { unlessAbsent } from "../runs/requests.ts";
@@ -9,13 +9,6 @@ const REVIEWS = "/apis/authorization.k8s.io/v1";
 /** Without these, Spark logs an error as it stops or lacks a feature that few jobs use. */
 const DRIVER_CAN_SPARE =
   /^deletecollection (services|persistentvolumeclaims)$|^(list|create) persi/;
-
-export function setupCommand({ namespace, serviceAccount }: Patient): string {
-  const flag = serviceAccount === DEFAULT_SERVICE_ACCOUNT
-    ? ""
-    : ` --service-account ${serviceAccount}`;
-  return `spark-on-k8s namespace setup -n ${namespace}${flag}`;
-}
 
 export async function checkCaller(patient: Patient): Promise<Verdict> {
   const missing = await denied(patient, SUBMITTER_PERMISSIONS, "selfsubjectaccessreviews", {});

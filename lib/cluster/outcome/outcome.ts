@@ -109,7 +109,10 @@ export function summarize(pod: V1Pod, outcome: Outcome = outcomeOf(pod)): RunSum
     ...runOf(pod),
     ...outcome,
     pod_phase: phaseOf(pod),
-    exit_code: terminated?.exitCode ?? null,
+    // The kubelet makes up a code for a container that it never started.
+    exit_code: terminated?.reason === "ContainerStatusUnknown"
+      ? null
+      : terminated?.exitCode ?? null,
     created_at: String(pod.metadata!.creationTimestamp),
     started_at: timestamp(millis((running ?? terminated)?.startedAt)),
     finished_at: isFinal(outcome) ? timestamp(finishTime(pod)) : null,

@@ -15,6 +15,9 @@ export const RUN_KEY_LABEL = "spark-on-k8s.io/run-key";
 /** Tells a kill from the deadline that carries it out. */
 export const KILLED_ANNOTATION = "spark-on-k8s.io/killed";
 
+/** The finding, as JSON, for which a submit gave a run up: killing the pod erases the evidence. */
+export const CAUSE_ANNOTATION = "spark-on-k8s.io/cause";
+
 /** `sidecars` when the driver had already ended, so that its outcome stands. */
 export type KillTarget = "driver" | "sidecars";
 

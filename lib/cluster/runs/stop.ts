@@ -1,6 +1,7 @@
 import type { V1Pod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { type Api, hasStatus } from "../api.ts";
+import type { Finding } from "../diagnosis/finding.ts";
 import {
   allStatuses,
   driverState,
@@ -11,7 +12,7 @@ import {
 import { stopReason } from "../outcome/outcome.ts";
 import { sleep } from "../streams/retry.ts";
 import { findDriver, runOf } from "./driver.ts";
-import { KILLED_ANNOTATION, type KillTarget, killTarget } from "./marks.ts";
+import { CAUSE_ANNOTATION, KILLED_ANNOTATION, type KillTarget, killTarget } from "./marks.ts";
 import { briefRetries, deletePod, podPath, rereadPod, send, STRATEGIC_MERGE } from "./requests.ts";
 import type { CallOptions, Run, RunSelector } from "./types.ts";
 
@@ -64,6 +65,10 @@ export async function deleteDriver(
   return "deleted";
 }
 
+interface KillOptions extends CallOptions {
+  cause?: Finding;
+}
+
 /** A pod changes a few times as it starts; more conflicts than this are not that. */
 const MAX_CONFLICTS = 20;
 
@@ -75,7 +80,7 @@ const LOOK_EVERY_MS = 200;
 export async function killDriver(
   api: Api,
   driver: V1Pod,
-  options: CallOptions,
+  options: KillOptions,
 ): Promise<StopAction> {
   let pod: V1Pod | undefined = driver;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
@@ -93,16 +98,20 @@ export async function killDriver(
   throw new SparkOnK8SError("api_error", message);
 }
 
-async function killAsRead(api: Api, pod: V1Pod, options: CallOptions): Promise<StopAction> {
+async function killAsRead(api: Api, pod: V1Pod, options: KillOptions): Promise<StopAction> {
   const exited = driverState(pod).terminated !== undefined;
   if (isTerminal(pod) || (exited && (stopReason(pod) || liveSidecars(pod).length === 0))) {
     return "none";
   }
   const target: KillTarget = exited ? "sidecars" : "driver";
   const { resourceVersion } = pod.metadata!;
+  const annotations = {
+    [KILLED_ANNOTATION]: target,
+    [CAUSE_ANNOTATION]: JSON.stringify(options.cause),
+  };
   // One patch, so that the deadline is never seen without the mark.
   const body = {
-    metadata: { resourceVersion, annotations: { [KILLED_ANNOTATION]: target } },
+    metadata: { resourceVersion, annotations },
     spec: { activeDeadlineSeconds: 1 },
   };
   const request = { method: "PATCH", path: podPath(pod), headers: STRATEGIC_MERGE, body } as const;

@@ -1,19 +1,23 @@
 import { scrubberFor } from "../../plan/redact.ts";
 import type { RunResource } from "../../pod/types.ts";
+import { setupCommand } from "../access/setup-command.ts";
 import { ApiError } from "../api.ts";
 import { type Blueprint, describeResource } from "./manifests.ts";
 
-const ADVICE: [RegExp, (namespace: string) => string][] = [
+const ADVICE: [RegExp, (run: Blueprint) => string][] = [
   [
     /namespaces "[^"]+" not found|serviceaccount "[^"]+" not found/,
-    (namespace) =>
-      `Run \`spark-on-k8s namespace setup -n ${namespace}\`, or correct namespace or service_account`,
+    ({ namespace, pod }) => {
+      const command = setupCommand({ namespace, serviceAccount: pod.spec!.serviceAccountName! });
+      return `Run \`${command}\`, or correct namespace or service_account`;
+    },
   ],
   [/must specify limits\.cpu/, () => "Set spark.kubernetes.driver.limit.cores"],
   [/exceeded quota: .*(?:cpu|memory)/, () => "Lower driver_resources, or raise the quota"],
   [
     /exceeded quota/,
-    (namespace) => `Raise the quota, or free it with \`spark-on-k8s apps prune -n ${namespace}\``,
+    ({ namespace }) =>
+      `Raise the quota, or free it with \`spark-on-k8s apps prune -n ${namespace}\``,
   ],
   [/violates PodSecurity/, () => "Set that securityContext in driver_pod_template"],
   [/cannot create resource/, () => "`spark-on-k8s doctor` lists the permissions that you lack"],
@@ -26,7 +30,7 @@ export function explainRefusal(error: unknown, resource: RunResource, run: Bluep
   const forbiddenSecret = resource.kind === "Secret" && error.failure.status === 403;
   const advice = forbiddenSecret
     ? secretAdvice(run)
-    : ADVICE.find(([pattern]) => pattern.test(error.message))?.[1](run.namespace);
+    : ADVICE.find(([pattern]) => pattern.test(error.message))?.[1](run);
   const message = `Cannot create ${describeResource(resource)}: ${words}`;
   return new ApiError(advice ? `${message}\n${advice}` : message, error.failure);
 }

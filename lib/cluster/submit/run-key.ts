@@ -90,7 +90,10 @@ function attemptOf(existing: V1Pod, key: RunKey): Attempt {
     throw new RunConflict(existing, "which is still being deleted. Submit again once it is gone");
   }
   if (annotation(existing, FINGERPRINT_ANNOTATION) !== key.fingerprint) {
-    const advice = "Use another key, rerun once it has ended, or delete it";
+    const { status } = outcomeOf(existing);
+    const rerun = status === "Failed" ? "--rerun failed" : "--rerun finished";
+    const when = isFinal(outcomeOf(existing)) ? "" : " once it has ended";
+    const advice = `Submit with ${rerun}${when}, use another key, or delete the run`;
     throw new RunConflict(existing, `whose job differs from this one. ${advice}`);
   }
   return { id: keyedRunId(key.stem, numberOf(existing)), existing };

@@ -46,17 +46,16 @@ export async function submitJob(
   const { attached } = submission;
   await options.on_event?.({ type: "submitted", run: runOf(driver), attached, context, server });
   const { app_waiter = "no_wait", startup_timeout } = job.settings;
-  if (app_waiter === "no_wait") {
-    warnIfFailed(driver, options);
-    return soFar();
-  }
+  warnIfFailed(driver, options);
+  if (app_waiter === "no_wait") return soFar();
   const waiting = { ...options, startup_timeout, logs: app_waiter === "log" };
   return { ...soFar(), ...await waitAsSubmitter(api, driver, waiting) };
 }
 
-/** A detached submit may attach to a run whose failure is already known. */
+/** A submit may attach to a run whose failure is already known. */
 function warnIfFailed(driver: V1Pod, { on_event }: SubmitOptions): void {
   const { status, reason } = outcomeOf(driver);
-  const message = `That run has already failed (${reason}); a rerun would start another attempt`;
+  const message =
+    `That run has already failed (${reason}); --rerun failed would start another attempt`;
   if (status === "Failed") on_event?.({ type: "warning", message });
 }

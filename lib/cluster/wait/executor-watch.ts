@@ -57,7 +57,9 @@ async function report(vigil: Vigil, executors: Executors): Promise<void> {
       phaseOf,
     );
     if (running.length + pending.length > 0) {
-      const waiting = pending.length > 0 ? `, ${pending.length} pending` : "";
+      const [cause] = executorFindings(pending.slice(0, 1));
+      const why = cause ? `. ${describeCause(cause)}` : "";
+      const waiting = pending.length > 0 ? `, ${pending.length} pending${why}` : "";
       vigil.say("executors", "progress", `Executors: ${running.length} running${waiting}`);
     }
     if (running.length > 0 || !executors.known) quietSince = performance.now();

@@ -1,6 +1,8 @@
 import type { V1Pod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { type Api, ApiError } from "../api.ts";
+import { isError } from "../diagnosis/findings.ts";
+import { hasStarted } from "../outcome/pod-state.ts";
 import { commandFor, findDriver, runOf } from "../runs/driver.ts";
 import { asRunError, within } from "../runs/aborts.ts";
 import { cleanUpRetries } from "../runs/requests.ts";
@@ -83,7 +85,8 @@ function limitStartup(vigil: Vigil, seconds: number): void {
 
 function leftAlone(report: RunReport, { kind }: Conclusion): RunReport {
   if (kind === "ended" || kind === "vanished") return report;
-  return withNote(report, `The run was left alone. To stop it: ${commandFor("kill", report.run!)}`);
+  const [wait, kill] = [commandFor("wait", report.run!), commandFor("kill", report.run!)];
+  return withNote(report, `The run was left alone. To stop it: ${kill}\nTo wait again: ${wait}`);
 }
 
 const ENDED: Record<StopAction, string> = {
@@ -95,7 +98,8 @@ const ENDED: Record<StopAction, string> = {
 
 async function endRun(vigil: Vigil, report: RunReport, how: "kill" | "delete"): Promise<RunReport> {
   const { api, pod, options: { api_timeout } } = vigil;
-  const options = { api_timeout, signal: cleanUpRetries({}).signal };
+  const cause = hasStarted(pod) ? undefined : report.findings.find(isError);
+  const options = { api_timeout, cause, signal: cleanUpRetries({}).signal };
   try {
     const stopped = await (how === "kill" ? killDriver : deleteDriver)(api, pod, options);
     const status = report.ending === "failed" ? "Failed" : report.status;

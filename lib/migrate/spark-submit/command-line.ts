@@ -48,6 +48,9 @@ export interface SubmitCommand {
 
 /** Splits the words of a spark-submit command. As there, the first word that is no option ends them. */
 export function parseSubmitCommand(words: readonly string[]): SubmitCommand {
+  if (/^\S*spark-submit\s/.test(words[0])) {
+    refuse("spark-submit", "give the command without quotes around it");
+  }
   const rest = words.slice(/(?:^|[/\\])spark-submit(?:\.cmd)?$/.test(words[0] ?? "") ? 1 : 0);
   const options: [string, string][] = [];
   while (rest[0]?.startsWith("-")) {

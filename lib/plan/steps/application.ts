@@ -2,6 +2,7 @@ import { CONFIG_MAP_LIMIT, TOO_MUCH_TO_SHIP } from "../../job/files.ts";
 import { splitSql } from "../../spark/sql.ts";
 import { compact } from "../../support/data.ts";
 import { hideEmbeddedSecrets } from "../../support/secrets.ts";
+import { suggest } from "../../support/suggest.ts";
 import { byteLength } from "../../support/text.ts";
 import type { Draft } from "../draft.ts";
 import { escapeForKubelet, unfitForSpark } from "./arguments.ts";
@@ -51,13 +52,29 @@ function appPath(draft: Draft): string {
   const { app_path: path = "" } = draft.job.settings;
   const problem = path ? unfitForSpark(path) : "is required";
   if (problem) draft.report.error(["app_path"], problem);
-  const shipped = draft.job.files.find(({ name }) => path.replace(/^\.\//, "") === name);
-  if (shipped) {
-    const fix = `local://${FILES_DIRECTORY}/${shipped.name}`;
-    draft.report.warn(["app_path"], `is looked up in the image; the shipped file is ${fix}`);
-  }
+  checkAgainstFiles(draft, path);
   const holdsCredential = hideEmbeddedSecrets(path) !== path;
   return holdsCredential ? `$(${secretVariable(draft, "app_path", path)})` : escapeForKubelet(path);
+}
+
+function checkAgainstFiles({ job, report }: Draft, path: string): void {
+  const names = job.files.map(({ name }) => name);
+  const [, wanted] = path.split(`://${FILES_DIRECTORY}/`);
+  const bare = path.replace(/^\.\//, "");
+  if (names.includes(bare)) {
+    const fix = `local://${FILES_DIRECTORY}/${bare}`;
+    report.warn(["app_path"], `is looked up in the image; the shipped file is ${fix}`);
+  } else if (/^local:\/\/[^/]/.test(path)) {
+    report.warn(
+      ["app_path"],
+      "Spark takes its first folder for a host; write local:/// with three slashes",
+    );
+  } else if (wanted === undefined || names.includes(wanted)) return;
+  else if (!job.settings.files?.length) {
+    report.warn(["app_path"], `is where shipped files go, but files does not name ${wanted}`);
+  } else if (names.length === job.settings.files.length) {
+    report.error(["app_path"], `is not one of the shipped files${suggest(wanted, names)}`);
+  }
 }
 
 function sqlFiles({ report, job }: Draft, sql: string): Record<string, string> {

@@ -30,6 +30,8 @@ export function addDefaults(draft: Draft): void {
   else conf.setDefault(INSTANCES, String(DEFAULT_EXECUTORS));
   // Only cluster mode sets this, and without it PySpark's memory is never requested.
   if (isPythonApp(draft)) conf.setDefault(RESOURCE_TYPE, "python");
+  // The results are printed in the log, where Spark's progress would bury them.
+  if (job.settings.sql !== undefined) conf.setDefault("spark.log.level", "WARN");
   // Ivy's cache is under the home directory, which most Spark images cannot write.
   if (conf.has(PACKAGES_KEY)) conf.setDefault("spark.jars.ivy", "/tmp/.ivy2");
   if (job.settings.ui_reverse_proxy) {
