@@ -15,7 +15,7 @@ class SparkOnK8STrigger(BaseTrigger):
     """Fires when `command` ends. It stores the connection's ID, never its credentials."""
 
     def __init__(self, *, command: list[str], kubernetes_conn_id: str | None) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.command = command
         self.kubernetes_conn_id = kubernetes_conn_id
 
