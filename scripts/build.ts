@@ -16,6 +16,8 @@ try {
     platform: "neutral",
     external: [/^node:/, "kerberos"],
     preserveEntrySignatures: false,
+    // Without `using`, so that an older Deno can run the offline commands.
+    transform: { target: "es2023" },
     plugins: [deferNodeModule, compileEagerly],
     output: { dir: `${staging}/dist`, minify: true, chunkFileNames: "[name].js" },
   });
