@@ -1,6 +1,5 @@
 // Each way of getting the product, away from the checkout and with an empty Deno cache.
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { dirname, relative } from "pathe";
 import { cli } from "../support/cli.ts";
@@ -51,9 +50,8 @@ function elsewhere(namespace: Namespace) {
   return { ...files, run: (command: string[], cwd = ".") => run(command, files.at(cwd), env) };
 }
 
-async function buildInto(target: string) {
-  await run([DENO, "task", "build"]);
-  cpSync(`${ROOT}/dist`, target, { recursive: true });
+function buildInto(target: string) {
+  return run([DENO, "task", "build", target]);
 }
 
 clusterTest("a clone installs a command that plans and submits", async () => {
