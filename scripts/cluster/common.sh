@@ -48,6 +48,12 @@ pid_of() { cut -d' ' -f1 "$STATE/$1.pid"; }
 is_alive() { [ -e "$STATE/$1.pid" ] && [ "$(identity "$(pid_of "$1")")" = "$(<"$STATE/$1.pid")" ]; }
 is_dead() { ! is_alive "$1"; }
 
+refuse_if_running() {
+  if is_alive init && is_alive port; then
+    die "a cluster is running on port $PORT: stop it with down.sh, or set SPARK_ON_K8S_CLUSTER_PORT"
+  fi
+}
+
 join_cgroups() {
   local group
   while read -r group; do echo "$BASHPID" >"$group/cgroup.procs"; done <"$STATE/cgroups"

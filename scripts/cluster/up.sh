@@ -7,9 +7,7 @@ for stage in install sandbox control-plane node; do
   source "$HERE/stages/$stage.sh"
 done
 
-if is_alive init && is_alive port; then
-  die "a cluster is running on port $PORT: stop it with down.sh, or set SPARK_ON_K8S_CLUSTER_PORT"
-fi
+refuse_if_running
 # Clears whatever a cluster whose processes were killed has left.
 "$HERE/down.sh"
 rm -rf "$STATE/log"

@@ -13,7 +13,11 @@ flock -n 9 || {
   echo "Waiting for another command to finish with the cluster on port $PORT" >&2
   flock 9
 }
-variables=$("$HERE/up.sh" 9>&-)
+refuse_if_running
 trap '"$HERE/down.sh"' EXIT
+# A trapped signal waits for up.sh, which would otherwise go on after down.sh.
+trap 'exit 143' TERM
+variables=$("$HERE/up.sh" 9>&-)
+trap - TERM
 eval "$variables"
 "$@" 9>&-
