@@ -1,4 +1,3 @@
-import project from "../../deno.json" with { type: "json" };
 import { appCancel, appDelete } from "./app/delete.ts";
 import { appDiagnose } from "./app/diagnose.ts";
 import { appKill } from "./app/kill.ts";
@@ -23,9 +22,6 @@ import { jobSubmit } from "./job/submit.ts";
 import { jobValidate } from "./job/validate.ts";
 import { namespaceSetup } from "./namespace/setup.ts";
 import { sqlSubmit } from "./sql/submit.ts";
-
-export const NAME = "spark-on-k8s";
-export const VERSION: string = project.version;
 
 export const PROGRAM: Group = {
   brief: "Check Apache Spark jobs offline and run them on Kubernetes",

@@ -1,16 +1,28 @@
+import project from "../../deno.json" with { type: "json" };
 import { getOwn } from "../support/data.ts";
 import { closest } from "../support/suggest.ts";
-import { NAME, PROGRAM, VERSION } from "./app.ts";
 import type { Command, Group } from "./command.ts";
 import { asFailure, UsageError } from "./failures.ts";
 import { commandsIn, helpFor } from "./help.ts";
 import type { Io } from "./io.ts";
+import { jobPlan } from "./job/plan.ts";
+import { jobValidate } from "./job/validate.ts";
 import { parseArguments } from "./parser.ts";
 import { type Format, Session } from "./session.ts";
 
+const NAME = "spark-on-k8s";
+
+/** The commands that CI runs most start without loading the others. */
+async function commandsFor([group, command]: readonly string[]): Promise<Group> {
+  const job = { brief: "", commands: { validate: jobValidate, plan: jobPlan } };
+  const isLoaded = group === "job" && Object.hasOwn(job.commands, command);
+  return isLoaded ? { brief: "", commands: { job } } : (await import("./app.ts")).PROGRAM;
+}
+
 /** Runs one command line, and resolves to its exit code. It never rejects. */
 export async function runCli(words: readonly string[], io: Io): Promise<number> {
-  const { entry, depth } = entryNamedBy(words);
+  const program = await commandsFor(words);
+  const { entry, depth } = entryNamedBy(program, words);
   const dashes = words.includes("--") ? words.indexOf("--") : undefined;
   const restAt = "takesRest" in entry ? dashes : undefined;
   const session = new Session(io, restAt === undefined ? undefined : words.slice(restAt + 1));
@@ -27,8 +39,8 @@ export async function runCli(words: readonly string[], io: Io): Promise<number> 
       const { flags, args } = await parseArguments(entry, words.slice(depth, restAt));
       session.format = flags.output as Format ?? "text";
       await entry.run(session, flags, args);
-    } else if (/^(?:--version|-v)$/.test(options[0])) session.print(`${NAME} ${VERSION}`);
-    else throw unknownCommand(name, entry, options[0]);
+    } else if (/^(?:--version|-v)$/.test(options[0])) session.print(`${NAME} ${project.version}`);
+    else throw unknownCommand(program, name, entry, options[0]);
     return session.finish();
   } catch (error) {
     return session.finish(asFailure(error));
@@ -36,8 +48,11 @@ export async function runCli(words: readonly string[], io: Io): Promise<number> 
 }
 
 /** `depth` is the number of words that name it. */
-function entryNamedBy(words: readonly string[]): { entry: Command | Group; depth: number } {
-  let entry: Command | Group = PROGRAM;
+function entryNamedBy(
+  program: Group,
+  words: readonly string[],
+): { entry: Command | Group; depth: number } {
+  let entry: Command | Group = program;
   for (let depth = 0;; depth++) {
     const next: unknown = "commands" in entry && getOwn(entry.commands, words[depth]);
     if (!next) return { entry, depth };
@@ -45,13 +60,13 @@ function entryNamedBy(words: readonly string[]): { entry: Command | Group; depth
   }
 }
 
-function unknownCommand(name: string, group: Group, word: string): UsageError {
+function unknownCommand(program: Group, name: string, group: Group, word: string): UsageError {
   if (word.startsWith("-")) {
     return new UsageError(`flags follow the command; see \`${name} --help\``);
   }
   // A command's last word may have been given alone, or under the wrong group.
   const meant = /^(?:run|apply|start)$/.test(word) ? "submit" : word;
-  const elsewhere = commandsIn(PROGRAM).find(([words]) => words.endsWith(` ${meant}`));
+  const elsewhere = commandsIn(program).find(([words]) => words.endsWith(` ${meant}`));
   const near = closest(word, Object.keys(group.commands));
   const likely = elsewhere ? `${NAME} ${elsewhere[0]}` : near && `${name} ${near}`;
   const hint = likely ? `did you mean \`${likely}\`?` : `see \`${name} --help\``;

@@ -12,6 +12,8 @@ export interface FoundFile {
   file: string;
   jobFile?: JobFile;
   error?: SparkOnK8SError;
+  /** It was named itself, and not found through a folder. */
+  named?: boolean;
 }
 
 export interface SearchOptions {
@@ -25,8 +27,9 @@ export function* findJobFiles(
   options: SearchOptions,
 ): Generator<FoundFile> {
   for (const path of paths) {
-    if (isFolder(path)) yield* jobFilesIn(path, options);
-    else yield attempt(path, () => JobFile.read(path, options.stdin));
+    const found = attempt(path, () => JobFile.read(path, options.stdin));
+    if (found.error && isFolder(path)) yield* jobFilesIn(path, options);
+    else yield { ...found, named: true };
   }
 }
 

@@ -13,6 +13,7 @@ const ALPHABET = "abcdefghijklmnopqrstuvwxyz234567";
 
 /** Any text as a DNS label that starts with a letter. */
 export function cleanName(name: string, maxLength = 63): string {
+  if (name.length <= maxLength && /^[a-z][a-z\d]*(?:-[a-z\d]+)*$/.test(name)) return name;
   const unaccented = name.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
   const words = unaccented.toLowerCase().match(/[a-z0-9]+/g)?.join("-") ?? DEFAULT_NAME;
   return (/^\d/.test(words) ? `spark-${words}` : words).slice(0, maxLength).replace(/-$/, "");

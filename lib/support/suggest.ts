@@ -1,4 +1,4 @@
-import { distance } from "fastest-levenshtein";
+import leven from "leven";
 
 const fold = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
 
@@ -10,7 +10,7 @@ export function closest(name: string, known: Iterable<string>, maxEdits = 4): st
   for (const candidate of known) {
     const folded = fold(candidate);
     const shortened = typed.length >= 3 && folded.startsWith(typed);
-    const edits = Math.min(distance(typed, folded), shortened ? 2 : Infinity);
+    const edits = Math.min(leven(typed, folded, { maxDistance: fewest }), shortened ? 2 : Infinity);
     if (edits < fewest && edits < folded.length) [best, fewest] = [candidate, edits];
   }
   return best;

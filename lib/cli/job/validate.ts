@@ -1,4 +1,4 @@
-import { findJobFiles, type FoundFile, isFolder } from "../../job/discover.ts";
+import { findJobFiles, type FoundFile } from "../../job/discover.ts";
 import type { Layer } from "../../job/layers.ts";
 import { budgetError } from "../../plan/budget.ts";
 import { buildRun } from "../../plan/build.ts";
@@ -54,13 +54,14 @@ export const jobValidate = defineCommand({
     session.document.valid = false;
     const overrides = perRunValues(session, flags);
     const results: FileResult[] = [];
+    let oneFile = false;
     const onSkipped = (problem: Problem): void => session.warn(problem);
     for (const found of findJobFiles(paths, { stdin: session.io.stdin, onSkipped })) {
       const result = checkFile(found, flags, overrides);
+      oneFile = paths.length === 1 && found.named === true;
       results.push(result);
       showProblems(session, result);
     }
-    const oneFile = paths.length === 1 && !isFolder(paths[0]);
     if (!session.writesDocument) summarize(session, results, oneFile);
     else if (oneFile) session.document.profiles = results[0].profiles.map(profileDocument);
     else session.document.files = results.map(fileDocument);
