@@ -109,6 +109,13 @@ Deno.test("the README shows real output", async () => {
   );
 });
 
+Deno.test("every task that the docs name exists", () => {
+  const { tasks } = JSON.parse(read("deno.json"));
+  const named = PAGES.flatMap((page) => [...read(page).matchAll(/\bdeno(?:@\S+)? task ([\w:]+)/g)]);
+  assert.ok(named.length > 10);
+  for (const [line, task] of named) assert.ok(task in tasks, line);
+});
+
 Deno.test("every link between the pages leads somewhere", () => {
   const anchors = (page: string) =>
     [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>

@@ -33,7 +33,7 @@ export function logRows(stage: LazyStage, workspace: Workspace, kubectl?: Kubect
       name: "app logs, 20,000 lines",
       against,
       goal: { percentOfRate: 80 },
-      measure: () => compare(3),
+      measure: () => compare(7),
     },
   ];
 }

@@ -57,7 +57,7 @@ export class Entry<Settings> {
 
 function fromBase64(data: string): string {
   try {
-    return atob(data);
+    return new TextDecoder().decode(Uint8Array.fromBase64(data));
   } catch {
     return "";
   }

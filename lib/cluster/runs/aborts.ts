@@ -32,7 +32,8 @@ export function outliving(
   source?.addEventListener("abort", start);
   const dispose = (): void => {
     source?.removeEventListener("abort", start);
-    clearTimeout(timer);
+    // Even clearing no timer would load Node's timers.
+    if (timer !== undefined) clearTimeout(timer);
   };
   return { signal: later.signal, [Symbol.dispose]: dispose };
 }

@@ -91,8 +91,7 @@ def test_the_examples_in_the_docs_build_their_tasks(monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", Path("docs/airflow.md").read_text(), re.S)
     with new_dag() as dag:
         for block in blocks:
-            if "Operator(" in block:
-                exec(block, {})
+            exec(block, {})
     assert len(dag.tasks) == sum(block.count("Operator(") for block in blocks) > 0
 
 
