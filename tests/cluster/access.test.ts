@@ -42,7 +42,9 @@ async function doctor(...args: string[]) {
     .map(({ status, name, message }: Json) => `${status} ${name}: ${message}`) as string[];
 }
 
-function assertLines(actual: string[], expected: RegExp[]) {
+/** Whether the nodes are large enough depends on the cluster, so that line is left out. */
+function assertLines(lines: string[], expected: RegExp[]) {
+  const actual = lines.filter((line) => !line.startsWith("warning nodes:"));
   assert.equal(actual.length, expected.length, actual.join("\n"));
   for (const pattern of expected) assert.match(actual.join("\n"), pattern);
 }
