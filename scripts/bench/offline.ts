@@ -13,7 +13,7 @@ function row(name: string, subject: Subject, goal?: Goal & { rounds?: number }):
 export function smallOfflineRows(workspace: Workspace): Row[] {
   const [job] = workspace.jobs(1);
   const [manifest] = workspace.manifests(1);
-  const quick = { atMost: 2.5, rounds: 21 };
+  const quick = { atMost: 2.5, rounds: 61 };
   return [
     row("--version", tool("--version")),
     row("--help", tool("--help")),

@@ -21,7 +21,9 @@ function longLog(seconds: number, cuts: number[] = []) {
       second++
     ) {
       const stamp = new Date(START + second * 1000).toISOString().replace("Z", "000000Z ");
-      const text = textOf(second).map((line) => stamp + line).join("");
+      const text = textOf(second).map((line) => query.has("timestamps") ? stamp + line : line).join(
+        "",
+      );
       const cut = cuts[0] === second && cuts.shift();
       await send(response, cut ? text.slice(0, 54_321) : text);
       if (cut) response.destroy();

@@ -24,7 +24,9 @@ export function* render(records: LogRecord[], query: URLSearchParams) {
   let startsLine = true;
   for (const { ms, bytes } of records.slice(Math.max(0, records.length - tail))) {
     if (START + ms >= since) {
-      if (startsLine) yield encode(new Date(START + ms).toISOString().replace("Z", "000000Z "));
+      if (startsLine && query.has("timestamps")) {
+        yield encode(new Date(START + ms).toISOString().replace("Z", "000000Z "));
+      }
       yield bytes;
     }
     startsLine = bytes.at(-1) === 0x0a;

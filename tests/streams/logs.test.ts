@@ -37,7 +37,10 @@ Deno.test("any log survives any cuts and any chunking, byte for byte", () => {
       const cursor = new LogCursor();
       const output = [];
       for (const cut of [...cuts, Infinity]) {
-        const query = new URLSearchParams({ sinceTime: cursor.sinceTime ?? "" });
+        const query = new URLSearchParams({
+          timestamps: "true",
+          sinceTime: cursor.sinceTime ?? "",
+        });
         const sent = Buffer.concat([...render(records, query)]).subarray(0, cut);
         cursor.beginReply({ tail: false });
         for (let i = 0; i < sent.length; i += size) {
@@ -104,6 +107,18 @@ Deno.test("a tail is applied once, even amid lines of one timestamp", async () =
 Deno.test("a reply that ends in the middle of a line is not taken for the whole log", async () => {
   await using pod = await kubelet([record(0, "whole\n")], [{ after: 33, how: "end" }]);
   assert.equal(await read(pod), "whole\n");
+});
+
+Deno.test("a finished log is read without timestamps, and is whole after a cut too", async () => {
+  const lines = ["one\n", "two\n", "three\n"];
+  for (const fault of [undefined, { after: 6, how: "cut" }, { after: 6, how: "end" }] as const) {
+    await using pod = await kubelet(lines.map((line, i) => record(i, line)), fault ? [fault] : []);
+    const stamped: boolean[] = [];
+    pod.onLog = (query) => void stamped.push(query.has("timestamps"));
+    pod.end();
+    assert.equal(await read(pod, { follow: true }), lines.join(""));
+    assert.deepEqual(stamped, fault ? [false, true] : [false]);
+  }
 });
 
 Deno.test("a rotation during a gap is reported", async () => {

@@ -19,6 +19,7 @@ type Stage = "waiting" | "running" | "ended" | "absent";
 
 /** Pauses between looks at a container grow for this many steps, to about a second. */
 const SLOWEST_PACE = 4;
+const NEWLINE = 0x0a;
 
 /** A container's log, byte for byte however often the connection breaks. */
 export function containerLog(
@@ -39,6 +40,7 @@ class ContainerLog {
   #tail?: number;
   #uid?: string;
   #bytes = 0;
+  #toSkip = 0;
 
   constructor(api: Api, target: LogTarget, options: RetryOptions) {
     this.#api = api;
@@ -56,7 +58,10 @@ class ContainerLog {
       try {
         const stage = await this.#stage();
         if (stage === "absent") return;
-        if (stage === "ended") return yield* this.drain();
+        if (stage === "ended") {
+          if (looks > 0 || !(yield* this.#readFinished())) yield* this.drain();
+          return;
+        }
         if (stage === "running") yield* this.#followOnce();
       } catch (error) {
         if (hasStatus(error, 404) && looks > 0) return;
@@ -80,6 +85,26 @@ class ContainerLog {
         await this.#backoff.failed(error);
       }
     }
+  }
+
+  /**
+   * A finished log needs no timestamps, which slow the kubelet down, unless the reply is cut. Then
+   * this returns false, and the next read starts over and skips what has been given out.
+   */
+  async *#readFinished(): AsyncGenerator<Uint8Array, boolean> {
+    if (this.#tail !== undefined) return false;
+    let lastByte = NEWLINE;
+    try {
+      for await (const chunk of await this.#api.stream(this.#request({ timestamps: undefined }))) {
+        this.#toSkip += chunk.length;
+        lastByte = chunk.at(-1) ?? lastByte;
+        yield chunk;
+      }
+    } catch (error) {
+      await this.#backoff.failed(error);
+      return false;
+    }
+    return lastByte === NEWLINE;
   }
 
   async *#followOnce(): AsyncIterable<Uint8Array> {
@@ -124,7 +149,9 @@ class ContainerLog {
     if (text.length === 0) return;
     this.#bytes += text.length;
     this.#backoff.succeeded();
-    yield text;
+    const skipped = Math.min(this.#toSkip, text.length);
+    this.#toSkip -= skipped;
+    if (skipped < text.length) yield text.subarray(skipped);
   }
 
   #caughtUp(): void {
