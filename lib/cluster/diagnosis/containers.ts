@@ -1,6 +1,6 @@
 import type { V1ContainerStateTerminated, V1ContainerStatus } from "@kubernetes/client-node";
 import type { V1Container, V1Pod } from "../../pod/types.ts";
-import { allStatuses, isNativeSidecar } from "../outcome/pod-state.ts";
+import { allStatuses, hasNativeSidecar } from "../outcome/pod-state.ts";
 import { commandFor, driverContainer, runOf } from "../runs/driver.ts";
 import type { Cause, Role } from "./finding.ts";
 
@@ -31,7 +31,7 @@ export function exitCauses(pod: V1Pod, role: Role): Cause[] {
   return causes(pod, role, (subject, { name, state }) => {
     const exit = state?.terminated;
     // The kubelet itself ends a native sidecar with a signal.
-    const expected = isNativeSidecar(pod, name) && exit?.reason !== "OOMKilled";
+    const expected = hasNativeSidecar(pod, name) && exit?.reason !== "OOMKilled";
     if (!exit?.exitCode || expected) return undefined;
     const severity = subject.kind === "sidecar" ? "warning" : "error";
     return { ...whyExited(subject, exit), severity };
@@ -56,7 +56,7 @@ function subjectOf(pod: V1Pod, role: Role, name: string): Subject {
     : (containers.find(({ args }) => args?.at(-1) === "executor") ?? containers[0]).name;
   const container = [...containers, ...initContainers].find((each) => each.name === name)!;
   if (name === spark) return { pod, role, container, kind: "spark", title: `The ${role}` };
-  const ordinaryInit = initContainers.includes(container) && !isNativeSidecar(pod, name);
+  const ordinaryInit = initContainers.includes(container) && !hasNativeSidecar(pod, name);
   const kind = ordinaryInit ? "init container" : "sidecar";
   return { pod, role, container, kind, title: `The ${role}'s ${kind} ${name}` };
 }

@@ -1,6 +1,6 @@
 import type { V1Pod } from "../../pod/types.ts";
 import { type Api, corePath } from "../api.ts";
-import { driverContainer, runOf } from "../runs/driver.ts";
+import { driverConf, runOf } from "../runs/driver.ts";
 import type { Executor } from "../runs/types.ts";
 import { listItems, type Selection } from "../streams/list.ts";
 import type { RetryOptions } from "../streams/retry.ts";
@@ -9,7 +9,7 @@ import { allStatuses, phaseOf, waitingReason } from "./pod-state.ts";
 /** By Spark's own labels, which the executors of the Python project's runs have too. */
 export function executorSelection(driver: V1Pod): Selection {
   const { namespace, app_id } = runOf(driver);
-  const id = `spark-app-selector=${confOf(driver, "spark.app.id") ?? app_id}`;
+  const id = `spark-app-selector=${driverConf(driver, "spark.app.id") ?? app_id}`;
   return { path: corePath(namespace, "pods"), labelSelector: `${id},spark-role=executor` };
 }
 
@@ -38,15 +38,8 @@ export function describeExecutor(pod: V1Pod): Executor {
 
 /** Whether the driver's conf asks for executors even while it has no tasks to run. */
 export function startsWithExecutors(driver: V1Pod): boolean {
-  const conf = (key: string): string | undefined => confOf(driver, key);
+  const conf = (key: string): string | undefined => driverConf(driver, key);
   if (conf("spark.kubernetes.driver.master")?.startsWith("local")) return false;
   if (conf("spark.dynamicAllocation.enabled")?.toLowerCase() !== "true") return true;
   return Number(conf("spark.dynamicAllocation.minExecutors")) > 0;
-}
-
-function confOf(driver: V1Pod, key: string): string | undefined {
-  const container = driverContainer(driver);
-  const { args = [] } = driver.spec!.containers.find(({ name }) => name === container)!;
-  return args.find((arg, index) => args[index - 1] === "--conf" && arg.startsWith(`${key}=`))
-    ?.slice(key.length + 1);
 }

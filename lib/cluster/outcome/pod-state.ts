@@ -1,4 +1,5 @@
 import type { V1ContainerState, V1ContainerStatus, V1PodCondition } from "@kubernetes/client-node";
+import { isNativeSidecar } from "../../pod/requests.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { driverContainer } from "../runs/driver.ts";
 
@@ -33,9 +34,9 @@ export function hasStarted(pod: V1Pod): boolean {
   return Boolean(running ?? terminated?.startedAt);
 }
 
-export function isNativeSidecar(pod: V1Pod, container: string): boolean {
-  return pod.spec?.initContainers?.find(({ name }) => name === container)?.restartPolicy ===
-    "Always";
+export function hasNativeSidecar(pod: V1Pod, container: string): boolean {
+  const init = pod.spec?.initContainers?.find(({ name }) => name === container);
+  return init !== undefined && isNativeSidecar(init);
 }
 
 /** The ordinary sidecars that keep the pod from ending. */
@@ -48,7 +49,7 @@ export function liveSidecars(pod: V1Pod): string[] {
 
 export function failedInitContainer(pod: V1Pod): V1ContainerStatus | undefined {
   return pod.status?.initContainerStatuses?.find(({ name, state }) =>
-    state?.terminated?.exitCode && !isNativeSidecar(pod, name)
+    state?.terminated?.exitCode && !hasNativeSidecar(pod, name)
   );
 }
 

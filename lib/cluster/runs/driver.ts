@@ -35,6 +35,14 @@ export function driverContainer({ metadata, spec }: V1Pod): string {
   return (selected ?? containers[0]).name;
 }
 
+/** The value of a `--conf` argument that the driver was started with. */
+export function driverConf(driver: V1Pod, key: string): string | undefined {
+  const container = driverContainer(driver);
+  const { args = [] } = driver.spec!.containers.find(({ name }) => name === container)!;
+  return args.find((arg, index) => args[index - 1] === "--conf" && arg.startsWith(`${key}=`))
+    ?.slice(key.length + 1);
+}
+
 /** A command line that acts on the run. */
 export function commandFor(verb: string, { app_id, namespace }: RunSelector): string {
   return `spark-on-k8s app ${verb} ${app_id} -n ${namespace}`;

@@ -3,7 +3,7 @@ import { SparkOnK8SError } from "../../support/errors.ts";
 import { corePath } from "../api.ts";
 import type { Connection } from "../connection/connect.ts";
 import { statusOf } from "../outcome/outcome.ts";
-import { commandFor, driverContainer, findDriver, runOf } from "../runs/driver.ts";
+import { commandFor, driverConf, findDriver, runOf } from "../runs/driver.ts";
 import type { RunSelector } from "../runs/types.ts";
 import type { RetryOptions } from "../streams/retry.ts";
 import { watch } from "../streams/watch.ts";
@@ -23,10 +23,10 @@ export async function forwardUi(
   const pod = await findDriver(api, selector, options);
   const { namespace, driver_pod: name, driver_uid: uid } = runOf(pod);
   checkServesUi(pod);
-  if (confOf(pod, "spark.ui.proxyBase")) {
+  if (driverConf(pod, "spark.ui.proxyBase")) {
     options.onWarning?.("this run sets spark.ui.proxyBase, so its links lead to that proxy's path");
   }
-  const port = Number(confOf(pod, "spark.ui.port") ?? 4040);
+  const port = Number(driverConf(pod, "spark.ui.port") ?? 4040);
   const { openTunnel } = await import("./tunnel.ts");
   using tunnel = await openTunnel(api, { namespace, pod: name, port }, options);
   options.onReady(`http://127.0.0.1:${tunnel.localPort}`);
@@ -48,14 +48,8 @@ function checkServesUi(pod: V1Pod): void {
   const status = statusOf(pod);
   const reason = status !== "Running"
     ? `its status is ${status}; see \`${commandFor("status", run)}\``
-    : confOf(pod, "spark.ui.enabled")?.toLowerCase() === "false" && "spark.ui.enabled is false";
+    : driverConf(pod, "spark.ui.enabled")?.toLowerCase() === "false" && "spark.ui.enabled is false";
   if (reason) {
     throw new SparkOnK8SError("operation_error", `Run ${run.app_id} has no UI: ${reason}`);
   }
-}
-
-function confOf(pod: V1Pod, key: string): string | undefined {
-  const { args = [] } = pod.spec!.containers.find(({ name }) => name === driverContainer(pod))!;
-  return args.find((text, index) => args[index - 1] === "--conf" && text.startsWith(`${key}=`))
-    ?.slice(key.length + 1);
 }

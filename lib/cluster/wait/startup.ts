@@ -3,7 +3,7 @@ import { listEvents, type PodEvent, pullUnderWay } from "../diagnosis/events.ts"
 import type { Finding } from "../diagnosis/finding.ts";
 import { isError, podFindings } from "../diagnosis/findings.ts";
 import { stopReason } from "../outcome/outcome.ts";
-import { hasStarted, isNativeSidecar, isTerminal } from "../outcome/pod-state.ts";
+import { hasNativeSidecar, hasStarted, isTerminal } from "../outcome/pod-state.ts";
 import { rereadPod } from "../runs/requests.ts";
 import type { Vigil } from "./vigil.ts";
 
@@ -72,7 +72,7 @@ function stageOf(pod: V1Pod): string {
   }
   if (!nodeName) return "The driver is waiting for a node";
   const init = pod.status?.initContainerStatuses?.find(({ name, state, started }) =>
-    state?.running && !(started && isNativeSidecar(pod, name))
+    state?.running && !(started && hasNativeSidecar(pod, name))
   );
   return init
     ? `The driver is waiting for its init container ${init.name}`
