@@ -95,6 +95,18 @@ Deno.test("the driver has its application's ID, and autoscalers leave it unless 
   assert.deepEqual([annotations[karpenter], annotations[autoscaler]], ["false", "true"]);
 });
 
+Deno.test("a driver takes only executors with its secret, unless the job rules that out", async () => {
+  const cases: [object, string | undefined][] = [
+    [{}, "true"],
+    [{ local_mode: true }, "true"],
+    [conf({ "spark.authenticate": "false" }), "false"],
+    [conf({ "spark.shuffle.service.enabled": "true" }), undefined],
+  ];
+  for (const [spec, expected] of cases) {
+    assert.equal((await plan(spec)).conf["spark.authenticate"], expected, JSON.stringify(spec));
+  }
+});
+
 Deno.test("only a Python application exits with its main", async () => {
   const key = "spark.submit.callSystemExitOnMainExit";
   assert.deepEqual([(await plan(PYTHON)).conf[key], (await plan({})).conf[key]], [

@@ -27,6 +27,8 @@ export function addDefaults(context: BuildContext): void {
   if (!conf.has("spark.blockManager.port")) {
     conf.setDefault("spark.driver.blockManager.port", String(BLOCK_MANAGER_PORT));
   }
+  // Any pod can reach these ports. A shuffle service cannot learn the secret that Spark makes up.
+  if (!conf.flag("spark.shuffle.service.enabled")) conf.setDefault("spark.authenticate", "true");
   conf.setDefault("spark.executor.cores", "1");
   for (const role of ROLES) {
     conf.setDefault(KEYS[role].memory, "1024m");

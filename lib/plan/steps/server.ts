@@ -37,8 +37,6 @@ export function addServer(context: BuildContext): void {
   context.secretData.set(TOKEN_VARIABLE, settings.server_token);
   context.env.set(TOKEN_VARIABLE, fromSecret(TOKEN_VARIABLE, id.appId, TOKEN_VARIABLE));
   conf.set(`${K8S}driver.label.${SERVER_LABEL}`, "connect", ["driver_labels", SERVER_LABEL]);
-  // Executors must reach the driver's other ports, so any pod can.
-  conf.setDefault("spark.authenticate", "true");
   const hasAddress = conf.has(DRIVER_ENV + UI_ADDRESS) ||
     context.templateContainer?.env?.some(({ name }) => name === UI_ADDRESS);
   if (!settings.ui_reverse_proxy && !hasAddress) {
