@@ -1,7 +1,7 @@
 // Each file in logs/ is from a real run of Spark 4.1.2, or of 3.5.5 where its name says so, with
 // most INFO lines and frames left out.
 import assert from "node:assert/strict";
-import { LOSSES } from "../../lib/runs/diagnose/losses.ts";
+import { LOSSES } from "../../lib/runs/diagnose/causes/losses.ts";
 import { RULES } from "../../lib/runs/diagnose/rules.ts";
 import type { Json } from "../support/cluster.ts";
 import { exited, fakeApi, idOf, running } from "../support/fake-api.ts";

@@ -3,10 +3,11 @@ import { isLocal } from "../executors.ts";
 import type { Cause } from "../finding.ts";
 import type { Side } from "./fixes.ts";
 import type { LogScan } from "./log-scan.ts";
-import { LOSSES } from "./losses.ts";
+import { LOSSES } from "./causes/losses.ts";
 import type { Redact } from "./redaction.ts";
 import { refusalIn } from "./refusals.ts";
-import { type Rule, RULES } from "./rules.ts";
+import type { Rule } from "./causes/rule.ts";
+import { RULES } from "./rules.ts";
 import type { Trace } from "./trace.ts";
 
 // A message may hold a secret that nothing marks as one. So a finding has an exception's type, its

@@ -1,5 +1,5 @@
-import { present, raiseHeap, raiseOverhead } from "./fixes.ts";
-import type { Rule } from "./rules.ts";
+import { present, raiseHeap, raiseOverhead } from "../fixes.ts";
+import type { Rule } from "./rule.ts";
 
 /** How an executor's pod was lost, from Spark's account or from the pod's exit code. */
 export const LOSSES: readonly Rule[] = [

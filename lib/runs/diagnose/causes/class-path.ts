@@ -1,0 +1,123 @@
+import { type Fix, image, packages, present, type Side } from "../fixes.ts";
+import { CLASS, pattern, raw, type Rule } from "./rule.ts";
+
+function addJar(side: Side, jar: string): Fix {
+  const suggestion = `Add ${jar} to ${packages(side)}, or put its jars in ${image(side)}`;
+  return { setting: "packages", suggestion };
+}
+
+/** The first entry whose pattern is in the text. */
+function choose(text: string, choices: [RegExp, string][], otherwise: string): string {
+  return choices.find(([sign]) => sign.test(text))?.[1] ?? otherwise;
+}
+
+const HADOOP_VERSION = "in the version of Spark's hadoop-client-api jar";
+const CONNECTORS: [RegExp, string][] = [
+  [/scheme:? "?s3n?\b/, `org.apache.hadoop:hadoop-aws, ${HADOOP_VERSION}, and for s3a:// URLs,`],
+  [/s3a/, `org.apache.hadoop:hadoop-aws, ${HADOOP_VERSION},`],
+  [/azure|"(?:abfs|wasb)/, `org.apache.hadoop:hadoop-azure, ${HADOOP_VERSION},`],
+  [/google|"gs"/, "com.google.cloud.bigdataoss:gcs-connector"],
+];
+const FORMATS: [RegExp, string][] = [
+  [/source: kafka/, "org.apache.spark:spark-sql-kafka-0-10_SCALA:SPARK_VERSION"],
+  [/source: avro/, "org.apache.spark:spark-avro_SCALA:SPARK_VERSION"],
+  [/delta/, "io.delta:delta-spark"],
+  [/iceberg/, "org.apache.iceberg:iceberg-spark-runtime"],
+];
+
+/** Jars that are missing, or are built for other versions. */
+export const CLASS_PATH: readonly Rule[] = [
+  {
+    cause: "package_unresolved",
+    pattern: /(?:unresolved dependency|download failed): ([\w.#;-]{1,200})/,
+    message: "A package cannot be downloaded",
+    fix: (side) => ({
+      setting: "packages",
+      suggestion: `Correct ${packages(side)}. If the pod cannot reach Maven Central, set ${
+        present(side, "spark.jars.repositories")
+      }, or put the jars in the image`,
+    }),
+  },
+  {
+    cause: "connector_missing",
+    pattern: pattern(
+      raw`No FileSystem for scheme:? "?(\w{1,20})`,
+      raw`ClassNotFoundException: Class ([\w.]{1,200}FileSystem) not found`,
+    ),
+    message: "The connector for a file system is missing",
+    fix: (side, text) => addJar(side, choose(text, CONNECTORS, "the connector")),
+  },
+  {
+    cause: "data_source_missing",
+    pattern: pattern(
+      raw`Failed to find (?:the )?data source: ([\w.-]{0,200}\w)`,
+      raw`Cannot find catalog plugin class for catalog '[^']{1,100}': ([\w.]{0,200}\w)`,
+    ),
+    message: "A data source or a catalog is not installed",
+    fix: (side, text) => addJar(side, choose(text, FORMATS, "its package")),
+  },
+  {
+    cause: "jdbc_driver_missing",
+    pattern: /No suitable driver|ClassNotFoundException: ([\w.]{1,200}Driver)$/m,
+    message: "A JDBC driver is missing",
+    fix(side): Fix {
+      const fix = addJar(side, "the database's driver");
+      return { ...fix, suggestion: `${fix.suggestion}. Name its class in the option \`driver\`` };
+    },
+  },
+  {
+    cause: "java_version_mismatch",
+    pattern: pattern(
+      raw`UnsupportedClassVersionError: (${CLASS})`,
+      "Unsupported class file major version",
+    ),
+    message: "A class was compiled for a newer Java than the image has",
+    fix(side, text): Fix {
+      const [built, has] = [/file version (\d+)/, /versions up to (\d+)/]
+        .map((version) => Number(version.exec(text)?.[1]) - 44);
+      const suggestion = built && has
+        ? `Compile for Java ${has}, or replace ${image(side)} by one with Java ${built}`
+        : `Compile for the Java of ${image(side)}`;
+      return { setting: "image", suggestion };
+    },
+  },
+  {
+    cause: "scala_version_mismatch",
+    pattern: pattern(
+      raw`(?:NoClassDefFoundError: |ClassNotFoundException: )(scala[./]${CLASS})`,
+      raw`NoSuchMethodError: '?(?:\S{1,200} )?(scala\.${CLASS})\(`,
+      raw`NoSuchMethodError: .{0,300}scala[./]collection[./]Seq\b`,
+    ),
+    message: "A jar was built for another Scala than Spark's",
+    fix: (side) => ({
+      setting: "packages",
+      suggestion: `Build the application, and choose ${packages(side)}, for the Scala of ${
+        image(side)
+      }: 2.13 for Spark 4, and mostly 2.12 for Spark 3`,
+    }),
+  },
+  {
+    cause: "library_version_mismatch",
+    pattern: pattern(
+      raw`(?:NoSuchMethod|NoSuchField|AbstractMethod|IncompatibleClassChange)Error(?:: '?(?:\S{1,200} )?(${CLASS})\()?`,
+      raw`InvalidClassException: (${CLASS}); local class incompatible`,
+      raw`Py4JException: (?:Method|Constructor) (${CLASS})\(.{0,1000}does not exist`,
+    ),
+    message: "The code calls another version of a library than is installed",
+    fix: (side) => ({
+      setting: "packages",
+      suggestion: `Match the application's libraries and ${packages(side)} to the Spark in ${
+        image(side)
+      }`,
+    }),
+  },
+  {
+    cause: "class_missing",
+    pattern: pattern(
+      raw`(?:ClassNotFoundException|NoClassDefFoundError): (?!Could not init)(?:Class )?(${CLASS})`,
+      "'JavaPackage' object is not callable",
+    ),
+    message: "A Java class is missing",
+    fix: (side) => addJar(side, "the package that has it"),
+  },
+];

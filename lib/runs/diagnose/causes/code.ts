@@ -1,0 +1,20 @@
+import { CLASS, inCode, pattern, raw, type Rule } from "./rule.ts";
+
+/** What the code asks of Spark. */
+export const CODE: readonly Rule[] = [
+  {
+    cause: "master_in_code",
+    pattern: /Could not parse Master URL|All masters are unresponsive|master 'yarn'/,
+    message: "The code sets a master of its own",
+    fix: inCode("Remove the call of master() or setMaster()"),
+  },
+  {
+    cause: "not_serializable",
+    pattern: pattern(
+      raw`NotSerializableException: (${CLASS})`,
+      "Task not serializable|PicklingError: Could not serialize",
+    ),
+    message: "A function for the executors uses an object that cannot be sent to them",
+    fix: inCode("Create the object inside the function, and use no Spark session there"),
+  },
+];

@@ -1,0 +1,90 @@
+import { image, present, runAsUser } from "../fixes.ts";
+import { conf, PATH, pattern, raw, type Rule } from "./rule.ts";
+
+/** The container's disks, user, JVM and image. */
+export const CONTAINER: readonly Rule[] = [
+  {
+    cause: "disk_full",
+    pattern: /No space left on device|Disk quota exceeded/,
+    message: "A disk is full",
+    fix: ({ role }) => ({
+      setting: `${role}_pod_template`,
+      suggestion: `Give the ${role} a larger volume. ` +
+        "Spark spills and shuffles to those whose names start with spark-local-dir-",
+    }),
+  },
+  {
+    cause: "read_only_file_system",
+    pattern: pattern(
+      raw`(/${PATH})(?::| \() ?Read-only file system`,
+      raw`Read-only file system(?:: '(${PATH})')?`,
+      raw`Failed to create a temp directory \(under (${PATH})\)`,
+    ),
+    message: "A folder that the job writes to is read-only",
+    fix: ({ role }) => ({
+      setting: `${role}_pod_template`,
+      suggestion: `Mount an emptyDir volume there in ${role}_pod_template`,
+    }),
+  },
+  {
+    cause: "user_without_name",
+    pattern: /basedir must be absolute: \?|invalid null input: name|getpwuid\(\): uid not found/,
+    message: "The container's user ID has no name in the image's /etc/passwd",
+    fix: (side) => ({
+      setting: `${side.role}_pod_template`,
+      suggestion: `Set ${runAsUser(side)} to the image's own user, 185 in Spark's images, or add ` +
+        "that ID to the image. Driver and executors both need a name",
+    }),
+  },
+  {
+    cause: "event_log_dir_missing",
+    pattern: pattern(
+      raw`(?:File (?:does not exist: )?|No such file or directory: |Log directory )(${PATH})`,
+    ),
+    frames: /EventLogFileWriter/,
+    message: "The folder for the event log does not exist",
+    fix: (side) =>
+      conf(
+        `Set ${present(side, "spark.eventLog.dir")} to a folder that exists, on a volume or in a ` +
+          "bucket, or set spark.eventLog.enabled to false",
+      ),
+  },
+  {
+    cause: "java_option_invalid",
+    pattern: pattern(
+      raw`Error opening zip file or JAR manifest missing : (${PATH})`,
+      raw`Could not find agent library (${PATH})`,
+      raw`Unrecognized (?:VM )?option:? '?([\w:+.-]{1,100})`,
+      "Could not create the Java Virtual Machine|Error occurred during initialization of VM",
+    ),
+    plain: true,
+    message: "The JVM cannot start with one of its options, or lacks the file that it names",
+    fix: (side) =>
+      conf(
+        `Correct ${present(side, `spark.${side.role}.extraJavaOptions`)}, or add the file to ${
+          image(side)
+        }`,
+      ),
+  },
+  {
+    cause: "jvm_crashed",
+    pattern: /A fatal error has been detected by the Java Runtime|hs_err_pid/,
+    plain: true,
+    message: "The JVM crashed, most often in a native library",
+    fix: (side) => ({
+      setting: "image",
+      suggestion: `The log names the problematic frame. Check that library in ${image(side)}`,
+    }),
+  },
+  {
+    cause: "image_unfit",
+    pattern:
+      /exec format error|exec:? "?(?:driver|executor)"?(?::| failed:) (?:not found|No such|executable)/,
+    plain: true,
+    message: "The image is for another processor, or lacks Spark's entrypoint",
+    fix: (side) => ({
+      setting: "image",
+      suggestion: `Build ${image(side)} on one of Spark's, for the nodes' architecture`,
+    }),
+  },
+];

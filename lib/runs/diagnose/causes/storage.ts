@@ -1,0 +1,71 @@
+import { inCode, PATH, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
+
+/** Credentials, paths and the data at them. */
+export const STORAGE: readonly Rule[] = [
+  {
+    cause: "credentials_missing",
+    pattern:
+      /NoAuthWithAWSException|Unable to load (?:AWS )?credentials|NoCredentialsError|DefaultCredentialsError|fs\.azure\.account\.key/,
+    message: "No credentials were found for a storage service",
+    fix: (side) => ({
+      setting: "spark_conf_from_secrets",
+      suggestion: "Give them with spark_conf_from_secrets, or bind a cloud identity to " +
+        `service_account (now ${side.driver.spec!.serviceAccountName})`,
+    }),
+  },
+  {
+    cause: "access_denied",
+    pattern:
+      /AccessDenied|AccessControlException|Status Code: 40[13]|403 Forbidden|[Aa]uthentication fail|Access denied for user|Login failed for user|ORA-01017/,
+    message: "A storage service or a database refuses the job's credentials",
+    fix: inCode("Check that the credentials are current, and may do what the job does"),
+  },
+  {
+    cause: "path_not_writable",
+    pattern: pattern(
+      raw`Mkdirs failed to create (${PATH})`,
+      raw`Permission denied: '(${PATH})'`,
+      raw`(/${PATH}) \(Permission denied\)`,
+    ),
+    message: "The container's user may not use a path",
+    fix: ({ role }) => ({
+      setting: `${role}_pod_template`,
+      suggestion: `Use a bucket, or mount a volume there in ${role}_pod_template, with an fsGroup`,
+    }),
+  },
+  {
+    cause: "path_missing",
+    pattern: pattern(
+      raw`(?:Path|path|File) does not exist: (${PATH})`,
+      raw`(?:File|Bucket) (${PATH}) does not exist`,
+      raw`No such file or directory: '?(${PATH})`,
+      raw`(/${PATH}) \(No such file or directory\)`,
+      "NoSuchBucket",
+    ),
+    message: "A file or folder does not exist",
+    fix: ({ role }) => ({
+      suggestion: role === "driver"
+        ? "Correct the path, or check that what writes it has run. `files` ships a local file"
+        : "Executors do not see the driver's disk: use a bucket or a shared volume. " +
+          "If it is there already, something removed the file while the job read it",
+    }),
+  },
+  {
+    cause: "output_exists",
+    pattern: pattern(
+      raw`(?:[Pp]ath|Output directory) (${PATH}) already exists`,
+      raw`Cannot create table or view (${SQL_NAME}) because it already exists`,
+    ),
+    message: "The output exists already, perhaps from an earlier attempt",
+    fix: inCode("Remove it, or write in the mode overwrite"),
+  },
+  {
+    cause: "input_unreadable",
+    pattern: pattern(
+      raw`(?<!\S)(${PATH}) is not a Parquet file`,
+      "Unable to infer schema|CANNOT_READ_FILE_FOOTER|MALFORMED_RECORD|Parquet column cannot be converted",
+    ),
+    message: "The input is empty, or does not have the format or the schema that the job expects",
+    fix: inCode("Check the files at the path, and the format and schema that they are read with"),
+  },
+];
