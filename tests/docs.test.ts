@@ -8,6 +8,7 @@ import { referencePages } from "../scripts/reference.ts";
 import { cli } from "./support/cli.ts";
 import { logOf, tasks } from "./support/event-logs.ts";
 import { filesBelow, folder, JOB_HEAD, jobData } from "./support/files.ts";
+import { initRepository } from "./support/git.ts";
 
 const PAGES = [
   "README.md",
@@ -65,6 +66,10 @@ async function check(words: string[]) {
     const name = word.replace("*", "a");
     return name in FILES || name === "." || name === "jobs" ? dir.at(name) : word;
   });
+  if (words.includes("--base")) {
+    initRepository(dir.path);
+    args.push(dir.path);
+  }
   const stdin = words[1] === "assess-operator" ? MANIFEST : JOB;
   const { code, stderr } = await cli(args, { stdin });
   const isOffline = words[0] === "completions" ||

@@ -143,8 +143,19 @@ export class JobSpec {
     return new JobSpec(this.#load, { profile, params: { ...earlier, ...params } });
   }
 
-  /** What differs in the other job's objects and capacity. Values are redacted as in a plan. */
+  /**
+   * What differs in the other job's objects and capacity. Values are redacted as in a plan. It
+   * refuses a job from a pipe that names other files, because their old versions are not known.
+   */
   diff(other: JobSpec): Change[] {
+    const piped = [this.#job, other.#job].find((job) => job.isPipedWithFiles);
+    if (piped && this.#load !== other.#load) {
+      const message = "names other files, and a pipe does not bring their old versions, " +
+        "so a change to them would be missed";
+      throw new SparkOnK8SError("invalid_job", [{ file: piped.place([]).file, message }], {
+        advice: [{ action: "diff_with_commit" }],
+      });
+    }
     return diffRuns(this.#preview, other.#preview);
   }
 

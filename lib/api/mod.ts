@@ -20,6 +20,7 @@ export {
   SparkOnK8S,
 } from "./client.ts";
 export { loadDeployable } from "./deploy.ts";
+export { diffJobs, type DiffOptions, type JobChange, type JobsDiff } from "./diff.ts";
 export { BatchError, type JobResult, OptionError } from "./errors.ts";
 export { filterRuns } from "./filter-runs.ts";
 export {

@@ -9,9 +9,9 @@ import { OptionError } from "./errors.ts";
 import type { JobOptions } from "./job-spec.ts";
 import { layersOf } from "./sources.ts";
 
-const SAMPLES: Samples = { string: "sample", integer: "1", date: "2027-01-31" };
+export const SAMPLES: Samples = { string: "sample", integer: "1", date: "2027-01-31" };
 /** For a param that stands for memory or an upper bound. */
-const LARGE_SAMPLES: Samples = { ...SAMPLES, string: "2048m", integer: "2048" };
+export const LARGE_SAMPLES: Samples = { ...SAMPLES, string: "2048m", integer: "2048" };
 
 /** Options of validating job files. */
 export interface ValidateOptions extends JobOptions {

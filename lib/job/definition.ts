@@ -2,7 +2,7 @@ import { dirname, resolve } from "pathe";
 import * as v from "valibot";
 import { getOwn, isMapping, type Mapping, type Path } from "../support/data.ts";
 import { type Place, type Problem, SparkOnK8SError } from "../support/errors.ts";
-import { readText, unreadable } from "../support/read-file.ts";
+import { fileSystem, readText, unreadable } from "../support/read-file.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
 import { MAX_PROBLEMS, Report } from "../support/report.ts";
 import { scalarText } from "../support/scalars.ts";
@@ -134,7 +134,7 @@ function rootOf(profile?: string): Path {
 
 function realPath(file: string): string {
   try {
-    return Deno.realPathSync(resolve(Deno.cwd(), file));
+    return fileSystem.realPathSync(resolve(Deno.cwd(), file));
   } catch (cause) {
     throw unreadable(file, cause);
   }

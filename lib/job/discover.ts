@@ -4,6 +4,7 @@ import { SparkOnK8SError } from "../support/errors.ts";
 import {
   type ByteSource,
   fileMatches,
+  fileSystem,
   readText,
   tryStat,
   unreadable,
@@ -94,12 +95,12 @@ export function* yamlFilesIn(root: string): Generator<string> {
   function* walk(folder: string): Generator<string> {
     let entries: Deno.DirEntry[];
     try {
-      const real = join(Deno.realPathSync(folder), "/");
+      const real = join(fileSystem.realPathSync(folder), "/");
       const [realRoot] = seen;
       // A link to a folder above the root is a loop too.
       if (seen.has(real) || realRoot?.startsWith(real)) return;
       seen.add(real);
-      entries = [...Deno.readDirSync(folder)].sort((a, b) => a.name < b.name ? -1 : 1);
+      entries = [...fileSystem.readDirSync(folder)].sort((a, b) => a.name < b.name ? -1 : 1);
     } catch (cause) {
       throw unreadable(folder, cause);
     }

@@ -2,7 +2,7 @@
 import { basename, dirname, resolve } from "pathe";
 import picomatch from "picomatch";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { tryStat, unreadable } from "../support/read-file.ts";
+import { fileSystem, tryStat, unreadable } from "../support/read-file.ts";
 
 /** A file's path here, and its path below the folder of shipped files. */
 export type Match = [path: string, name: string];
@@ -74,7 +74,7 @@ function search(entry: string, root: string, prefix: string, pattern: string[]):
   function list(folder: string): Deno.DirEntry[] {
     const found: Deno.DirEntry[] = [];
     try {
-      for (const each of Deno.readDirSync(folder)) {
+      for (const each of fileSystem.readDirSync(folder)) {
         if (++count > MAX_ENTRIES) break;
         if (!LEFT_OUT.test(each.name)) found.push(each);
       }

@@ -40,6 +40,7 @@ export class SharedFiles {
 
 /** A parsed job file with its parents, from which the base job or any profile can be taken. */
 export class JobFile {
+  readonly name: string;
   /** Its own and those that it inherits. */
   readonly profiles: readonly string[];
   readonly params: Readonly<Record<string, Param>>;
@@ -50,12 +51,15 @@ export class JobFile {
   readonly #shared: SharedFiles;
   readonly #sqlFiles = new Map<string, string>();
   readonly #files = new FileLoader();
+  #isPiped = false;
 
   static read(path: string, stdin?: ByteSource, shared?: SharedFiles): JobFile {
     const text = readText(path, { stdin });
     const piped = path === STDIN || DESCRIPTOR_PATH.test(path);
     const document = parseDocument(text, { file: path === STDIN ? "<stdin>" : path });
-    return new JobFile(document, piped ? "." : dirname(path), shared);
+    const file = new JobFile(document, piped ? "." : dirname(path), shared);
+    file.#isPiped = piped;
+    return file;
   }
 
   static parse(text: string, file: string): JobFile {
@@ -64,6 +68,7 @@ export class JobFile {
 
   constructor(document: YamlDocument, directory: string, shared: SharedFiles = new SharedFiles()) {
     const own = this.#own = new Definition(document, directory, shared.parents);
+    this.name = scalarText(own.at(["metadata", "name"])) ?? DEFAULT_NAME;
     this.#shared = shared;
     this.#bases = own.lineage.map((file) => ({ ...file.layer(), isJob: file === own }));
     this.isDefaults = own.isDefaults;
@@ -81,7 +86,7 @@ export class JobFile {
     }
     const profiles = typeof profile === "string" ? [profile] : profile;
     const job = resolveJob({
-      name: scalarText(this.#own.at(["metadata", "name"])) ?? DEFAULT_NAME,
+      name: this.name,
       layers: [...this.#bases, ...profiles.flatMap((name) => this.#layersOf(name)), ...overrides],
       params: bindParams(this.params, this.#bases, params, samples, forServer),
       templates: this.#shared.templates,
@@ -91,7 +96,9 @@ export class JobFile {
     for (const file of this.#own.lineage) {
       for (const problem of file.problems(profiles)) job.report.add(problem);
     }
-    return job;
+    if (!this.#isPiped) return job;
+    const counts = [this.#sqlFiles.size, job.templateFiles.length, job.shipment.entries.length];
+    return { ...job, isPipedWithFiles: this.#own.lineage.length > 1 || counts.some(Boolean) };
   }
 
   /** Why checking every profile would take too long, if it would. */

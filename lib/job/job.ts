@@ -65,6 +65,8 @@ export interface Job {
   readonly shipment: Shipment;
   /** The template settings that named a file. */
   readonly templateFiles: readonly string[];
+  /** It came through a pipe, but names other files, which were read from the working directory. */
+  readonly isPipedWithFiles?: boolean;
   readonly cluster: ClusterChoice;
   /** What loading it has found wrong. */
   readonly report: Report;

@@ -9,6 +9,33 @@ export interface ByteSource {
   readSync(buffer: Uint8Array): number | null;
 }
 
+export interface FileInfo extends Pick<Deno.FileInfo, "isFile" | "isDirectory" | "size" | "dev"> {
+  ino: number | string | null;
+}
+
+/** The part of `Deno` that loading a job needs. */
+export interface FileSystem {
+  statSync(path: string): FileInfo;
+  realPathSync(path: string): string;
+  readDirSync(path: string): Iterable<Deno.DirEntry>;
+  readFileSync(path: string): Uint8Array;
+  openSync(path: string): ByteSource & Disposable;
+}
+
+/** Where jobs and their files are read from. */
+export let fileSystem: FileSystem = Deno;
+
+/** `read` must not be asynchronous, so that no other code can see the other files. */
+export function readingFrom<T>(other: FileSystem, read: () => T): T {
+  const usual = fileSystem;
+  fileSystem = other;
+  try {
+    return read();
+  } finally {
+    fileSystem = usual;
+  }
+}
+
 export interface ReadOptions {
   /** In bytes; 1 MiB unless given. */
   limit?: number;
@@ -56,7 +83,7 @@ export function readText(file: string, options?: ReadOptions): string {
 
 /** Searches the ASCII characters of a file of any size, whether UTF-8, UTF-16 or Latin-1. */
 export function fileMatches(file: string, pattern: RegExp): boolean {
-  using handle = Deno.openSync(file);
+  using handle = fileSystem.openSync(file);
   const decoder = new TextDecoder();
   for (let count, text = ""; (count = handle.readSync(scratch)) !== null;) {
     const ascii = scratch.subarray(0, count).filter((byte) => byte > 0 && byte < 128);
@@ -68,9 +95,9 @@ export function fileMatches(file: string, pattern: RegExp): boolean {
 }
 
 /** Nothing for a path that cannot be looked at: reading it will say what is wrong. */
-export function tryStat(path: string): Deno.FileInfo | undefined {
+export function tryStat(path: string, files: FileSystem = fileSystem): FileInfo | undefined {
   try {
-    return Deno.statSync(path);
+    return files.statSync(path);
   } catch {
     return undefined;
   }
@@ -88,10 +115,10 @@ export function systemReason(cause: unknown): string {
 }
 
 function readFileUpTo(file: string, limit: number, regularOnly?: boolean): Uint8Array | undefined {
-  const { isFile, isDirectory, size } = Deno.statSync(file);
-  if (isFile && size > 0) return size > limit ? undefined : Deno.readFileSync(file);
+  const { isFile, isDirectory, size } = fileSystem.statSync(file);
+  if (isFile && size > 0) return size > limit ? undefined : fileSystem.readFileSync(file);
   if (regularOnly && !isFile && !isDirectory) throw new Error("it is a pipe or a device");
-  using handle = Deno.openSync(file);
+  using handle = fileSystem.openSync(file);
   return readUpTo(handle, limit);
 }
 

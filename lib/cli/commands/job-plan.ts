@@ -8,8 +8,8 @@ import {
   loadJobs,
   type PlanDocument,
 } from "../../api/mod.ts";
-import { errorDocument, EXIT, UsageError } from "../output/failures.ts";
-import { describeChanges, originTable, planSummary, planTable } from "../output/plan.ts";
+import { errorDocument, UsageError } from "../output/failures.ts";
+import { originTable, planSummary, planTable } from "../output/plan.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import {
@@ -110,46 +110,6 @@ function planMany(terminal: Terminal, jobs: Iterable<LoadedJob>, request: PlanRe
   }));
   return { fields: { results: documents }, error: errors.length > 0 ? joinErrors(errors) : null };
 }
-
-export const jobDiff = defineCommand({
-  brief: "Show what differs between two profiles or two job files",
-  description: "Shows what differs in objects and capacity between two profiles or two files.\n" +
-    "Values are redacted as in a plan. --profile and per-run values apply to both sides.",
-  examples: [
-    "spark-on-k8s job diff job.yaml --to production",
-    "git show main:job.yaml | spark-on-k8s job diff - job.yaml --profile production",
-  ],
-  operation: "job_diff",
-  flags: {
-    from: flag.text("PROFILE", "The first side's profile; the base by default"),
-    to: flag.text("PROFILE", "The second side's profile; the base by default"),
-    ...JOB_FLAGS,
-    "exit-code": flag.toggle("Exit 1 if anything differs"),
-  },
-  positional: { placeholder: "FILE", brief: "One job file or two", minimum: 1, maximum: 2 },
-  takesRest: true,
-  run(terminal, flags, { args: files, rest }): Result {
-    const profiles = [flags.from ?? flags.profile, flags.to ?? flags.profile];
-    if (files.length === 1 && (flags.from ?? flags.to) === undefined) {
-      throw new UsageError("give a second file, or a profile with --from or --to");
-    }
-    const options = jobOptionsOf(terminal, flags, rest);
-    const [first, second] = files.map((file, side) =>
-      JobSpec.fromFile(file, { ...options, profile: profiles[side] })
-    );
-    const changes = first.diff(second ?? first.withProfile(profiles[1]));
-    const changed = changes.length > 0;
-    terminal.print(changed ? describeChanges(changes, terminal.style) : "No differences.");
-    const [from, to] = [files[0], files.at(-1)].map((file, side) => ({
-      file,
-      profile: String(profiles[side] ?? "") || null,
-    }));
-    return {
-      fields: { from, to, changed, changes },
-      exitCode: changed && flags["exit-code"] ? EXIT.error : EXIT.ok,
-    };
-  },
-});
 
 export const jobExport = defineCommand({
   brief: "Print a job as JSON settings for Airflow, with its templates inlined",

@@ -36,6 +36,8 @@ function describeAdvice(advice: Advice): string {
       return "To name a kubeconfig, pass --kubeconfig";
     case "choose_context":
       return "To choose one, pass --context";
+    case "diff_with_commit":
+      return "To read the whole old side from git: spark-on-k8s job diff --base main";
     case "assess_operator":
       return "To convert it: spark-on-k8s job assess-operator";
     default: {

@@ -5,6 +5,7 @@ import type {
   Change,
   ContainerRequests,
   DriverCommand,
+  JobChange,
   LoadedJob,
   PlanDocument,
   Requests,
@@ -155,4 +156,26 @@ export function describeChanges(
   };
   return [...Map.groupBy(changes, ({ object }) => object)]
     .flatMap(([object, own]) => [bold(object), ...own.map(line)]);
+}
+
+const JOB_CHANGES = {
+  added: "added",
+  removed: "removed",
+  changed: "changed",
+  repaired: "was invalid before, so its values are not compared",
+};
+
+/** Profiles of a job that changed in the same way are shown once. */
+export function describeJobChanges(jobs: readonly JobChange[], style: Style): string[] {
+  const groups = Map.groupBy(jobs, (job) => JSON.stringify({ ...job, profile: null }));
+  return [...groups.values()].flatMap((group, index) => {
+    const [{ name, file, change, changes }] = group;
+    const profiles = group.map(({ profile }) => profile ? `profile ${profile}` : "base");
+    const title = `${name} (${file}; ${profiles.join(", ")}): ${JOB_CHANGES[change]}`;
+    return [
+      ...index > 0 ? [""] : [],
+      style.bold(printable(title)),
+      ...describeChanges(changes, style).map((line) => `  ${line}`),
+    ];
+  });
 }

@@ -1,0 +1,154 @@
+import { findJobFiles, shareParams } from "../job/discover.ts";
+import type { JobFile, JobSelection } from "../job/job-file.ts";
+import { buildRun, type RunPlan } from "../plan/build.ts";
+import { type Change, diffRuns } from "../plan/diff.ts";
+import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
+import { GitFiles } from "../support/git-files.ts";
+import { readingFrom, tryStat } from "../support/read-file.ts";
+import type { JobOptions } from "./job-spec.ts";
+import { layersOf } from "./sources.ts";
+import { LARGE_SAMPLES, SAMPLES } from "./validate.ts";
+
+/** Options of comparing job files with an earlier commit. */
+export interface DiffOptions extends Omit<JobOptions, "stdin"> {
+  /** The commit to compare with, by any name that git knows, such as `origin/main`. */
+  base: string;
+}
+
+/** How one profile of a job differs from the same profile in the base commit. */
+export interface JobChange {
+  /** The job's `metadata.name`. */
+  name: string;
+  /** Null for the base definition. Several profiles that were merged are joined by commas. */
+  profile: string | null;
+  /** The job's file today, or in the base commit if the job was removed. */
+  file: string;
+  /** `repaired` means that it was invalid in the base commit, so that no values are compared. */
+  change: "added" | "removed" | "changed" | "repaired";
+  /** The values that differ. Only a changed job has any. */
+  changes: Change[];
+}
+
+/** How today's jobs differ from those of an earlier commit. */
+export interface JobsDiff {
+  /** The full ID of the base commit. */
+  commit: string;
+  /** Whether any job differs. */
+  changed: boolean;
+  /** Each job and profile that differs. */
+  jobs: JobChange[];
+  /** Files that git ignores or that are outside the repository. Both sides read today's copy. */
+  not_in_git: string[];
+}
+
+/** One profile of a job on one side. A file that could not be read has no name. */
+interface Variant {
+  file: string;
+  name?: string;
+  profile: string | null;
+  plan: RunPlan | SparkOnK8SError;
+}
+
+/**
+ * Compares job files, and the job files below folders, with a git commit. The old side's parents,
+ * templates, SQL and shipped files all come from that commit. Without `profile`, it compares the
+ * base definition and every profile. A sample stands for each required param that is not given.
+ * It throws if one of today's jobs is invalid, and needs permission to run `git`.
+ *
+ * @example
+ * ```ts ignore
+ * import { diffJobs } from "@spark-on-k8s/spark-on-k8s";
+ *
+ * for (const { name, change } of diffJobs(["jobs"], { base: "origin/main" }).jobs) {
+ *   console.log(name, change);
+ * }
+ * ```
+ */
+export function diffJobs(paths: readonly string[], options: DiffOptions): JobsDiff {
+  const old = new GitFiles(options.base, paths[0] ?? ".");
+  const oldFiles = readingFrom(old, () => paths.map(jobFilesIn));
+  const newFiles = paths.map(jobFilesIn);
+  // The search has also read YAML that no job uses.
+  old.notInGit.clear();
+  const before = readingFrom(old, () => variantsOf(oldFiles.flat(), options));
+  const after = variantsOf(newFiles.flat(), options);
+  // A file or a folder may exist on one side alone.
+  const lacking = paths.filter((_, index) => oldFiles[index].length + newFiles[index].length === 0);
+  const errors = lacking.map((file) =>
+    new SparkOnK8SError("read_error", [{ file, message: "holds no job, today or in that commit" }])
+  )
+    .concat(after.flatMap(({ plan }) => plan instanceof SparkOnK8SError ? plan : []));
+  if (errors.length > 0) throw joinErrors(errors);
+  const jobs = compare(before, after);
+  return { commit: old.commit, changed: jobs.length > 0, jobs, not_in_git: [...old.notInGit] };
+}
+
+function jobFilesIn(path: string): string[] {
+  return Array.from(findJobFiles([path], {}), ({ file }) => file)
+    .filter((file) => tryStat(file)?.isFile);
+}
+
+function variantsOf(files: readonly string[], options: DiffOptions): Variant[] {
+  const found = [...findJobFiles([...new Set(files)], {})];
+  const paramsOf = shareParams(found, options.params);
+  const overrides = layersOf(options.overrides ?? [], {}, "overrides");
+  const chosen = [options.profile ?? []].flat();
+  return found.flatMap(({ file, jobFile, error }): Variant[] => {
+    if (!jobFile) return error ? [{ file, profile: null, plan: error }] : [];
+    const profiles = chosen.length > 0 ? [chosen] : [[], ...jobFile.profiles.map((it) => [it])];
+    return profiles.map((profile) => ({
+      file,
+      name: jobFile.name,
+      profile: profile.join(",") || null,
+      plan: planOf(jobFile, { profile, params: paramsOf(jobFile), overrides }),
+    }));
+  });
+}
+
+function planOf(file: JobFile, selection: JobSelection): Variant["plan"] {
+  const build = (samples: JobSelection["samples"]): Variant["plan"] => {
+    try {
+      return buildRun(file.job({ ...selection, samples }));
+    } catch (error) {
+      if (error instanceof SparkOnK8SError) return error;
+      throw error;
+    }
+  };
+  // Without samples, a defaults file gets the error that says what it is.
+  if (file.isDefaults) return build(undefined);
+  const first = build(SAMPLES);
+  const second = first instanceof SparkOnK8SError ? build(LARGE_SAMPLES) : first;
+  return second instanceof SparkOnK8SError ? first : second;
+}
+
+/** A job is known by its name, so that moving its file is no change and renaming it is one. */
+function compare(before: readonly Variant[], after: readonly Variant[]): JobChange[] {
+  const pairs = new Map<Variant, Variant>();
+  const unpaired = new Set(before);
+  for (const parts of [["file", "name", "profile"], ["name", "profile"]] as const) {
+    const keyOf = (variant: Variant): string => JSON.stringify(parts.map((part) => variant[part]));
+    const candidates = Map.groupBy(unpaired, keyOf);
+    for (const variant of after.filter((it) => !pairs.has(it))) {
+      const twin = candidates.get(keyOf(variant))?.shift();
+      if (twin && unpaired.delete(twin)) pairs.set(variant, twin);
+    }
+  }
+  const unreadable = new Set(before.flatMap(({ file, name }) => name === undefined ? file : []));
+  const entry = (
+    { file, name = file, profile }: Variant,
+    change: JobChange["change"],
+    changes: Change[] = [],
+  ): JobChange => ({ name, profile, file, change, changes });
+  const present = after.flatMap((variant) => {
+    const old = pairs.get(variant)?.plan;
+    if (!old) return entry(variant, unreadable.has(variant.file) ? "repaired" : "added");
+    if (old instanceof SparkOnK8SError || variant.plan instanceof SparkOnK8SError) {
+      return entry(variant, "repaired");
+    }
+    const changes = diffRuns(old, variant.plan);
+    return changes.length > 0 ? entry(variant, "changed", changes) : [];
+  });
+  const files = new Set(after.map(({ file }) => file));
+  const removed = [...unpaired].filter(({ file, name }) => name !== undefined || !files.has(file));
+  return [...present, ...removed.map((variant) => entry(variant, "removed"))];
+}

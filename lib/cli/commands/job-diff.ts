@@ -1,0 +1,70 @@
+import { diffJobs, JobSpec } from "../../api/mod.ts";
+import { EXIT, UsageError } from "../output/failures.ts";
+import { describeChanges, describeJobChanges } from "../output/plan.ts";
+import type { Result } from "../output/terminal.ts";
+import { defineCommand } from "../parsing/command.ts";
+import * as flag from "../parsing/flags.ts";
+import { JOB_FLAGS, jobOptionsOf } from "./job-flags.ts";
+
+export const jobDiff = defineCommand({
+  brief: "Show what differs from a git commit, or between two profiles or two job files",
+  description:
+    "Shows what differs in objects and capacity. With --base, it compares every profile\n" +
+    "of the jobs in each PATH with a git commit. Otherwise it compares two profiles or two\n" +
+    "files. Values are redacted as in a plan. --profile and per-run values apply to both sides.",
+  examples: [
+    "spark-on-k8s job diff --base main",
+    "spark-on-k8s job diff job.yaml --to production",
+  ],
+  operation: "job_diff",
+  flags: {
+    base: flag.text("REF", "Read the first side, with all of its files, from this git commit"),
+    from: flag.text("PROFILE", "The first side's profile; the base definition by default"),
+    to: flag.text("PROFILE", "The second side's profile; the base definition by default"),
+    ...JOB_FLAGS,
+    "exit-code": flag.toggle("Exit 1 if anything differs"),
+  },
+  positional: {
+    placeholder: "PATH",
+    brief: "One job file or two; with --base, any job files and folders, by default .",
+    minimum: 0,
+  },
+  takesRest: true,
+  run(terminal, flags, { args: paths, rest }): Result {
+    const { base } = flags;
+    const { stdin, ...options } = jobOptionsOf(terminal, flags, rest);
+    const namesProfile = (flags.from ?? flags.to) !== undefined;
+    const result = <Fields extends { changed: boolean }>(fields: Fields): Result => ({
+      fields,
+      exitCode: fields.changed && flags["exit-code"] ? EXIT.error : EXIT.ok,
+    });
+    if (base !== undefined) {
+      if (namesProfile) throw new UsageError("--base takes --profile, and not --from or --to");
+      const diff = diffJobs(paths.length > 0 ? paths : ["."], { ...options, base });
+      for (const file of diff.not_in_git) {
+        terminal.warn({ file, message: "is not in git, so a change to it is not shown" });
+      }
+      const same = `No differences${diff.not_in_git.length > 0 ? " in the files in git" : ""}.`;
+      terminal.print(diff.changed ? describeJobChanges(diff.jobs, terminal.style) : same);
+      return result({ base, ...diff });
+    }
+    if (paths.length === 0 || paths.length > 2) {
+      throw new UsageError("give one job file or two, or a git commit with --base");
+    }
+    if (paths.length === 1 && !namesProfile) {
+      throw new UsageError("give a second file, a profile with --from or --to, or --base");
+    }
+    const profiles = [flags.from ?? flags.profile, flags.to ?? flags.profile];
+    const [first, second] = paths.map((file, side) =>
+      JobSpec.fromFile(file, { ...options, stdin, profile: profiles[side] })
+    );
+    const changes = first.diff(second ?? first.withProfile(profiles[1]));
+    const changed = changes.length > 0;
+    terminal.print(changed ? describeChanges(changes, terminal.style) : "No differences.");
+    const [from, to] = [paths[0], paths.at(-1)].map((file, side) => ({
+      file,
+      profile: String(profiles[side] ?? "") || null,
+    }));
+    return result({ from, to, changed, changes });
+  },
+});
