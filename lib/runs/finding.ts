@@ -44,6 +44,31 @@ export interface Finding {
   advice: Advice | null;
   /** The last lines of a failed executor's log, redacted. */
   log_tail: string[];
+  /**
+   * The first line of the exception's message, redacted, while its log can be read. It may still
+   * hold data, so it is for a person's screen: `JSON.stringify` leaves it out.
+   */
+  exception?: { readonly message: string };
+}
+
+const LONGEST_MESSAGE = 400;
+
+/** A message that no copy of a finding can carry into JSON, an annotation or a record. */
+export class ExceptionMessage {
+  readonly #message: string;
+
+  /** Takes a message that is already redacted, since a cut could leave half of a secret. */
+  constructor(redacted: string) {
+    const [line] = redacted.trim().split("\n", 1);
+    const cut = line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE)}...` : line;
+    this.#message = printable(cut.trim());
+  }
+
+  get message(): string {
+    return this.#message;
+  }
+
+  toJSON(): undefined {}
 }
 
 /** A finding before it is tied to its pod. */
@@ -67,6 +92,7 @@ export function asFinding(pod: string, seen: Cause): Finding {
     suggestion: clean(seen.suggestion),
     advice: seen.advice ?? null,
     log_tail: seen.log_tail?.map(clean) ?? [],
+    ...seen.exception instanceof ExceptionMessage && { exception: seen.exception },
   };
 }
 

@@ -2,8 +2,8 @@ import { printable, timeBetween, withReason } from "../../api/front-end.ts";
 import type { Finding, RunDetails } from "../../api/mod.ts";
 import { wordFinding } from "../output/advice.ts";
 import { runTime } from "../output/format.ts";
-import { type Style, table } from "../output/style.ts";
-import type { Result } from "../output/terminal.ts";
+import { table } from "../output/style.ts";
+import type { Result, Terminal } from "../output/terminal.ts";
 import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -84,18 +84,18 @@ export const appDiagnose = defineRunCommand({
     const findings = report.findings.map(wordFinding);
     terminal.print(printable(`Run ${report.app_id}: ${withReason(report.status, report.reason)}`));
     if (findings.length === 0) terminal.print("Nothing was seen to be wrong.");
-    for (const finding of findings) terminal.print(describeFinding(finding, terminal.style));
+    for (const finding of findings) terminal.print(describeFinding(finding, terminal));
     return { fields: { ...report, findings } };
   },
 });
 
-function describeFinding(
-  { code, cause, severity, pod, message, log_tail, suggestion }: Finding,
-  style: Style,
-): string[] {
-  const paint = severity === "error" ? style.red : style.yellow;
+function describeFinding(finding: Finding, terminal: Terminal): string[] {
+  const { code, cause, severity, pod, message, log_tail, suggestion } = finding;
+  const paint = terminal.style[severity === "error" ? "red" : "yellow"];
+  const exception = terminal.exceptionOf(finding, "stdout");
   const details = [
     `  - ${message}`,
+    ...exception ? [`  - ${exception}`] : [],
     ...log_tail.map((line) => `    | ${line}`),
     `  - ${suggestion}`,
   ];

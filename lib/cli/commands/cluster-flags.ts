@@ -99,6 +99,7 @@ export function resultOf({ error, ...fields }: RunReport): Result {
   return {
     fields: { ...fields, findings: fields.findings.map(wordFinding) },
     error,
+    findings: fields.findings,
     exitCode: exitCodeOf(error, fields.ending),
   };
 }

@@ -1,5 +1,5 @@
 import { describePlace, printable, systemReason, toYaml } from "../../api/front-end.ts";
-import { type Problem, SparkOnK8SError } from "../../api/mod.ts";
+import { type Finding, type Problem, SparkOnK8SError } from "../../api/mod.ts";
 import { wordError } from "./advice.ts";
 import { errorDocument, EXIT, exitCodeOf } from "./failures.ts";
 import type { Io, StopSignal } from "./io.ts";
@@ -16,7 +16,12 @@ export interface Result {
   exitCode?: number;
   /** The command has shown the error's problems itself. */
   shown?: boolean;
+  /** What the error is about. */
+  findings?: readonly Finding[];
 }
+
+/** CI systems set one of these, and some also give a command a terminal whose output they keep. */
+const CI_VARIABLES = ["CI", "TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID"];
 
 const encoder = new TextEncoder();
 
@@ -97,6 +102,13 @@ export class Terminal {
     }
   }
 
+  /** The line with an exception's message, if this stream is a person's screen and not a log. */
+  exceptionOf({ exception }: Finding, stream: "stdout" | "stderr"): string | undefined {
+    const onScreen = exception && this.format === "text" && this.io[stream].isTerminal() &&
+      !CI_VARIABLES.some((name) => this.io.env(name));
+    return onScreen ? `The exception says: ${exception.message}` : undefined;
+  }
+
   /** Where a driver's log goes. */
   get logStream(): "stdout" | "stderr" {
     return this.writesDocument ? "stderr" : "stdout";
@@ -127,9 +139,12 @@ export class Terminal {
   }
 
   /** Shows the error, writes the document, and returns the exit code. */
-  finish(operation: string | undefined, { fields, error, exitCode, shown }: Result): number {
+  finish(operation: string | undefined, result: Result): number {
+    const { fields, error, exitCode, shown, findings = [] } = result;
     const failure = error ?? this.#writeError;
     if (failure && !(error && shown)) this.showError(failure);
+    const exception = error && findings[0] && this.exceptionOf(findings[0], "stderr");
+    if (exception) this.note(`  - ${exception}`);
     if (this.writesDocument) {
       const document = { schema_version: 1, operation, ...fields, error: errorDocument(failure) };
       this.write("stdout", this.format === "yaml" ? toYaml(document) : toJson(document));

@@ -160,7 +160,7 @@ function isSameWork(run: WatchedRun, { namespace, attempt_of, job, key }: Watche
 
 function finding(
   site: Site,
-  { severity, cause, origin, message, suggestion, advice, log_tail }: Finding,
+  { severity, cause, origin, message, suggestion, advice, log_tail, exception }: Finding,
 ): Html {
   return html`
     <section class="card finding ${severity}">
@@ -168,6 +168,7 @@ function finding(
         ? "Cause"
         : "Warning"} in the ${origin} <code class="chip">${cause}</code></p>
       <h2>${message}</h2>
+      ${exception && html`<p>The exception says: <code>${exception.message}</code></p>`}
       <p>${prose(site.withAdvice(suggestion, needsCommand(advice) ? advice : null))}</p>
       ${log_tail.length > 0 && html`<pre>${log_tail.join("\n")}</pre>`}
     </section>

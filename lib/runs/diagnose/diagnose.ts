@@ -93,10 +93,11 @@ function driverFindings(driver: V1Pod, outcome: Outcome, evidence: Evidence): Fi
     if (finding.cause !== "exit_code" || exitCode === undefined) return finding;
     // The waiter may have read more than is left of the log, or than this caller may.
     const saved = savedFinding(driver, "cause");
-    if (saved && saved.cause !== "exit_code") {
-      return evidence.scan.lines > 0 ? saved : { ...saved, advice: null };
-    }
-    return rootCause(driver, finding, exitCode, evidence);
+    const found = rootCause(driver, finding, exitCode, evidence);
+    if (!saved || saved.cause === "exit_code") return found;
+    if (evidence.scan.lines === 0) return { ...saved, advice: null };
+    const { cause, exception } = found;
+    return exception && cause === saved.cause ? { ...saved, exception } : saved;
   });
 }
 

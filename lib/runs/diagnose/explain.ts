@@ -1,6 +1,6 @@
 import { MASK } from "../../support/secrets.ts";
 import { isLocal } from "../executors.ts";
-import type { Cause } from "../finding.ts";
+import { type Cause, ExceptionMessage } from "../finding.ts";
 import type { Side } from "./fixes.ts";
 import type { LogScan } from "./log-scan.ts";
 import { LOSSES } from "./causes/losses.ts";
@@ -10,8 +10,8 @@ import type { Rule } from "./causes/rule.ts";
 import { RULES } from "./rules.ts";
 import type { Trace } from "./trace.ts";
 
-// A message may hold a secret that nothing marks as one. So a finding has an exception's type, its
-// place and the name that a rule picks out, and never the message itself.
+// A message may hold a secret that nothing marks as one. So a finding's text has an exception's type,
+// its place and the name that a rule picks out, and the message is kept apart.
 
 const SIGNAL_BASE = 128;
 
@@ -70,7 +70,8 @@ export function explainExit(side: Side, exitCode: number, scan: LogScan, redact:
   const known = refusalIn(trace.text) ??
     apply(RULES, { ...side, role: origin }, trace.text, redact, trace.frames);
   const message = `${exited} after ${describe(ending, scan, redact, side)}`;
-  if (known) return { ...known, message: `${known.message}. ${message}` };
+  const exception = messageOf(trace, redact);
+  if (known) return { ...known, message: `${known.message}. ${message}`, exception };
   const suggestion = "The log has the exception's message";
   return {
     code: "container_failed",
@@ -79,7 +80,16 @@ export function explainExit(side: Side, exitCode: number, scan: LogScan, redact:
     origin,
     message,
     suggestion,
+    exception,
   };
+}
+
+/** The innermost exception's own words, without its type or Spark's account of the task. */
+function messageOf({ rootMessage, type }: Trace, redact: Redact): ExceptionMessage | undefined {
+  const text = redact(rootMessage) ?? "";
+  const start = text.indexOf(`${type}:`);
+  const words = start < 0 ? "" : text.slice(start + `${type}:`.length).trim();
+  return words ? new ExceptionMessage(words) : undefined;
 }
 
 /** Such as `KeyError on an executor, at main.py:12`. */
