@@ -22,7 +22,9 @@ import {
   fillText,
   fillValues,
   type GivenParams,
+  type ParamUse,
   refuseParamsInSql,
+  usesIn,
 } from "./params.ts";
 import { kubernetesSchema, specSchema, submitSchema } from "./schema.ts";
 import type { ClusterChoice, Schedule, SubmitSettings, Text } from "./setting-types.ts";
@@ -62,6 +64,7 @@ export interface Job {
   readonly settings: Settings;
   /** Every param that its file declares, with the value for this run. */
   readonly params: BoundParams;
+  readonly paramUses: readonly ParamUse[];
   readonly shipment: Shipment;
   /** The template settings that named a file. */
   readonly templateFiles: readonly string[];
@@ -104,10 +107,13 @@ export function resolveJob(source: JobSource): Job {
   let merged = mergeLayers(layers);
   const expandsEnv = merged.expand_env !== undefined &&
     readWithSchema(v.boolean(), merged.expand_env, () => {}) === true;
+  const paramUses: ParamUse[] = [];
   const fill: Fill | undefined = isEmpty(params) ? undefined : (text, path, isKey) => {
     if (!layerOf(layers, path).takesParams) return text;
     if (isKey) report.error(path, "a param can fill a value, but not a key");
-    return fillText(text, path, params, report.error, expandsEnv);
+    const filled = fillText(text, path, params, report.error, expandsEnv);
+    paramUses.push(...usesIn(text, path, filled));
+    return filled;
   };
   // Templates take params once they are parsed, and SQL never does.
   if (fill) {
@@ -155,6 +161,7 @@ export function resolveJob(source: JobSource): Job {
     name: name ?? settings.name ?? DEFAULT_NAME,
     settings,
     params: bound,
+    paramUses,
     shipment,
     templateFiles: [...loaded.keys()].filter((key) => loaded.get(key)?.file) as string[],
     cluster: readCluster(layers, report),

@@ -24,7 +24,17 @@ export interface Param {
 export type ParamValues = Readonly<Record<string, string | number>>;
 
 /** Every param of a job, with its value. */
-export type BoundParams = Readonly<Record<string, { type: ParamType; value: string }>>;
+export type BoundParams = Readonly<
+  Record<string, { type: ParamType; value: string; isDefault: boolean }>
+>;
+
+/** A place that a param was put into. */
+export interface ParamUse {
+  param: string;
+  path: Path;
+  /** What stands there, with every param filled in. */
+  text: string;
+}
 
 /** The same, where a required param may lack its value for as long as nothing uses it. */
 export type GivenParams = Readonly<Record<string, BoundParams[string] | undefined>>;
@@ -97,7 +107,7 @@ export function bindParams(
     const fault = value === undefined ? "must be text or a number" : faultOf(param, value);
     if (own === undefined && fault) report.error([name], "is required, and no value was given");
     else if (fault) report.error([name], `the given value ${fault}`);
-    return { type: param.type, value: value! };
+    return { type: param.type, value: value!, isDefault: value === param.default };
   });
   report.throwIfFailed();
   return bound;
@@ -146,8 +156,14 @@ export function fillText(
   return isNumber ? new Unquoted(filled) : filled;
 }
 
+/** The uses of params that made `filled` of `written`. */
+export function usesIn(written: string, path: Path, filled: string | Unquoted): ParamUse[] {
+  const text = scalarText(filled) ?? "";
+  return Array.from(written.matchAll(PLACEHOLDER), ([, param]) => ({ param, path, text }));
+}
+
 /** Whether Kubernetes expands `$(NAME)` in the text at a path. */
-function isReadByKubelet(path: Path, expandsEnv: boolean): boolean {
+export function isReadByKubelet(path: Path, expandsEnv: boolean): boolean {
   const setting = String(path[0]);
   if (!setting.endsWith("_pod_template")) {
     return expandsEnv && ["app_path", "app_arguments", "spark_conf"].includes(setting);

@@ -2,6 +2,7 @@ import { markersIn, splitSql } from "../spark/sql.ts";
 import { describePlace, type Place } from "../support/errors.ts";
 import { type ReadOptions, readText } from "../support/read-file.ts";
 import type { Report } from "../support/report.ts";
+import type { Settings } from "./job.ts";
 import { type Layer, layerOf } from "./layers.ts";
 import type { BoundParams } from "./params.ts";
 import { locate, reportFileError } from "./templates.ts";
@@ -33,9 +34,10 @@ export function loadSqlFile(
 }
 
 /** The params that the SQL has markers for. No other one is sent to the driver. */
-export function paramsOfSql(sql: string, params: BoundParams): BoundParams | undefined {
+export function paramsOfSql(sql: string, params: BoundParams): Settings["sql_params"] {
   const names = new Set(splitSql(sql).statements.flatMap(markersIn).map(({ name }) => name));
-  const used = Object.entries(params).filter(([name]) => names.has(name));
+  const used = Object.entries(params).filter(([name]) => names.has(name))
+    .map(([name, { type, value }]) => [name, { type, value }]);
   return used.length > 0 ? Object.fromEntries(used) : undefined;
 }
 
