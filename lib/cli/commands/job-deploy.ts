@@ -129,6 +129,7 @@ export const jobList = defineCommand({
 
 function jobRow(job: DeployedJob): string[] {
   const { schedule, time_zone, state, next_time, last_status, last_run, active_runs } = job;
+  const next = job.blocked_since ? `blocked since ${job.blocked_since}` : next_time ?? "";
   const ago = last_run?.finished_at ? `, ${timeBetween(last_run.finished_at)} ago` : "";
   return [
     job.namespace,
@@ -136,7 +137,7 @@ function jobRow(job: DeployedJob): string[] {
     schedule === null ? "always" : withReason(schedule, time_zone),
     active_runs.map(({ status, reason }) => withReason(status, reason)).join(", "),
     last_status ? withReason(last_status, last_run?.reason ?? null) + ago : "",
-    state === "active" ? next_time ?? "" : state,
+    state === "active" ? next : state,
   ];
 }
 

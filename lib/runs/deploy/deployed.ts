@@ -130,12 +130,24 @@ function describe(cronJob: V1CronJob, runs: JobRun[]): DeployedJob {
     time_zone: scheduled ? spec!.timeZone ?? null : null,
     state: stateOf(cronJob),
     next_time: dueTimes(cronJob, 1)?.[0] ?? null,
+    blocked_since: blockedSince(cronJob, runs),
     last_status: last_run?.status as DeployedJob["last_status"] ??
       (isLost ? "Unknown" : succeededAt ? "Succeeded" : null),
     last_run,
     recent_runs,
     active_runs,
   };
+}
+
+/** Under `forbid`, Kubernetes passes over each due time and leaves the last scheduled one as it is. */
+function blockedSince(cronJob: V1CronJob, runs: JobRun[]): string | null {
+  const { spec, status } = cronJob;
+  const holder = runs.find(({ job }) =>
+    !endOfJob(job) && status?.active?.some(({ uid }) => uid === job.metadata?.uid)
+  );
+  if (!holder || spec?.concurrencyPolicy !== "Forbid") return null;
+  const [due] = dueTimes(cronJob, 1, millis(status?.lastScheduleTime)) ?? [];
+  return due && Date.parse(due) < Date.now() ? due : null;
 }
 
 /** The time that a deploy wrote as the CronJob's last, although no run started then. */

@@ -18,6 +18,8 @@ export interface DeployedJob {
   state: "active" | "suspended" | "incomplete" | "removing";
   /** When a scheduled job is next due, with its zone's offset. */
   next_time: string | null;
+  /** The first due time at which nothing started, because an active run had not ended. */
+  blocked_since: string | null;
   /** The outcome of the latest run that has ended; `Unknown` if that was not kept. */
   last_status: "Succeeded" | "Failed" | "Unknown" | null;
   /** That run, if it was kept. */
