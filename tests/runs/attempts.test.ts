@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import type { Json } from "../support/cluster.ts";
 import { APP, exited, type FakeApi, fakeApi, soon } from "../support/fake-api.ts";
 import { attempt, endJob, ofKind } from "../support/fake-jobs.ts";
 import { at, refusal } from "../support/fake-store.ts";
@@ -26,6 +27,28 @@ Deno.test("a run between two attempts has not failed, and no prune takes it", as
   const waited = await api.cli(["app", "wait", job.metadata.name, "--timeout", "0.5"]);
   assert.equal(waited.code, 5);
   assert.match(waited.stderr, new RegExp(`app wait ${job.metadata.name} `));
+});
+
+Deno.test("a list shows a run between two attempts as pending, until none is to come", async () => {
+  await using api = await fakeApi();
+  const job = await submitted(api);
+  const listed = async () =>
+    (await api.cli(["apps", "list", ...JSON_OUTPUT])).json().items
+      .map((run: Json) => run.app_id === job.metadata.name ? run.reason : run.status);
+  attempt(api, job, 7);
+  assert.deepEqual(await listed(), ["Failed", "WaitingToRetry"]);
+  attempt(api, job, 7);
+  attempt(api, job, 7);
+  assert.deepEqual(await listed(), ["Failed", "Failed", "Failed"]);
+});
+
+Deno.test("a kill that deletes an attempt with no node does not say that it is kept", async () => {
+  await using api = await fakeApi();
+  const job = await submitted(api);
+  const pod = attempt(api, job);
+  api.store.change(pod, () => [pod.spec.nodeName, pod.status] = [undefined, { phase: "Pending" }]);
+  assert.match((await api.cli(["app", "kill", job.metadata.name])).stdout, /pod was deleted/);
+  assert.deepEqual([api.pods(), job.spec.activeDeadlineSeconds], [[], 1]);
 });
 
 Deno.test("a wait takes the outcome of a Job that its lifetime removes at once", async () => {

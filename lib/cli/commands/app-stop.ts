@@ -9,7 +9,7 @@ import * as flag from "../parsing/flags.ts";
 const RESULTS: Record<StopAction, string> = {
   killed: "is being killed; its pod and log are kept",
   sidecars_killed: "had ended; its sidecars are being killed, and its outcome stands",
-  deleted: "could not be stopped in place, so it was deleted",
+  deleted: "could not be stopped in place, so its driver pod was deleted",
   none: "had already ended",
 };
 

@@ -14,7 +14,7 @@ import { podOf } from "../../pod/template.ts";
 import type { V1Job, V1Pod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { listJobs, summarizeJob } from "../attempts.ts";
+import { endOfJob, listJobs, summarizeJob } from "../attempts.ts";
 import { diagnoseRun } from "../diagnose/diagnose.ts";
 import { endOf } from "../diagnose/findings.ts";
 import {
@@ -22,6 +22,7 @@ import {
   DRIVER_SELECTOR,
   isDriver,
   jobOwning,
+  killTarget,
   paramsOf,
   type Root,
 } from "../driver.ts";
@@ -149,10 +150,19 @@ export function completeEntries(ofPods: Entry[], { jobs, records }: JobsAndRecor
     }
     return byRoot.get(uid)!;
   }
+  const upcoming = new Map<Entry, number>();
   for (const job of jobs) {
     const alone = (): Entry =>
       entryOf(summarizeJob({ job, attempts: [] }), podOf(job).metadata!.labels!);
-    for (const entry of ownOr(job.metadata!.uid!, alone)) markedBy(job, entry);
+    const own = ownOr(job.metadata!.uid!, alone);
+    // Between two attempts the pods alone would show a run that has failed.
+    if (own.every(({ run }) => run.has_pod && run.status === "Failed") && willRetry(job)) {
+      const entry = alone();
+      Object.assign(entry.run, WAITING_TO_RETRY, { has_pod: false });
+      upcoming.set(entry, Math.max(...own.map(createdAt)) + 1);
+      own.push(entry);
+    }
+    for (const entry of own) markedBy(job, entry);
   }
   for (const record of records) {
     const alone = (): Entry => entryOf(record.summary, labelsOfRecord(record), record.findings);
@@ -164,10 +174,24 @@ export function completeEntries(ofPods: Entry[], { jobs, records }: JobsAndRecor
     }
   }
   const entries = [...byRoot.values()].flat();
-  const age = ({ run }: Entry): number => Date.parse(run.created_at);
+  const age = (entry: Entry): number => upcoming.get(entry) ?? createdAt(entry);
   entries.sort((a, b) => age(a) - age(b) || (a.run.attempt ?? 0) - (b.run.attempt ?? 0));
   relateAttempts(entries);
   return entries;
+}
+
+const WAITING_TO_RETRY = { status: "Pending", pod_phase: "Pending", reason: "WaitingToRetry" };
+
+function createdAt({ run }: Entry): number {
+  return Date.parse(run.created_at);
+}
+
+/** Whether another attempt follows, if the latest has failed. The Job may still count that as active. */
+function willRetry(job: V1Job): boolean {
+  const { failed = 0, active = 0, conditions = [] } = job.status ?? {};
+  const isEnding = endOfJob(job) || killTarget(job) || job.metadata?.deletionTimestamp ||
+    conditions.some(({ type, status }) => type === "FailureTarget" && status === "True");
+  return !isEnding && failed + active <= (job.spec?.backoffLimit ?? 0);
 }
 
 export function durationOf({ started_at, finished_at, status }: RunSummary): number | null {

@@ -123,7 +123,7 @@ export async function killWhole(api: Api, named: Root, options: KillOptions): Pr
   const action = await killDriver(api, live, options);
   if (action !== "deleted") return action === "none" ? "killed" : action;
   await stopJob(api, root, "driver", PAST_DEADLINE, retries);
-  return "killed";
+  return "deleted";
 }
 
 const PAST_DEADLINE = { activeDeadlineSeconds: 1 };
