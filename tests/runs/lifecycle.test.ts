@@ -148,6 +148,29 @@ Deno.test("logs prints all, or a tail, or why there is no log", async () => {
   assert.deepEqual([code, stdout], [0, "one\ntwo\nthree\n"]);
 });
 
+Deno.test("a log that lacks its beginning says so, and a slow start does not", async () => {
+  await using api = await fakeApi();
+  const pod = await api.submit();
+  const executor = api.addExecutor(pod);
+  executor.metadata.labels["spark-exec-id"] = "1";
+  api.report(pod, "Succeeded", { driver: exited(0) });
+  api.report(executor, "Succeeded", { executor: exited(0) });
+  const read = (text: string, ...words: string[]) => {
+    api.logs[pod.metadata.name] = api.logs[executor.metadata.name] = text;
+    return api.cli(["app", ...words, idOf(pod)]);
+  };
+  assert.equal((await read("row 1\n", "logs")).stderr, "");
+  assert.match((await read("", "logs")).stderr, /The log is empty.*last rotated/);
+
+  api.rotatedAt[pod.metadata.name] = api.rotatedAt[executor.metadata.name] = at(-20);
+  for (const words of [["logs"], ["logs", "--executor=1"], ["wait", "--logs"]]) {
+    const { code, stdout, stderr } = await read("row 90210\n", ...words);
+    assert.deepEqual([code, stdout], [0, "row 90210\n"]);
+    assert.match(stderr, /beginning is missing: its first line came 1m\d+s after.*last rotated/);
+  }
+  assert.equal((await read("INFO SparkContext: Running Spark version 4.1.2\n", "logs")).stderr, "");
+});
+
 Deno.test("list pages through runs, of one namespace or of all", async () => {
   await using api = await fakeApi();
   const pod = await api.submit();

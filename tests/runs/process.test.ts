@@ -15,6 +15,7 @@ const textOf = (second: number) =>
 /** Serves 100 kB for each second of a log, and cuts a reply in mid-line at each of `cuts`. */
 function longLog(seconds: number, cuts: number[] = []) {
   return async ({ query }: Call, response: Response) => {
+    if (query.has("limitBytes")) return void response.end(textOf(0)[0]);
     const first = (Date.parse(query.get("sinceTime") ?? "") - START) / 1000 || 0;
     for (
       let second = Math.max(0, Math.floor(first));

@@ -11,6 +11,8 @@ export async function fakeApi() {
   const store = new FakeStore();
   /** By pod name. */
   const logs: Record<string, string> = {};
+  /** By pod name, the time of a log's lines if that is not their container's start. */
+  const rotatedAt: Record<string, string> = {};
   const watchers = new Set<() => void>();
   store.onChange = () => watchers.forEach((catchUp) => catchUp());
 
@@ -27,8 +29,12 @@ export async function fakeApi() {
   }
 
   function log({ path, query }: Call, response: Response) {
-    const stamp = query.has("timestamps") ? "2030-01-01T00:00:00.000000000Z " : "";
-    const lines = logs[parsePath(path).name]?.match(/.*\n|.+/g) ?? [];
+    const { name } = parsePath(path);
+    const { running, terminated } = pods().find(({ metadata }) => metadata.name === name)?.status
+      ?.containerStatuses?.find((it: Json) => it.name === query.get("container"))?.state ?? {};
+    const time = rotatedAt[name] ?? (running ?? terminated)?.startedAt ?? at();
+    const stamp = query.has("timestamps") ? time.replace("Z", ".000000000Z ") : "";
+    const lines = logs[name]?.match(/.*\n|.+/g) ?? [];
     const tail = lines.slice(
       Math.max(0, lines.length - Number(query.get("tailLines") ?? Infinity)),
     );
@@ -51,6 +57,7 @@ export async function fakeApi() {
   return Object.assign(server, {
     store,
     logs,
+    rotatedAt,
     streams,
     pods,
     start,

@@ -16,12 +16,14 @@ import {
   listExecutors,
 } from "../executors.ts";
 import { watchDriver } from "../find.ts";
+import { missingStart } from "./rotation.ts";
 
 interface ExecutorLogOptions {
   executor: number | "all";
   follow?: boolean;
   tail?: number;
   container?: string;
+  on_gap(message: string): void;
 }
 
 /** The log of one executor as it is, or the lines of all, each after its executor's number. */
@@ -43,7 +45,11 @@ export async function* executorLogs(
   async function copy(pod: V1Pod, container: string): Promise<void> {
     const { namespace, name, uid } = pod.metadata!;
     const target = { namespace: namespace!, pod: name!, uid, container, follow, tail };
-    const log = containerLog(api, target, reading);
+    const onWarning = (text: string): void =>
+      options.on_gap(`Executor ${executorId(pod)}: ${text}`);
+    const gap = await missingStart(api, pod, container, reading.signal);
+    if (gap) onWarning(gap);
+    const log = containerLog(api, target, { ...reading, onWarning });
     try {
       for await (const bytes of executor === "all" ? labelled(log, executorId(pod)) : log) {
         await writer.write(bytes);

@@ -1,7 +1,8 @@
 import { abortable } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { driverLog, runOf } from "../driver.ts";
+import { driverContainer, driverLog, runOf } from "../driver.ts";
 import type { WaitContext } from "./context.ts";
+import { missingStart } from "./rotation.ts";
 
 /** Once the outcome is known, a log that has gone quiet for this long is not waited for. */
 const DRAIN_IDLE_MS = 30_000;
@@ -43,6 +44,8 @@ export class LogRelay implements Disposable {
     const onWarning = (message: string): void => say("warning", { reason: "LogRotated", message });
     const reading = { ...this.#wait.retries(this.#stop.signal), onWarning };
     try {
+      const gap = await missingStart(api, pod, driverContainer(pod), reading.signal);
+      if (gap) onWarning(gap);
       for await (const bytes of driverLog(api, pod, { follow: true }, reading)) {
         // A slow reader is not a stalled log.
         this.#lastActive = Infinity;

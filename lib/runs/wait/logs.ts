@@ -17,6 +17,7 @@ import type { RunSelector } from "../types.ts";
 import { WaitContext } from "./context.ts";
 import { executorLogs } from "./executor-logs.ts";
 import { followRun } from "./machine.ts";
+import { missingStart } from "./rotation.ts";
 import type { WaitOptions } from "./types.ts";
 
 /** Which part of which log to read. */
@@ -32,6 +33,11 @@ export interface LogOptions extends Pick<WaitOptions, "signal" | "api_timeout" |
    * `[executor N] `, and following takes in new executors until the driver ends.
    */
   executor?: number | "all";
+  /**
+   * Is told that lines are missing, as after the kubelet has rotated the log, before the lines that
+   * follow them. Without it, the client's `on_warning` is told.
+   */
+  on_gap?: (message: string) => void;
 }
 
 export async function* runLog(
@@ -47,9 +53,9 @@ export async function* runLog(
     if (attempt === 3) onWarning(`${error.message}; retrying`);
   };
   const retries = { ...follow ? patient : briefRetries(options), onWarning, onRetry };
-  const { executor } = options;
+  const { executor, on_gap = onWarning } = options;
   if (executor !== undefined) {
-    return yield* executorLogs(api, driver, { ...options, executor }, retries);
+    return yield* executorLogs(api, driver, { ...options, executor, on_gap }, retries);
   }
   checkContainer(driver, container);
   if (!hasRun(driver, container)) {
@@ -58,7 +64,9 @@ export async function* runLog(
     onWarning(`${absence.message}; waiting for it to start`);
     await awaitStart(api, driver, container, options, onWarning);
   }
-  yield* driverLog(api, driver, options, retries);
+  const gap = await missingStart(api, driver, container, signal);
+  if (gap) on_gap(gap);
+  yield* driverLog(api, driver, options, { ...retries, onWarning: on_gap });
 }
 
 function checkContainer({ spec }: V1Pod, container: string): void {
