@@ -48,6 +48,18 @@ Deno.test("a live list has the same runs, causes and filters as a listing", asyn
   assert.throws(() => filterRuns(runs, { selector: "a b" }), OptionError);
 });
 
+Deno.test("a live list outlasts a dead watch, and says when a listing hangs", async () => {
+  await using api = await fakeApi();
+  const pod = await api.submit();
+  api.streams["WATCH pods"] = (_, response) => response.flushHeaders();
+  await using live = watching(api);
+  await live.until("the run is there", ({ runs }) => runs.length === 1);
+  api.on("LIST jobs", () => "hold");
+  api.report(pod, "Succeeded", { driver: exited(0) });
+  await live.until("its end is seen", ({ runs }) => runs[0].status === "Succeeded");
+  await live.until("it is lost", ({ lost }) => lost);
+});
+
 Deno.test("a live list says when the cluster is lost, and catches up afterwards", async () => {
   await using api = await fakeApi();
   const pod = await api.submit();

@@ -43,12 +43,14 @@ export interface RunList {
 
 /** A watch is silent both when nothing happens and when the network is gone, so this asks. */
 const [PULSE_MS, PULSE_LIMIT_MS] = [3000, 7000];
+/** A watch that has died unnoticed, or a listing that hangs, leaves the runs no older than this. */
+const STALE_MS = 10_000;
 /** One cut connection is no outage. */
 const RETRY_MS = 500;
 const RECONNECT_MS = 1000;
 /** A submitter may list Jobs and records, but not watch them. */
 const REREAD_MS = 5000;
-/** Reading them takes at most one part in this many of the time. */
+/** Reading them takes one part in this many of the time, unless they would then grow stale. */
 const REREAD_SHARE = 10;
 const [MAX_DIAGNOSED, DIAGNOSIS_MS] = [100, 20_000];
 /** Changes that come closer together than this are given as one. */
@@ -118,9 +120,7 @@ class RunWatch {
         ]);
       } catch (error) {
         if (!this.#others || outer.aborted || !(error instanceof SparkOnK8SError)) throw error;
-        const message = error.message.replace(/; gave up after .*/, "");
-        this.#lost = { since: this.#lost?.since ?? new Date().toISOString(), message };
-        this.#changes.notify();
+        this.#markLost(error.message.replace(/; gave up after .*/, ""));
       } finally {
         failed.abort();
       }
@@ -128,9 +128,14 @@ class RunWatch {
     }
   }
 
+  #markLost(message: string): void {
+    this.#lost = { since: this.#lost?.since ?? new Date().toISOString(), message };
+    this.#changes.notify();
+  }
+
   async #watchPods(signal: AbortSignal, onSynced: () => void): Promise<void> {
     const selection = { path: pathOf("pods", this.#namespace), labelSelector: DRIVER_SELECTOR };
-    const retries = { signal, timings: { giveUpMs: RETRY_MS } };
+    const retries = { signal, timings: { giveUpMs: RETRY_MS, stallMs: STALE_MS } };
     const pods = new Map<string, Entry>();
     for await (const event of watch<V1Pod>(this.#api, selection, retries)) {
       if (event.type === "synced") {
@@ -168,10 +173,15 @@ class RunWatch {
   async #reread(signal: AbortSignal): Promise<void> {
     for await (const _ of this.#rereads.follow(signal, REREAD_MS)) {
       const began = performance.now();
-      this.#others = await readJobsAndRecords(this.#api, this.#namespace, { signal });
+      const overdue = setTimeout(
+        () => this.#markLost(`${this.#api.server} has not answered for ${STALE_MS / 1000} s`),
+        STALE_MS,
+      );
+      this.#others = await readJobsAndRecords(this.#api, this.#namespace, { signal })
+        .finally(() => clearTimeout(overdue));
       this.#lost = null;
       this.#changes.notify();
-      await sleep((performance.now() - began) * REREAD_SHARE, signal);
+      await sleep(Math.min(STALE_MS, (performance.now() - began) * REREAD_SHARE), signal);
     }
   }
 
