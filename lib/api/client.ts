@@ -35,7 +35,7 @@ import type { Run, RunDetails, RunSelector } from "../runs/types.ts";
 import type { LogOptions } from "../runs/wait/logs.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import { asRunError } from "../support/abort.ts";
-import { describeProblem, SparkOnK8SError } from "../support/errors.ts";
+import { type Advice, describeProblem, SparkOnK8SError } from "../support/errors.ts";
 import { plural } from "../support/text.ts";
 import type { ReportOptions, TuneOptions } from "./analysis.ts";
 import { Connections, preferCluster } from "./connections.ts";
@@ -218,6 +218,15 @@ export class SparkOnK8S implements Disposable {
     return this.#call(
       options,
       (it, api) => it.listDeployedJobs(api, this.#scope(options), options),
+    );
+  }
+
+  /** Where else to look when a listing is empty: in the context's namespace, if that is another. */
+  adviseNamespace(options: ListOptions = {}): Promise<Advice[]> {
+    const searched = this.#scope(options);
+    return this.#call(
+      options,
+      (it, api) => searched ? it.adviseContextNamespace(api, searched) : [],
     );
   }
 

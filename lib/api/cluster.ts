@@ -19,3 +19,4 @@ export { deployJob } from "../runs/deploy/deploy.ts";
 export { listDeployedJobs } from "../runs/deploy/deployed.ts";
 export { undeployJob } from "../runs/deploy/retire.ts";
 export { watchRuns } from "../runs/manage/watch-runs.ts";
+export { adviseContextNamespace } from "../kube/api.ts";

@@ -22,6 +22,8 @@ export interface ApiRequest {
 export interface Api extends Disposable {
   /** The kubeconfig context, or `in-cluster`. */
   readonly context: string;
+  /** The namespace that the context names. Nothing defaults to it. */
+  readonly contextNamespace?: string;
   readonly server: string;
   /** Resolves to the JSON reply, or throws an `ApiError`. */
   request<Reply>(request: ApiRequest): Promise<Reply>;
@@ -58,6 +60,25 @@ export class ApiError extends SparkOnK8SError {
 
 export function hasStatus(error: unknown, status: number): error is ApiError {
   return error instanceof ApiError && error.failure.status === status;
+}
+
+/** kubectl would have looked in the context's namespace, so its user may expect that. */
+export function adviseContextNamespace(api: Api, searched: string): Advice[] {
+  const { context, contextNamespace: namespace } = api;
+  return namespace && namespace !== searched
+    ? [{ action: "use_namespace", context, namespace }]
+    : [];
+}
+
+/** The error for something that is not in the namespace that was searched. */
+export function notFoundIn(
+  api: Api,
+  namespace: string,
+  message: string,
+  ...more: Advice[]
+): SparkOnK8SError {
+  const advice = [...adviseContextNamespace(api, namespace), ...more];
+  return new SparkOnK8SError("not_found", `${message} (context ${api.context})`, { advice });
 }
 
 /** The path of a namespaced collection in the core group, or of one object or subresource in it. */

@@ -1,6 +1,6 @@
 import { appIdOf, driverPodName, LABELS } from "../job/run-identity.ts";
 import { SERVER_LABEL } from "../job/server.ts";
-import { type Api, corePath } from "../kube/api.ts";
+import { type Api, corePath, notFoundIn } from "../kube/api.ts";
 import {
   briefRetries,
   type CallOptions,
@@ -75,10 +75,8 @@ export async function findRun(
     selector.onNamed?.(run);
     return await findRun(api, run, options);
   }
-  const message = `No run ${
-    JSON.stringify(app_id)
-  } in namespace ${namespace} (context ${api.context})`;
-  throw new SparkOnK8SError("not_found", message, { advice: [{ action: "list_all" }] });
+  const message = `No run ${JSON.stringify(app_id)} in namespace ${namespace}`;
+  throw notFoundIn(api, namespace, message, { action: "list_all" });
 }
 
 /** The runs of the job that a selector names, newest first. Its servers count only if it has no other. */

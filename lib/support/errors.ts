@@ -40,6 +40,7 @@ export type Advice =
   | { action: "doctor" | "prune"; namespace: string }
   | { action: "undeploy"; namespace: string; name: string }
   | { action: "rerun"; rerun: "failed" | "finished" }
+  | { action: "use_namespace"; context: string; namespace: string }
   | { action: "diff_with_commit" }
   | { action: "list_all" | "choose_cluster" | "choose_context" | "assess_operator" };
 

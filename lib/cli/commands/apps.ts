@@ -10,7 +10,7 @@ import { table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand, refuseTogether } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
-import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 const SCOPE_FLAGS = {
@@ -46,9 +46,7 @@ export const appsList = defineCommand({
       if (terminal.writesDocument) return { fields: { items } };
       if (items.length === 0) {
         const isFiltered = scope.status?.length || (scope.since ?? scope.name ?? scope.selector);
-        return terminal.note(
-          `No ${isFiltered ? "such " : ""}runs in ${namespace ?? "any namespace"}`,
-        );
+        return await noteEmpty(terminal, client, namespace, `No ${isFiltered ? "such " : ""}runs`);
       }
       const rows = items.map((run) => runRow(run, namespace === null));
       terminal.print(table(filledColumns([HEADINGS, ...rows]), { heading: terminal.style.bold }));
@@ -134,6 +132,8 @@ export const appsPrune = defineCommand({
       ]);
       if (rows.length > 1) terminal.print(table(rows, { heading: terminal.style.bold }));
       terminal.print(summary(report));
+      const sawAny = report.items.length > 0 || Object.values(report.excluded).some(Boolean);
+      if (!sawAny) await noteEmpty(terminal, client, namespace, "No runs");
       const problems = report.items.flatMap(({ app_id, error }) =>
         error ? [{ message: `Cannot delete run ${app_id}: ${error.message}` }] : []
       );

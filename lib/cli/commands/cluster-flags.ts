@@ -5,7 +5,7 @@ import {
   SparkOnK8S,
   type WaitOptions,
 } from "../../api/mod.ts";
-import { wordFinding } from "../output/advice.ts";
+import { withAdvice, wordFinding } from "../output/advice.ts";
 import { asFailure, exitCodeOf } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import type { FlagValues } from "../parsing/flags.ts";
@@ -44,6 +44,18 @@ export async function withFields(
 ): Promise<Result> {
   const result = await work().catch((error: unknown): Result => ({ error: asFailure(error) }));
   return { ...result, fields: { ...fields, ...result?.fields } };
+}
+
+/** Says that a listing found nothing in a namespace or, with null, in any. */
+export async function noteEmpty(
+  terminal: Terminal,
+  client: SparkOnK8S,
+  namespace: string | null,
+  nothing: string,
+): Promise<void> {
+  if (terminal.writesDocument) return;
+  const advice = namespace === null ? [] : await client.adviseNamespace({ namespace });
+  terminal.note(withAdvice(`${nothing} in ${namespace ?? "any namespace"}`, ...advice));
 }
 
 const SECONDS = "SECONDS";

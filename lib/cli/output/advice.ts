@@ -30,6 +30,8 @@ function describeAdvice(advice: Advice): string {
       return `To stop it for good: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
     case "rerun":
       return `To start another attempt, submit with --rerun ${advice.rerun}`;
+    case "use_namespace":
+      return `Context ${advice.context} has another namespace; to look there, pass -n ${advice.namespace}`;
     case "list_all":
       return "To see all runs: spark-on-k8s apps list --all-namespaces";
     case "choose_cluster":

@@ -19,6 +19,7 @@ import {
 /** What one context says. */
 export interface Access {
   context: string;
+  namespace?: string;
   cluster: Entry<ClusterSettings>;
   user?: Entry<UserSettings>;
 }
@@ -50,9 +51,10 @@ export class Kubeconfig {
         action: "choose_context",
       });
     }
-    const { cluster, user } = this.#entry("context", context, contextSchema).settings;
+    const { cluster, user, namespace } = this.#entry("context", context, contextSchema).settings;
     return {
       context,
+      namespace: namespace ?? undefined,
       cluster: this.#entry("cluster", cluster, clusterSchema),
       user: user ? this.#entry("user", user, userSchema) : undefined,
     };

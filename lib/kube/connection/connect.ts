@@ -38,6 +38,7 @@ export function connect(choice: ClusterChoice, options: ConnectOptions = {}): Co
   const plugin = { env, warn, signal: lifetime.signal, timeoutMs: options.pluginTimeoutMs };
   return new Connection({
     context: access.context,
+    contextNamespace: access.namespace,
     endpoint,
     agent: new Agent(endpoint, connectTimeoutMs),
     credentials: credentialsOf(access, endpoint, plugin),

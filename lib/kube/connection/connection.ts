@@ -13,6 +13,7 @@ import type { HeaderMap } from "./user.ts";
 
 interface ConnectionParts {
   context: string;
+  contextNamespace?: string;
   endpoint: Endpoint;
   agent: Agent;
   credentials: Credentials;
@@ -29,6 +30,7 @@ type Reader<T> = (reply: http.IncomingMessage) => T | Promise<T>;
 
 export class Connection implements Api {
   readonly context: string;
+  readonly contextNamespace?: string;
   readonly server: string;
   readonly #parts: ConnectionParts;
   readonly #route: string;
@@ -37,6 +39,7 @@ export class Connection implements Api {
   constructor(parts: ConnectionParts) {
     this.#parts = parts;
     this.context = parts.context;
+    this.contextNamespace = parts.contextNamespace;
     this.server = serverOf(parts.endpoint);
     this.#route = routeOf(parts.endpoint);
   }
