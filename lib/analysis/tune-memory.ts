@@ -8,7 +8,7 @@ import { type Application, executorsOf } from "./log/application.ts";
 import { driverFootprint, executorFootprint, type Footprint, largestResult } from "./memory.ts";
 import { most } from "./numbers.ts";
 import type { ObservedRun, Shortage } from "./run.ts";
-import type { Size } from "../spark/run-size.ts";
+import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 
 /** What a run shows to be needed, in MiB. */
 export interface Need {
@@ -27,8 +27,6 @@ const MARGIN = 1.25;
 const SMALLEST_HEAP = { driver: 512, executor: 768 };
 const HEAP_PER_CORE = 384;
 const BUFFERS_PER_CORE = 64;
-/** A run that died does not show how much it lacked. One that succeeds can then be trimmed. */
-const AFTER_DEATH = 3;
 /** A result grows by about this much as Python's objects. */
 const PYTHON_RESULT_GROWTH = 12;
 
@@ -51,11 +49,9 @@ export function needsOf(run: ObservedRun, role: Role, job: Size, crowding: numbe
   }
   for (const shortage of run.shortages.filter((each) => each.role === role)) {
     const part = shortage.part === "python" && size.pyspark === 0 ? "overhead" : shortage.part;
-    const had = part === "python" ? size.pyspark : size[part];
-    // Python may also have been using what the heap left free.
-    const next = Math.max(AFTER_DEATH * had, part === "overhead" ? 2 * had + size.heap : 0);
-    const reason = `${describeShortage(shortage)} with ${mib(had)}`;
-    needs[part] = { mib: next, reason, isFloor: true };
+    const key = part === "python" ? "pyspark" : part;
+    const reason = `${describeShortage(shortage)} with ${mib(size[key])}`;
+    needs[part] = { mib: sizeAfterShortage(size, key), reason, isFloor: true };
   }
   return needs;
 }

@@ -8,7 +8,7 @@ import { costOf, HOUR_MS, most, rounded } from "./numbers.ts";
 import { coreArrivals, coreTime, timeWithoutExecutors } from "./occupancy.ts";
 import { Replay } from "./replay.ts";
 import type { ObservedRun } from "./run.ts";
-import type { Size } from "../spark/run-size.ts";
+import { roundUp, type Size } from "../spark/run-size.ts";
 import { suggestLocalMode } from "./tune-local.ts";
 import { type Need, needsOf } from "./tune-memory.ts";
 import type { Prices, RunEstimate, SettingAdvice, TunedSettings, Tuning } from "./types.ts";
@@ -27,7 +27,6 @@ interface Replayable {
 }
 
 const PYSPARK_MEMORY = "spark_conf.spark.executor.pyspark.memory";
-const STEP_MIB = 64;
 /** A smaller cut is not worth a change. */
 const WORTH_CUTTING = 0.9;
 /** Fewer executors may add this share of time. */
@@ -122,7 +121,7 @@ function adviseSize(
   );
   const [need] = needs.toSorted((left, right) => right.mib - left.mib);
   if (!need) return keep(whyNone, true);
-  const advised = Math.ceil(need.mib / STEP_MIB) * STEP_MIB;
+  const advised = roundUp(need.mib);
   if (need.mib <= current) {
     if (needs.every(({ isFloor }) => isFloor)) return keep(need.reason, true);
     if (advised > WORTH_CUTTING * current) return keep(need.reason, false);

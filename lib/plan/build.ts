@@ -30,7 +30,12 @@ import { buildDriverPod } from "./steps/driver-pod.ts";
 import { addExecutorPod } from "./steps/executor-pod.ts";
 import { reserveGang } from "./steps/gang.ts";
 import { addIdentity } from "./steps/identity.ts";
-import { adoptIndirectConf, bringsDefaultsFile, pinExecutorSize } from "./steps/indirect-conf.ts";
+import {
+  adoptIndirectConf,
+  bringsDefaultsFile,
+  checkInitialHeap,
+  pinExecutorSize,
+} from "./steps/indirect-conf.ts";
 import { addLocalMode, warnOfWhatTasksLack } from "./steps/local-mode.ts";
 import { checkPitfalls } from "./steps/pitfalls.ts";
 import { joinQueue } from "./steps/queue.ts";
@@ -124,6 +129,7 @@ function runSteps(job: Job, id: RunId): Parts {
   const [executor, counts] = [sizeExecutor(conf), countExecutors(conf)];
   const runsTasks = job.settings.local_mode && counts.maximum === 0;
   const driver = sizeDriver(conf, runsTasks ? executor.memory : undefined);
+  checkInitialHeap(context, driver);
   pinExecutorSize(context, executor);
   speedUpStart(context, counts);
   const hasDefaultsFile = bringsDefaultsFile(context);

@@ -44,3 +44,18 @@ export function sizeOf(role: Role, conf: (key: string) => string | undefined): S
   const hasOverheadFactor = conf(keys.overhead) === undefined;
   return { cores, heap, overhead, hasOverheadFactor, pyspark, cpuRequest, memoryRequest };
 }
+
+/**
+ * What to ask for, in MiB, after a part of the memory ran out. A run that died does not show how
+ * much it lacked, so the step is large. One that succeeds can then be trimmed.
+ */
+export function sizeAfterShortage(size: Size, part: "heap" | "overhead" | "pyspark"): number {
+  // Python may also have been using what the heap left free.
+  const spare = part === "overhead" ? Math.max(size.overhead, size.heap) : size[part];
+  return roundUp(2 * size[part] + spare);
+}
+
+/** Advised sizes are multiples of 64 MiB. */
+export function roundUp(mib: number): number {
+  return Math.ceil(mib / 64) * 64;
+}

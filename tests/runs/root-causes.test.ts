@@ -29,9 +29,9 @@ const CASES: [string, string, RegExp, (number | "running")?][] = [
   ["broadcast-timeout", "broadcast_timeout driver", /broadcastTimeout from 1 to 300/],
   ["task-size", "task_too_large driver", /maxSize from 128 to 256,/],
   ["kryo", "kryo_buffer_full driver", /buffer.max from 64m to 128m/],
-  ["direct-memory", "native_memory_full driver", /driver_resources.memory_overhead from 512 to 1024/],
-  ["driver-heap", "heap_full driver", /driver_resources.memory from 1024 to 2048 MiB/],
-  ["executor-heap", "heap_full executor", /executor_resources.memory from 1024 to 2048 MiB/],
+  ["direct-memory", "native_memory_full driver", /driver_resources.memory_overhead from 512 to 2048/],
+  ["driver-heap", "heap_full driver", /driver_resources.memory from 1024 to 3072 MiB/],
+  ["executor-heap", "heap_full executor", /executor_resources.memory from 1024 to 3072 MiB/],
   ["python-worker", "python_worker_crashed executor", /executor_resources.memory_overhead from 512/],
   ["python-memory", "python_memory_full driver", /after MemoryError at mem.py:1/],
   ["disk-full", "disk_full executor", /at main.py:4.*spark-local-dir-/],
@@ -139,8 +139,8 @@ Deno.test("a fix starts from the job's own values", async () => {
     ...["--executor-memory", "8g", "--conf", "spark.driver.maxResultSize=2m"],
   );
   const fix = async (name: string) => (await run.findings(realLog(name)))[0].suggestion;
-  assert.match(await fix("executor-heap"), /from 8192 to 16384 MiB/);
-  assert.match(await fix("python-worker"), /from 512 to 3277 MiB/);
+  assert.match(await fix("executor-heap"), /from 8192 to 24576 MiB/);
+  assert.match(await fix("python-worker"), /from 512 to 9216 MiB/);
   assert.match(await fix("result-size"), /from 2m to 10m/);
 });
 

@@ -2,6 +2,7 @@ import type { Role } from "../../pod/template.ts";
 import { DYNAMIC, KEYS, RESOURCE_TYPE } from "../../spark/keys.ts";
 import { type ConfEntry, sameValue } from "../../spark/conf.ts";
 import { STREAMING_DYNAMIC } from "../../spark/counts.ts";
+import { heapOptionsIn } from "../../spark/heap-options.ts";
 import type { Sizing } from "../../spark/sizing.ts";
 import type { Path } from "../../support/data.ts";
 import { DRIVER_ENV, EXECUTOR_ENV } from "./credentials.ts";
@@ -82,6 +83,24 @@ export function pinExecutorSize(context: BuildContext, { memory, resources }: Si
   if (conf.get(RESOURCE_TYPE) === "python") conf.setDefault("spark.executor.pyspark.memory", "0");
   for (const family of ["spark.memory.offHeap.", DYNAMIC, STREAMING_DYNAMIC]) {
     conf.setDefault(`${family}enabled`, "false");
+  }
+}
+
+/**
+ * The driver's JVM does not start if its initial heap is above its largest. The last option wins,
+ * and the image gives executors an -Xms after the job's own.
+ */
+export function checkInitialHeap(context: BuildContext, { memory: { heap } }: Sizing): void {
+  for (const source of OPTION_SOURCES) {
+    const { value = "", origin = [] } = lookUp(context, source) ?? {};
+    const initial = heapOptionsIn(value).findLast(({ isYoung }) => !isYoung);
+    if (!initial) continue;
+    if (initial.mib <= heap) return;
+    return context.report.error(
+      origin,
+      `${initial.text} is more than the driver's heap of ${heap} MiB, so the JVM would not start; ` +
+        `remove it, or raise driver_resources.memory to ${initial.mib}`,
+    );
   }
 }
 

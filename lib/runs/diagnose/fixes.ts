@@ -1,8 +1,7 @@
 import type { Role } from "../../pod/template.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
-import { type Size, sizeOf } from "../../spark/run-size.ts";
-import { clusterModeFactor } from "../../spark/sizing.ts";
+import { type Size, sizeAfterShortage, sizeOf } from "../../spark/run-size.ts";
 import { parseSize } from "../../spark/values.ts";
 import { MIB } from "../../support/read-file.ts";
 import { driverConf, sparkContainer } from "../driver.ts";
@@ -63,13 +62,13 @@ function sizeAt({ driver, role }: Side): Size {
 
 export function raiseHeap(side: Side, otherwise = ""): Fix {
   const [setting, now] = [`${side.role}_resources.memory`, sizeAt(side).heap];
-  return { setting, suggestion: `Raise ${setting} from ${now} to ${2 * now} MiB${otherwise}` };
+  const next = sizeAfterShortage(sizeAt(side), "heap");
+  return { setting, suggestion: `Raise ${setting} from ${now} to ${next} MiB${otherwise}` };
 }
 
-/** At least to the share of the heap that Spark itself gives Python. */
 export function raiseOverhead(side: Side): Fix {
   const [setting, now] = [`${side.role}_resources.memory_overhead`, sizeAt(side).overhead];
-  const next = Math.max(2 * now, 1024, Math.ceil(clusterModeFactor("python") * sizeAt(side).heap));
+  const next = sizeAfterShortage(sizeAt(side), "overhead");
   const suggestion = `Raise ${setting} from ${now} to ${next} MiB. ` +
     "It covers Python and all else outside the JVM's heap";
   return { setting, suggestion };
