@@ -12,22 +12,30 @@ import type { Connection } from "./connect.ts";
 import { carry, type PodPort } from "./port-forward.ts";
 import { checkForwarding, type Tunnel } from "./tunnel.ts";
 
+const TRY_AGAIN = {
+  "content-type": "text/plain; charset=utf-8",
+  "cache-control": "no-store",
+  refresh: "2",
+};
+
 /**
  * A pod's web server on loopback, for one browser. Opening `path` sets a cookie, without which
  * nothing is forwarded. Browsers send cookies to every port of a host, so none passes either way.
+ * While the port does not answer, the browser is shown the text `waiting`, and tries again.
  */
 export async function openGuardedTunnel(
   api: Connection,
   target: PodPort,
-  { port = 0, signal, onWarning }: {
+  { port = 0, signal, onWarning, waiting }: {
     port?: number;
     signal?: AbortSignal;
     onWarning(text: string): void;
+    waiting: string;
   },
 ): Promise<Tunnel & { path: string }> {
   await checkForwarding(api, target, signal);
   const forward = (local: Duplex): void =>
-    void carry(api, target, local, onWarning).catch((error: Error) => {
+    void carry(api, target, local, () => {}).catch((error: Error) => {
       onWarning(error.message);
       local.destroy(error);
     });
@@ -41,7 +49,7 @@ export async function openGuardedTunnel(
       const setCookie = `${cookie}; Path=/; HttpOnly; SameSite=Strict; Max-Age=86400`;
       response.writeHead(303, { location: "/", "set-cookie": setCookie }).end();
     } else if (isOurs && headers.cookie?.split("; ").includes(cookie) && isPlain(request)) {
-      relay(request, response, forward);
+      relay(request, response, forward, waiting);
     } else response.writeHead(403, { "content-type": "text/plain" }).end("Forbidden\n");
   });
   await once(server.listen(port, "127.0.0.1"), "listening")
@@ -67,10 +75,13 @@ function relay(
   request: IncomingMessage,
   response: ServerResponse,
   forward: (local: Duplex) => void,
+  waiting: string,
 ): void {
   const [near, far] = duplexPair();
-  const fail = (): void =>
-    void (response.headersSent ? response.destroy() : response.writeHead(502).end("No answer\n"));
+  const fail = (): void => {
+    if (!response.headersSent) response.writeHead(503, TRY_AGAIN).end(`${waiting}\n`);
+    else if (!response.writableEnded) response.destroy();
+  };
   forward(far.on("error", fail));
   response.on("close", () => [near, far].forEach((side) => side.destroy()));
   const { cookie: _, ...headers } = request.headers;

@@ -46,7 +46,10 @@ export async function forwardUi(
   const open = options.guarded
     ? (await import("../../kube/connection/guarded-tunnel.ts")).openGuardedTunnel
     : (await import("../../kube/connection/tunnel.ts")).openTunnel;
-  const tunnel = await open(api, { namespace, pod: name, port }, { ...options, onWarning });
+  const waiting = `The Spark UI of ${name} does not answer yet. It starts when the application ` +
+    "has created its Spark session. This page tries again every 2 seconds.";
+  const given = { ...options, onWarning, waiting };
+  const tunnel = await open(api, { namespace, pod: name, port }, given);
   const { closed, stop } = whileRunning(api, pod, options, onWarning, tunnel[Symbol.dispose]);
   const url = `http://127.0.0.1:${tunnel.localPort}${"path" in tunnel ? tunnel.path : ""}`;
   return { url, closed, [Symbol.dispose]: stop };
