@@ -72,16 +72,27 @@ export function routes(session: Session, url: () => URL): Hono {
 
   app.get(`${RUN}/log.txt`, async (context) => {
     const [run, executor] = [runIn(context), executorIn(queryIn(context))];
-    const chunks = client.logs(run, { executor, signal })[Symbol.asyncIterator]();
+    // The file is read long after the page, so it must say by itself what it lacks.
+    const gaps: string[] = [];
+    const on_gap = (message: string): void => void gaps.push(`[spark-on-k8s: ${message}.]\n`);
+    const chunks = client.logs(run, { executor, on_gap, signal })[Symbol.asyncIterator]();
     // Once the reply has begun, an error has no page to go to.
     const first = await chunks.next();
+    const name = `${run.app_id}${gaps.length > 0 ? "-partial" : ""}.log`;
+    function pass(
+      stream: ReadableStreamDefaultController<Uint8Array>,
+      { done, value }: IteratorResult<Uint8Array>,
+    ): void {
+      for (const gap of gaps.splice(0)) stream.enqueue(new TextEncoder().encode(gap));
+      if (done) stream.close();
+      else stream.enqueue(value);
+    }
     const body = new ReadableStream<Uint8Array>({
-      start: (stream) => first.done ? stream.close() : stream.enqueue(first.value),
-      pull: (stream) =>
-        chunks.next().then(({ done, value }) => done ? stream.close() : stream.enqueue(value)),
+      start: (stream) => pass(stream, first),
+      pull: async (stream) => pass(stream, await chunks.next()),
       cancel: async () => void await chunks.return?.(),
     });
-    return context.body(body, 200, download(`${run.app_id}.log`, "text/plain"));
+    return context.body(body, 200, download(name, "text/plain"));
   });
   app.get(`${RUN}/report.html`, async (context) => {
     const run = runIn(context);

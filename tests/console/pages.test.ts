@@ -1,20 +1,11 @@
 import assert from "node:assert/strict";
-import { browserTest, openBrowser, screenshot, shows, startConsole } from "../support/browser.ts";
-import { exited, fakeApi, idOf, running, soon } from "../support/fake-api.ts";
+import { browserTest, screenshot, shows } from "../support/browser.ts";
+import { exited, idOf, running, soon } from "../support/fake-api.ts";
 import { refusal } from "../support/fake-store.ts";
-import { nameOf } from "../support/fault-server.ts";
+import { setUp } from "./set-up.ts";
 
 const MARKUP =
   `"'></script><img src=x onerror=document.title='ran'><script>document.title='ran'</script>`;
-
-async function setUp() {
-  const stack = new AsyncDisposableStack();
-  const api = stack.use(await fakeApi());
-  const served = stack.use(await startConsole(["--kubeconfig", api.kubeconfig]));
-  const browser = stack.use(await openBrowser());
-  const openRun = (pod: object) => browser.open(`${served.url}runs/default/${idOf(pod)}`);
-  return Object.assign(stack, { api, served, browser, openRun });
-}
 
 browserTest("markup in a label, a key, a message, a log line or the URL stays text", async () => {
   await using it = await setUp();
@@ -49,8 +40,14 @@ browserTest(
   async () => {
     await using it = await setUp();
     const { api, browser, served } = it;
+    const [watches, watch] = [new Set<unknown>(), api.streams["WATCH pods"]];
+    api.streams["WATCH pods"] = (call, response) => {
+      watches.add(response.on("close", () => watches.delete(response)));
+      watch(call, response);
+    };
+    api.cutConnections();
     const page = await browser.open(served.url);
-    await shows(page, "#content", "No runs in default yet");
+    await shows(page, "#content", /No runs in default yet[^]*job submit job.yaml -n default/);
     await screenshot(page, "empty");
     const tabs = [page];
     while (tabs.length < 8) tabs.push(await browser.open(served.url));
@@ -61,7 +58,7 @@ browserTest(
     api.report(etl, "Failed", { driver: exited(137, { reason: "OOMKilled" }) });
     for (const tab of tabs) await shows(tab, "tr .cause", /memory/);
     assert.equal(await page.locator(":focus").textContent(), idOf(etl));
-    assert.equal(api.calls.filter((call) => nameOf(call) === "WATCH pods").length, 1);
+    await soon("one watch is open", () => watches.size === 1);
 
     await page.keyboard.press("/");
     await page.keyboard.type("team=data");
@@ -104,7 +101,7 @@ browserTest("a lost cluster and a stopped console are shown as such", async () =
   api.heal();
   await shows(page, "tbody tr", "Failed");
   await shows(page, "#pulse", "Live");
-  await shows(jobs, "#content", "No deployed jobs");
+  await shows(jobs, "#content", /No deployed jobs[^]*job deploy job.yaml -n default/);
 
   await served.stop();
   await shows(page, "[role=alert]", "The console has stopped");

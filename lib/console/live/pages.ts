@@ -9,7 +9,7 @@ import { failure, type Html, html, loading, region } from "../views/parts.ts";
 import { runHead, runOverview } from "../views/run.ts";
 import { runsView } from "../views/runs.ts";
 import { describeError } from "../views/site.ts";
-import type { Session } from "./session.ts";
+import { latestAttempt, type Session } from "./session.ts";
 import type { Feed } from "./socket.ts";
 
 /** Ages and durations move on. */
@@ -18,6 +18,8 @@ const POLL_MS = 3000;
 const DIAGNOSE_MS = 15_000;
 /** However busy the cluster, a tab asks it no more often than this. */
 const CALM_MS = 500;
+/** A page whose next answer takes longer than this is no longer live. */
+const LATE_MS = 10_000;
 
 /** A question to the cluster, which is asked again as the answer grows old. */
 interface Question<Answer> {
@@ -31,26 +33,40 @@ interface Question<Answer> {
 interface Reply<Answer> {
   answer?: Answer;
   error?: string;
+  /** Set while the next answer is awaited. */
+  askedAt?: number;
 }
 
 type Ask = <Answer>(question: Question<Answer>) => Reply<Answer>;
 
-/** Renders after each change and each answer, and gives the parts that differ from before. */
+/**
+ * Renders after each change, answer and tick, and gives the parts that differ from before. It also
+ * gives none, by which the page knows that the console is still there.
+ */
 function live(session: Session, prepare: (ask: Ask) => () => Html[]): Feed {
   return async function* (signal) {
     const stale = new Changes();
-    const render = prepare((question) => keepAsking(session, question, stale, signal));
+    const replies: Reply<unknown>[] = [];
+    const render = prepare((question) => {
+      const reply = keepAsking(session, question, stale, signal);
+      replies.push(reply);
+      return reply;
+    });
     (async (): Promise<void> => {
       for await (const _ of session.changes.follow(signal, TICK_MS)) stale.notify();
     })();
     let shown = new Set<string>();
     for await (const _ of stale.follow(signal)) {
-      const parts = [...health(session.list), ...render()];
+      const parts = [...health(session.list, replies.some(isLate)), ...render()];
       const changed = parts.filter((part) => !shown.has(String(part)));
       shown = new Set(parts.map(String));
-      if (changed.length > 0) yield html`${changed}`;
+      yield html`${changed}`;
     }
   };
+}
+
+function isLate({ answer, askedAt = Infinity }: Reply<unknown>): boolean {
+  return answer !== undefined && Date.now() - askedAt > LATE_MS;
 }
 
 function keepAsking<Answer>(
@@ -69,6 +85,7 @@ function keepAsking<Answer>(
         continue;
       }
       if (Date.now() < dueAt && current === answered) continue;
+      reply.askedAt = Date.now();
       try {
         [reply.answer, reply.error] = [await ask(signal), undefined];
         dueAt = Date.now() + holdsMs(reply.answer);
@@ -76,7 +93,7 @@ function keepAsking<Answer>(
         [reply.answer, reply.error] = [undefined, describeError(session.site, error)];
         dueAt = Date.now() + POLL_MS;
       }
-      answered = current;
+      [answered, reply.askedAt] = [current, undefined];
       stale.notify();
       await sleep(CALM_MS, signal);
     }
@@ -113,10 +130,9 @@ export function jobsFeed(session: Session): Feed {
 }
 
 /** The run itself or, for one with retries, its latest attempt. */
-function listed({ list }: Session, { namespace, app_id }: RunSelector): WatchedRun | undefined {
-  return list.runs.findLast((run) =>
-    run.namespace === namespace && (run.app_id === app_id || run.attempt_of === app_id)
-  );
+function listed(session: Session, run: RunSelector): WatchedRun | undefined {
+  return latestAttempt(session, run) ??
+    session.list.runs.findLast((it) => it.namespace === run.namespace && it.app_id === run.app_id);
 }
 
 /** A feed with the run's head, and what `prepare` adds. */
@@ -137,7 +153,10 @@ function aboutRun(
       version,
     });
     const render = prepare(ask, version, details);
-    return () => [runHead(session.site, run, details.answer, listed(session, run)), ...render()];
+    return () => [
+      runHead(session.site, run, details.answer, listed(session, run), session.list.runs),
+      ...render(),
+    ];
   });
 }
 

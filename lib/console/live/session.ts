@@ -1,5 +1,5 @@
 import type { Changes } from "../../api/front-end.ts";
-import type { RunList, SparkOnK8S } from "../../api/mod.ts";
+import type { RunList, RunSelector, SparkOnK8S, WatchedRun } from "../../api/mod.ts";
 import type { Site } from "../views/site.ts";
 
 /** What all tabs share. */
@@ -12,4 +12,11 @@ export interface Session {
   readonly changes: Changes;
   /** Aborts when the server stops. */
   readonly signal: AbortSignal;
+}
+
+/** The newest attempt of a run with retries or a schedule. */
+export function latestAttempt({ list }: Session, run: RunSelector): WatchedRun | undefined {
+  return list.runs.findLast(({ namespace, attempt_of }) =>
+    namespace === run.namespace && attempt_of === run.app_id
+  );
 }

@@ -4,7 +4,6 @@ import type { Html } from "../views/parts.ts";
 /** The parts of a page as they change, until the signal aborts. */
 export type Feed = (signal: AbortSignal) => AsyncIterable<Html>;
 
-const [DONE, FAILED] = [1000, 4000];
 const MAX_BUFFERED = 1024 * 1024;
 const DRAIN_MS = 50;
 
@@ -18,13 +17,12 @@ export function openSocket(request: Request, feed: Feed, stopped: AbortSignal): 
       socket.send(String(await parts));
       while (socket.bufferedAmount > MAX_BUFFERED) await sleep(DRAIN_MS, signal);
     }
-    signal.throwIfAborted();
   }
   socket.onclose = () => closed.abort();
   socket.onopen = () =>
-    send().then(() => DONE, () => FAILED).then((code) => {
+    send().catch(() => {}).then(() => {
       closed.abort();
-      socket.close(code);
+      socket.close();
     });
   return response;
 }

@@ -101,6 +101,7 @@ export const BASE_STYLE = css`
     --tone: var(--good);
   }
   .failed,
+  .broken,
   .error {
     --tone: var(--bad);
   }
@@ -108,6 +109,7 @@ export const BASE_STYLE = css`
     --tone: var(--accent);
   }
   .pending,
+  .blocked,
   .warning,
   .incomplete {
     --tone: var(--wary);

@@ -84,7 +84,7 @@ export const PAGE_STYLE = css`
   .offline :is(#outage, #pulse) {
     display: none;
   }
-  body:is(.offline, :has(.lost)) :is(#content, #state, #log) {
+  body:is(.offline, :has(.lost, .late)) :is(#content, #state, #log) {
     filter: grayscale(1);
     opacity: 0.6;
   }
@@ -297,7 +297,12 @@ export const PAGE_STYLE = css`
       flex: 1;
       min-width: 0;
     }
+    & .note {
+      margin: 0;
+      border-radius: 0;
+    }
     & footer {
+      position: relative;
       display: flex;
       flex-wrap: wrap;
       justify-content: space-between;
@@ -307,6 +312,16 @@ export const PAGE_STYLE = css`
       font-size: 12.5px;
       overflow-wrap: anywhere;
     }
+  }
+  #resume {
+    position: absolute;
+    right: 24px;
+    bottom: calc(100% + 12px);
+    border-color: var(--accent);
+    color: var(--accent);
+  }
+  #log:not(:has(.paused)) #resume {
+    display: none;
   }
   #log-links {
     display: flex;

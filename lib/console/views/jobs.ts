@@ -15,7 +15,7 @@ import {
   region,
   table,
 } from "./parts.ts";
-import { runPath, type Site } from "./site.ts";
+import { commandFor, runPath, type Site } from "./site.ts";
 
 export function jobsPage(site: Site): Html {
   const page = { title: "Deployed jobs", section: "jobs", live: `${site.base}/jobs` } as const;
@@ -33,18 +33,16 @@ export function jobsView(
   if (jobs.length === 0) {
     return empty(
       `No deployed jobs in ${site.namespace ?? "any namespace"}`,
-      html`Give a job a <code>schedule</code>, and run <code>spark-on-k8s job deploy job.yaml</code>.`,
+      html`Give a job a <code>schedule</code>, and run <code>${
+        commandFor(site, "job deploy job.yaml")
+      }</code>.`,
     );
   }
   const causes = new Map(
     runs.map((run) => [`${run.namespace}/${run.attempt_of}`, run.cause_message]),
   );
   const columns: (Column<DeployedJob> | false)[] = [
-    {
-      title: "State",
-      class: "status",
-      cell: ({ state }) => badge(state[0].toUpperCase() + state.slice(1)),
-    },
+    { title: "State", class: "status", cell: stateBadge },
     site.namespace === null && { title: "Namespace", cell: ({ namespace }) => namespace },
     {
       title: "Job",
@@ -71,11 +69,35 @@ export function jobsView(
     {
       title: "Last outcome",
       class: "wide",
-      cell: (job) => lastOutcome(job, causes.get(`${job.namespace}/${job.last_run?.app_id}`)),
+      cell: (job) => [
+        lastOutcome(job, causes.get(`${job.namespace}/${job.last_run?.app_id}`)),
+        blocker(site, job),
+      ],
     },
-    { title: "Next", class: "number", cell: ({ next_time }) => next_time && nextTime(next_time) },
+    {
+      title: "Next",
+      class: "number",
+      cell: ({ next_time, blocked_since }) =>
+        blocked_since ? "When that run ends" : next_time && nextTime(next_time),
+    },
   ];
   return html`<div class="card runs">${table(columns, jobs)}</div>`;
+}
+
+/** A job whose run cannot start is not well, even before it has missed a time. */
+function stateBadge({ state, blocked_since, active_runs }: DeployedJob): Html {
+  if (state !== "active") return badge(state[0].toUpperCase() + state.slice(1));
+  const waiting = active_runs.find(({ status }) => status === "Pending");
+  return badge(blocked_since ? "Blocked" : waiting ? "Pending" : "Active", waiting?.reason);
+}
+
+function blocker(site: Site, { blocked_since, active_runs: [run] }: DeployedJob): Content {
+  return blocked_since && run && html`
+    <p>
+      The run due at ${clockTime(blocked_since)} has not started, because
+      <a href="${runPath(site, run)}">${run.app_id}</a> has not ended.
+    </p>
+  `;
 }
 
 const SIGNS = { Succeeded: "✓", Failed: "✕", Running: "•", Pending: "•", Unknown: "?" };

@@ -38,7 +38,8 @@ export function layout(site: Site, { title, section, live }: Page, content: Cont
           ${region("pulse")}
         </header>
         <p class="banner stopped" role="alert">
-          <b>The console has stopped.</b> What you see is old. Start it again, and open its new URL.
+          <b>The console has stopped, or does not answer.</b> What you see is old. If you start it
+          again, open its new URL.
         </p>
         ${region("outage")}
         <main>${content}</main>
@@ -54,14 +55,18 @@ export function tab(title: string, href: string, isCurrent: boolean): Html {
 }
 
 /** Whether the cluster answers, for the top of every page. */
-export function health({ lost }: RunList): Html[] {
+export function health({ lost }: RunList, isLate: boolean): Html[] {
   const banner = lost && html`
     <p class="banner lost" role="alert">
       <b>The cluster is lost since ${clockTime(lost.since)}.</b>
       What you see may be old. Trying again… <small>${lost.message}</small>
     </p>
   `;
-  const [tone, word] = lost ? ["failed", "Lost"] : ["succeeded", "Live"];
+  const [tone, word] = lost
+    ? ["failed", "Lost"]
+    : isLate
+    ? ["warning late", "Delayed"]
+    : ["succeeded", "Live"];
   return [
     region("pulse", html`<span class="badge ${tone}">${word}</span>`),
     region("outage", banner),

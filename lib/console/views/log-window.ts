@@ -4,12 +4,16 @@ import { LineSplitter } from "../../api/front-end.ts";
 export interface Line {
   text: string;
   number?: number;
+  /** In a search of all executors, the one whose own log that number is in. */
+  executor?: string;
 }
 
-/** Which lines to show: those with a text, those from a line on, or else the last. */
+/** Which lines to show: those from a line on, those with a text, or else the last. */
 export interface LogQuery {
   find?: RegExp;
   from?: number;
+  /** The logs of all executors mix differently at each reading, so a match is counted in its own. */
+  isMixed?: boolean;
 }
 
 export const MAX_LINES = 1000;
@@ -22,6 +26,7 @@ export class LogWindow {
   matches = 0;
   readonly #query: LogQuery;
   readonly #splitter = new LineSplitter();
+  readonly #counts = new Map<string | undefined, number>();
   #kept: Line[] = [];
 
   constructor(query: LogQuery) {
@@ -49,12 +54,16 @@ export class LogWindow {
   }
 
   #consider(line: string): void {
-    const { find, from } = this.#query;
-    const number = ++this.lines;
+    const { find, from, isMixed } = this.#query;
+    const executor = isMixed ? /^\[executor (\d+)\]/.exec(line)?.[1] : undefined;
+    const number = (this.#counts.get(executor) ?? 0) + 1;
+    this.#counts.set(executor, number);
+    this.lines++;
     const at = find ? line.search(find) : 0;
-    if (at < 0 || number < (from ?? 0) || this.isFull) return;
+    if ((from ? number < from : at < 0) || this.isFull) return;
     this.matches++;
-    this.#kept.push({ text: shorten(line, at), number: find || from ? number : undefined });
+    const text = shorten(line, at);
+    this.#kept.push(find || from ? { text, number, executor } : { text });
   }
 }
 

@@ -7,6 +7,7 @@ import { queryWith, runPath, type Site } from "./site.ts";
 
 /** How many lines are shown before one that was asked for. */
 const CONTEXT = 10;
+const MAX_GAPS = 2;
 // deno-lint-ignore no-control-regex
 const COLOR_OR_RETURN = /\x1b\[[\d;]*m|\r$/g;
 const LEVEL = /^.{0,80}?\b(ERROR|FATAL|WARN)\b|^(?:\S*(?:Error|Exception)\b|Traceback|Caused by)/;
@@ -18,8 +19,10 @@ export function executorIn(params: URLSearchParams): number | "all" | undefined 
 
 export function logQueryIn(params: URLSearchParams): LogQuery {
   const [text, line] = [params.get("find"), Math.floor(Number(params.get("line")))];
-  if (line >= 1) return { from: Math.max(1, line - CONTEXT) };
-  return text ? { find: new RegExp(`(${RegExp.escape(text)})`, "i") } : {};
+  const find = text ? new RegExp(`(${RegExp.escape(text)})`, "i") : undefined;
+  return line >= 1
+    ? { find, from: Math.max(1, line - CONTEXT) }
+    : { find, isMixed: executorIn(params) === "all" };
 }
 
 export function logPanel(site: Site, run: RunSelector, params: URLSearchParams): Html {
@@ -27,15 +30,18 @@ export function logPanel(site: Site, run: RunSelector, params: URLSearchParams):
   return html`
     <section class="card" id="log" data-live="${runPath(site, run, "/log")}">
       <header>
-        <h2>Log</h2>
+        ${logTitle()}
         <form role="search" autocomplete="off">
           ${logSources(params, [])}
           <input type="search" name="find" value="${find}"
-            placeholder="Search the whole log" aria-label="Search the log" aria-keyshortcuts="/">
+            placeholder="Search the log" aria-label="Search the log" aria-keyshortcuts="/">
         </form>
       </header>
-      ${lineList()}
-      <footer>${region("log-status")}${region("log-links")}</footer>
+      ${logGaps([])} ${lineList()}
+      <footer>
+        <button id="resume">Show new lines</button>
+        ${region("log-status")}${region("log-links")}
+      </footer>
     </section>
   `;
 }
@@ -57,25 +63,46 @@ export function logSources(params: URLSearchParams, executors: readonly Executor
   return html`<select id="sources" name="executor" aria-label="Whose log">${sources}</select>`;
 }
 
+function logTitle(attempt?: number | null): Html {
+  return html`<h2 id="log-title">Log${attempt && ` of attempt ${attempt}`}</h2>`;
+}
+
+/** Says which lines Kubernetes no longer has. */
+export function logGaps(gaps: readonly string[]): Html {
+  const more = gaps.length > MAX_GAPS &&
+    ` Lines are missing in ${gaps.length - MAX_GAPS} more places.`;
+  const text = `${
+    gaps.slice(0, MAX_GAPS).join(". ")
+  }. A search and a download have only what is left.`;
+  return region(
+    "log-gaps",
+    gaps.length > 0 && html`<p class="note" role="status">${text}${more}</p>`,
+  );
+}
+
 function lineList(): Html {
   return html`<div id="lines" role="log" aria-live="off" aria-label="Log lines" tabindex="0"></div>`;
 }
 
 /** Clears what an earlier query has shown. */
-export function logStart(site: Site, run: RunSelector, params: URLSearchParams): Html {
+export function logStart(
+  site: Site,
+  run: RunSelector,
+  params: URLSearchParams,
+  attempt?: number | null,
+): Html {
   const at = (line: number | null): string => `${queryWith(params, { line, find: null })}#log`;
   const links = html`
     <a href="${at(1)}">Start</a> <a href="${at(null)}">End</a>
     <a href="${runPath(site, run, `/log.txt?${params}`)}">Download</a>
   `;
-  return html`${lineList()}${region("log-status", "Loading the log…")}${
-    region("log-links", links)
-  }`;
+  const parts = [region("log-status", "Loading the log…"), region("log-links", links)];
+  return html`${logTitle(attempt)}${logGaps([])}${lineList()}${parts}`;
 }
 
 export function logLines(params: URLSearchParams, lines: readonly Line[]): Html {
   const { find, from } = logQueryIn(params);
-  const rows = lines.map(({ text, number }) => {
+  const rows = lines.map(({ text, number, executor }) => {
     const plain = text.replace(COLOR_OR_RETURN, "").split("\t").map(printable).join("\t");
     const parts = find
       ? plain.split(find).map((part, index) => index % 2 ? html`<mark>${part}</mark>` : part)
@@ -85,9 +112,9 @@ export function logLines(params: URLSearchParams, lines: readonly Line[]): Html 
       ? "chosen"
       : level && (level[1] === "WARN" ? "warning" : "error");
     const label = number &&
-      (find
+      (find && !from
         ? html`<a href="${
-          queryWith(params, { line: number })
+          queryWith(params, { line: number, ...executor && { executor } })
         }#log" title="Show in place">${number}</a>`
         : html`<i>${number}</i>`);
     return html`<p class="${tone}">${label}<span>${parts}</span></p>`;
@@ -112,7 +139,7 @@ export function logStatus(
     html`<a href="${queryWith(params, { line: from + MAX_LINES })}#log">Next lines</a>`;
   const state: Content = more ||
     (end ? "End of the log" : lines > 0 ? "Following" : "Waiting for output");
-  const amount = find
+  const amount = find && !from
     ? `${count(matches, "match", "matches")} in ${count(lines, "line")}${
       matches > MAX_LINES ? `, the last ${count(MAX_LINES)} shown` : ""
     }`

@@ -5,6 +5,7 @@ import type {
   Finding,
   RunDetails,
   RunSelector,
+  RunSummary,
   StopAction,
   Stopped,
   WatchedRun,
@@ -56,7 +57,9 @@ export function runHead(
   run: RunSelector,
   details?: RunDetails,
   listed?: WatchedRun,
+  runs: readonly WatchedRun[] = [],
 ): Html {
+  const later = details && laterPart(details, runs);
   const head = html`
     <div class="head">
       <div>
@@ -67,13 +70,42 @@ export function runHead(
         <h1>${details?.app_id ?? run.app_id}</h1>
       </div>
       <span id="state">${details && runBadge(details)}</span>
-      <div class="actions">${details && actions(site, details)}</div>
+      <div class="actions">${details && actions(site, details, later ?? details)}</div>
     </div>
+    ${details && retryNote(site, details, later)}
   `;
   return region("head", head);
 }
 
-function actions(site: Site, run: RunDetails): Content {
+/** For an attempt that has failed, the latest one after it, or the run as it waits to make one. */
+function laterPart(run: RunDetails, runs: readonly WatchedRun[]): WatchedRun | undefined {
+  const latest = runs.findLast(({ namespace, attempt_of, app_id }) =>
+    namespace === run.namespace && (attempt_of ?? app_id) === run.attempt_of
+  );
+  return run.status === "Failed" && latest?.app_id !== run.app_id ? latest : undefined;
+}
+
+function retryNote(site: Site, run: RunDetails, later?: WatchedRun): Content {
+  const note = later
+    ? html`This is one attempt. <a href="${
+      runPath(site, { ...run, app_id: later.attempt_of ?? later.app_id })
+    }">The whole run</a> is ${runBadge(later)}`
+    : run.reason === "WaitingToRetry" &&
+      "The cause and the log below are those of an attempt that failed. Another will start.";
+  return note && html`<p class="note" id="retry">${note}</p>`;
+}
+
+/** What a kill does depends on how far the run has come. */
+function killEffect({ status, reason }: RunSummary): string {
+  if (reason === "WaitingToRetry") return "The pods and logs of its attempts are kept.";
+  return status === "Running"
+    ? "The driver is stopped gracefully. Its pod and log are kept, unless a quota refuses that."
+    : "The driver has not started. If it has no node, or still waits for an image or a volume, " +
+      "its pod is deleted, and its diagnosis is lost.";
+}
+
+/** A kill acts on the whole run, of which `current` is the state. */
+function actions(site: Site, run: RunDetails, current: RunSummary): Content {
   // With the UID, a later run that has taken the same ID is never hit.
   const path = (action: string): string => runPath(site, run, `/${action}?uid=${run.driver_uid}`);
   const withRetries = run.attempt_of ?? run.attempts;
@@ -94,11 +126,11 @@ function actions(site: Site, run: RunDetails): Content {
         </form>
       </dialog>
     `;
-  const isLive = run.status === "Running" || run.status === "Pending";
+  const isLive = current.status === "Running" || current.status === "Pending";
   return [
     run.status === "Running" &&
     html`<a class="button" href="${path("ui")}" target="_blank" rel="noreferrer">Spark UI</a>`,
-    isLive && ask("Kill", "The driver is stopped gracefully. Its pod and log are kept."),
+    isLive && ask("Kill", killEffect(current)),
     ask(
       "Delete",
       "Its pods, logs and metrics are removed for good, and its run key is freed.",
@@ -110,7 +142,7 @@ function actions(site: Site, run: RunDetails): Content {
 const STOPS: Record<StopAction, string> = {
   killed: "The run was asked to stop. Its pod and log are kept",
   sidecars_killed: "The run had ended. Its sidecars were asked to stop",
-  deleted: "The run was deleted",
+  deleted: "The driver pod was deleted",
   none: "The run had already ended",
 };
 
@@ -154,7 +186,7 @@ export function runOverview(
 function isSameWork(run: WatchedRun, { namespace, attempt_of, job, key }: WatchedRun): boolean {
   if (run.namespace !== namespace) return false;
   return key === null
-    ? attempt_of !== undefined && run.attempt_of === attempt_of
+    ? attempt_of !== undefined && (run.attempt_of ?? run.app_id) === attempt_of
     : run.job === job && run.key === key;
 }
 

@@ -17,7 +17,7 @@ import {
   runBadge,
   table,
 } from "./parts.ts";
-import { queryWith, runPath, type Site } from "./site.ts";
+import { commandFor, queryWith, runPath, type Site } from "./site.ts";
 
 const PAGE_SIZE = 100;
 const FIELDS = {
@@ -126,7 +126,8 @@ function textOf(run: WatchedRun): string {
     .toLowerCase();
 }
 
-function noRuns({ base, namespace }: Site, all: readonly WatchedRun[]): Html {
+function noRuns(site: Site, all: readonly WatchedRun[]): Html {
+  const { base, namespace } = site;
   return all.length > 0
     ? empty(
       "No run matches",
@@ -134,7 +135,9 @@ function noRuns({ base, namespace }: Site, all: readonly WatchedRun[]): Html {
     )
     : empty(
       `No runs in ${namespace ?? "any namespace"} yet`,
-      html`Start one with <code>spark-on-k8s job submit job.yaml</code>, and it appears here.`,
+      html`Start one with <code>${
+        commandFor(site, "job submit job.yaml")
+      }</code>, and it appears here.`,
     );
 }
 
@@ -186,7 +189,9 @@ function details(site: Site, run: WatchedRun): Html {
     attempt !== null && (attempt > 1 || cause) && `Attempt ${attempt}`,
     app_id &&
     html`<a href="${runPath(site, { namespace, app_id })}">Made good by a later attempt</a>`,
-    !has_pod && run.reason !== "PodGone" && "No pod",
+    run.reason === "WaitingToRetry"
+      ? "Another attempt will start"
+      : !has_pod && run.reason !== "PodGone" && "No pod",
   ].filter(Boolean).map((note) => html`<span>${note}</span>`);
   return html`${cause && html`<p class="cause" title="${cause}">${cause_message}</p>`}${
     notes.length > 0 && html`<p class="notes">${notes}</p>`

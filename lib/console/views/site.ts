@@ -15,6 +15,11 @@ export function runPath({ base }: Site, { namespace, app_id }: RunSelector, rest
   return `${base}/runs/${encodeURIComponent(namespace)}/${encodeURIComponent(app_id)}${rest}`;
 }
 
+/** A command line for the namespace that is shown. */
+export function commandFor({ namespace }: Site, words: string): string {
+  return `spark-on-k8s ${words}${namespace === null ? "" : ` -n ${namespace}`}`;
+}
+
 /** The query with some values changed, or with null removed. */
 export function queryWith(
   query: URLSearchParams,
