@@ -6,7 +6,7 @@ import type { Advice } from "../../support/errors.ts";
 import { driverContainer, runOf } from "../driver.ts";
 import { executorContainer } from "../executors.ts";
 import type { Cause } from "../finding.ts";
-import { raiseOverhead } from "./fixes.ts";
+import { raiseOverhead } from "./causes/fixes.ts";
 
 interface Subject {
   pod: V1Pod;

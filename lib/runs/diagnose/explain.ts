@@ -1,7 +1,7 @@
 import { MASK } from "../../support/secrets.ts";
 import { isLocal } from "../executors.ts";
 import { type Cause, ExceptionMessage } from "../finding.ts";
-import type { Side } from "./fixes.ts";
+import type { Side } from "./causes/fixes.ts";
 import type { LogScan } from "./log-scan.ts";
 import { LOSSES } from "./causes/losses.ts";
 import type { Redact } from "./redaction.ts";

@@ -4,7 +4,7 @@ import type { Cause, Finding } from "../finding.ts";
 import { KEEP_EXECUTORS } from "./executor-failure.ts";
 import { endingOf, explainExit, explainLoss, signalOf } from "./explain.ts";
 import { findingAbout } from "./findings.ts";
-import { raiseOverhead } from "./fixes.ts";
+import { raiseOverhead } from "./causes/fixes.ts";
 import type { LogScan } from "./log-scan.ts";
 import type { Redact } from "./redaction.ts";
 

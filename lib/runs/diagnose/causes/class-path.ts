@@ -1,9 +1,29 @@
-import { type Fix, image, packages, present, type Side } from "../fixes.ts";
-import { CLASS, pattern, raw, type Rule } from "./rule.ts";
+import { basename } from "pathe";
+import { type Fix, image, libraries, packages, present, type Side } from "./fixes.ts";
+import { listAt } from "./pods.ts";
+import { CLASS, conf, pattern, raw, type Rule } from "./rule.ts";
+
+/** What only the driver's class path has, which explains a class that only executors lack. */
+function shareJars(side: Side): Fix | undefined {
+  const [own, shared] = ["driver", "executor"]
+    .map((role) => listAt(side, `spark.${role}.extraClassPath`, ":"));
+  const listed = new Set(libraries(side).map((uri) => basename(uri)));
+  const missing = own.filter((path) => !shared.includes(path) && !listed.has(basename(path)));
+  if (side.role === "driver" || missing.length === 0) return undefined;
+  return conf(
+    `Only the driver has ${missing.join(" and ")}, through spark.driver.extraClassPath. ` +
+      "Give executors the jar: list it in spark.jars, or at the top of `files`",
+  );
+}
 
 function addJar(side: Side, jar: string): Fix {
-  const suggestion = `Add ${jar} to ${packages(side)}, or put its jars in ${image(side)}`;
-  return { setting: "packages", suggestion };
+  const artifact = /:([a-z\d-]+)/.exec(jar)?.[1];
+  const listed = artifact && libraries(side).find((it) => it.includes(artifact));
+  const suggestion = listed
+    ? `The job already has ${listed}. Check that it is built for the Spark and the Scala of ` +
+      `${image(side)}, that it brings its dependencies, and that the code spells the name right`
+    : `Add ${jar} to ${packages(side)}, or put its jars in ${image(side)}`;
+  return shareJars(side) ?? { setting: "packages", suggestion };
 }
 
 /** The first entry whose pattern is in the text. */
@@ -33,9 +53,11 @@ export const CLASS_PATH: readonly Rule[] = [
     message: "A package cannot be downloaded",
     fix: (side) => ({
       setting: "packages",
-      suggestion: `Correct ${packages(side)}. If the pod cannot reach Maven Central, set ${
-        present(side, "spark.jars.repositories")
-      }, or put the jars in the image`,
+      suggestion: `Correct ${packages(side)}. ${
+        listAt(side, "spark.jars.repositories").length > 0
+          ? "Check that the pod can reach and log in to"
+          : "If the pod cannot reach Maven Central, set"
+      } ${present(side, "spark.jars.repositories")}, or put the jars in the image`,
     }),
   },
   {
@@ -110,6 +132,19 @@ export const CLASS_PATH: readonly Rule[] = [
         image(side)
       }`,
     }),
+  },
+  {
+    cause: "class_missing",
+    // Java reports this in place of the class that it could not find.
+    pattern:
+      /cannot assign instance of (?:java\.lang\.invoke\.SerializedLambda|scala\.collection\.\S{1,80}SerializationProxy)/,
+    role: "executor",
+    message: "Executors lack the jar with one of the job's functions, or load another copy of it",
+    fix: (side) =>
+      shareJars(side) ?? conf(
+        `Check that the jar is in ${present(side, "spark.jars")} or at the top of \`files\`, and ` +
+          `that no other copy of it or of Spark is in a jar or in ${image(side)}`,
+      ),
   },
   {
     cause: "class_missing",

@@ -1,4 +1,4 @@
-import { image, present, runAsUser } from "../fixes.ts";
+import { image, present, runAsUser } from "./fixes.ts";
 import { conf, PATH, pattern, raw, type Rule } from "./rule.ts";
 
 /** The container's disks, user, JVM and image. */

@@ -1,4 +1,4 @@
-import { present } from "../fixes.ts";
+import { present } from "./fixes.ts";
 import { conf, type Rule } from "./rule.ts";
 
 /** An executor's connections to the driver and to other executors. */

@@ -1,4 +1,4 @@
-import { appPath, className } from "../fixes.ts";
+import { appPath, className } from "./fixes.ts";
 import type { Rule } from "./rule.ts";
 
 /** The application's main file, main class and arguments. */

@@ -1,4 +1,4 @@
-import { present, raiseHeap, raiseOverhead } from "../fixes.ts";
+import { present, raiseHeap, raiseOverhead } from "./fixes.ts";
 import type { Rule } from "./rule.ts";
 
 /** How an executor's pod was lost, from Spark's account or from the pod's exit code. */

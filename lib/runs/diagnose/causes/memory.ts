@@ -1,5 +1,5 @@
 import { isLocal } from "../../executors.ts";
-import { type Fix, present, raiseHeap, raiseLimit, raiseOverhead } from "../fixes.ts";
+import { type Fix, present, raiseHeap, raiseLimit, raiseOverhead } from "./fixes.ts";
 import { conf, type Rule } from "./rule.ts";
 
 /** Memory and size limits. */

@@ -1,4 +1,4 @@
-import { image } from "../fixes.ts";
+import { image } from "./fixes.ts";
 import { inCode, type Rule } from "./rule.ts";
 
 /** Servers that cannot be found, reached or trusted. */

@@ -1,4 +1,4 @@
-import { type Fix, image, present } from "../fixes.ts";
+import { type Fix, image, present } from "./fixes.ts";
 import { conf, pattern, raw, type Rule } from "./rule.ts";
 
 /** Python's interpreter and modules. */

@@ -1,5 +1,5 @@
 import type { FindingCode } from "../../finding.ts";
-import type { Fix, Side } from "../fixes.ts";
+import type { Fix, Side } from "./fixes.ts";
 
 /** A known failure. */
 export interface Rule {
@@ -9,8 +9,10 @@ export interface Rule {
    * may capture the name of a class, a file or a table, and never data.
    */
   pattern: RegExp;
-  /** Must also match the exception's Java frames. */
+  /** Must also match the exception's innermost frames. */
   frames?: RegExp;
+  /** Must also hold for the job. */
+  when?(side: Side, text: string): boolean;
   /** Whether it also matches plain output, as launchers fail without an exception. */
   plain?: boolean;
   /** `container_failed` unless given. */

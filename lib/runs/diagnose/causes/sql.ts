@@ -1,4 +1,4 @@
-import { present } from "../fixes.ts";
+import { present } from "./fixes.ts";
 import { conf, inCode, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
 
 /** Queries that Spark refuses, or that fail on a value. */

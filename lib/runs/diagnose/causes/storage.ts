@@ -1,4 +1,21 @@
+import { driverConf } from "../../driver.ts";
+import { type Fix, present, type Side } from "./fixes.ts";
+import { localPaths, mountAt, podAt } from "./pods.ts";
 import { inCode, PATH, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
+
+function makeWritable(side: Side, text: string): Fix {
+  const setting = `${side.role}_pod_template`;
+  const { mount } = localPaths(text).map((path) => mountAt(side, path)).find(Boolean) ?? {};
+  const group = podAt(side)?.spec?.securityContext?.fsGroup;
+  const suggestion = !mount
+    ? `Use a bucket, or mount a volume there in ${setting}, with an fsGroup`
+    : group === undefined
+    ? `Set securityContext.fsGroup in ${setting}, to 185 for Spark's images, so that its user ` +
+      `may write to the volume at ${mount.mountPath}`
+    : `The fsGroup ${group} has not opened the volume at ${mount.mountPath}, as happens with NFS ` +
+      "and hostPath. Change its owner, on the server or in an init container";
+  return { setting, suggestion };
+}
 
 /** Credentials, paths and the data at them. */
 export const STORAGE: readonly Rule[] = [
@@ -7,11 +24,31 @@ export const STORAGE: readonly Rule[] = [
     pattern:
       /NoAuthWithAWSException|Unable to load (?:AWS )?credentials|NoCredentialsError|DefaultCredentialsError|fs\.azure\.account\.key/,
     message: "No credentials were found for a storage service",
-    fix: (side) => ({
-      setting: "spark_conf_from_secrets",
-      suggestion: "Give them with spark_conf_from_secrets, or bind a cloud identity to " +
-        `service_account (now ${side.driver.spec!.serviceAccountName})`,
-    }),
+    fix(side): Fix {
+      const provider = "spark.hadoop.fs.s3a.aws.credentials.provider";
+      const give = driverConf(side.driver, provider)
+        ? `Only the providers in ${present(side, provider)} are asked. Give them what they read`
+        : side.role === "executor"
+        ? "Executors do not get the driver's variables. Give the keys with spark_conf_from_secrets"
+        : "Give them with spark_conf_from_secrets, under the keys that the connector reads";
+      return {
+        setting: "spark_conf_from_secrets",
+        suggestion: `${give}, or bind a cloud identity to ` +
+          `service_account (now ${side.driver.spec!.serviceAccountName})`,
+      };
+    },
+  },
+  {
+    cause: "path_not_writable",
+    pattern: pattern(
+      raw`Mkdirs failed to create (?:directory )?(${PATH})`,
+      raw`mkdir of (file:${PATH}) failed`,
+      raw`file\.AccessDeniedException: (/${PATH})`,
+      raw`Permission denied: '(${PATH})'`,
+      raw`(/${PATH}) \(Permission denied\)`,
+    ),
+    message: "The container's user may not use a path",
+    fix: makeWritable,
   },
   {
     cause: "access_denied",
@@ -19,19 +56,6 @@ export const STORAGE: readonly Rule[] = [
       /AccessDenied|AccessControlException|Status Code: 40[13]|403 Forbidden|[Aa]uthentication fail|Access denied for user|Login failed for user|ORA-01017/,
     message: "A storage service or a database refuses the job's credentials",
     fix: inCode("Check that the credentials are current, and may do what the job does"),
-  },
-  {
-    cause: "path_not_writable",
-    pattern: pattern(
-      raw`Mkdirs failed to create (${PATH})`,
-      raw`Permission denied: '(${PATH})'`,
-      raw`(/${PATH}) \(Permission denied\)`,
-    ),
-    message: "The container's user may not use a path",
-    fix: ({ role }) => ({
-      setting: `${role}_pod_template`,
-      suggestion: `Use a bucket, or mount a volume there in ${role}_pod_template, with an fsGroup`,
-    }),
   },
   {
     cause: "path_missing",

@@ -1,11 +1,11 @@
-import type { Role } from "../../pod/template.ts";
-import type { V1Pod } from "../../pod/types.ts";
-import { KEYS } from "../../spark/keys.ts";
-import { type Size, sizeAfterShortage, sizeOf } from "../../spark/run-size.ts";
-import { parseSize } from "../../spark/values.ts";
-import { MIB } from "../../support/read-file.ts";
-import { driverConf, sparkContainer } from "../driver.ts";
-import type { Cause } from "../finding.ts";
+import type { Role } from "../../../pod/template.ts";
+import type { V1Pod } from "../../../pod/types.ts";
+import { KEYS } from "../../../spark/keys.ts";
+import { type Size, sizeAfterShortage, sizeOf } from "../../../spark/run-size.ts";
+import { parseSize } from "../../../spark/values.ts";
+import { MIB } from "../../../support/read-file.ts";
+import { driverConf, sparkContainer } from "../../driver.ts";
+import type { Cause } from "../../finding.ts";
 
 // The parts of a suggestion that depend on the job, which the driver pod's arguments give.
 
@@ -13,6 +13,8 @@ import type { Cause } from "../finding.ts";
 export interface Side {
   driver: V1Pod;
   role: Role;
+  /** One of its executors, or the parts of one that the job decides, if they are known. */
+  executor?: V1Pod;
 }
 
 export type Fix = Pick<Cause, "setting" | "suggestion">;
@@ -30,6 +32,12 @@ function option({ driver }: Side, name: string): string | undefined {
   return sparkContainer(driver).args?.find((_, index, args) => args[index - 1] === name);
 }
 
+/** The coordinates in `packages` and the jars that the job lists. */
+export function libraries(side: Side): string[] {
+  const lists = [option(side, "--packages"), driverConf(side.driver, "spark.jars")];
+  return lists.flatMap((list) => list?.split(",") ?? []);
+}
+
 export function packages(side: Side): string {
   return `packages (now ${option(side, "--packages") ?? "none"})`;
 }
@@ -39,10 +47,14 @@ export function className(side: Side): string {
 }
 
 /** The main file is the first argument that is neither an option nor an option's value. */
-export function appPath({ driver }: Side): string {
-  const { args = [] } = sparkContainer(driver);
-  const path = args.find((arg, index) => index % 2 === 1 && !arg.startsWith("--"));
-  return `app_path (now ${path})`;
+export function mainFile({ driver }: Side): string | undefined {
+  return sparkContainer(driver).args?.find((arg, index) =>
+    index % 2 === 1 && !arg.startsWith("--")
+  );
+}
+
+export function appPath(side: Side): string {
+  return `app_path (now ${mainFile(side)})`;
 }
 
 export function runAsUser({ driver, role }: Side): string {
@@ -87,5 +99,6 @@ export function raiseLimit(
 ): string {
   const now = mebibytes(side, key) ?? byDefault;
   const next = Math.min(2 * Math.max(now, Math.ceil(needed)), most);
+  if (next <= now) return `${key} is at its highest, so make the data smaller`;
   return `Raise ${key} from ${now}${unit} to ${next}${unit}`;
 }
