@@ -91,29 +91,27 @@ Deno.test("the wait for executors goes only where work is split the same without
   }
 });
 
-Deno.test("a short job's JVM options leave the job's own as they are", async () => {
+Deno.test("a short job's JVM options leave the job's and the image's as they are", async () => {
+  const [DEFAULT, EXTRA] = ["default", "extra"].map((kind) => `spark.driver.${kind}JavaOptions`);
+  const EXECUTORS = "spark.executorEnv.SPARK_JAVA_OPT_00";
   assert.doesNotMatch(JSON.stringify((await plan({})).resources), /Tiered/);
-  const short = await plan({
-    short_job: true,
-    ...conf({ "spark.driver.extraJavaOptions": "-ea" }),
-  });
-  assert.deepEqual(
-    [short.env.JDK_JAVA_OPTIONS, short.conf["spark.executorEnv.JDK_JAVA_OPTIONS"]],
-    [QUICK, QUICK],
-  );
-  assert.equal(short.conf["spark.driver.extraJavaOptions"], "-ea");
+  const short = await plan({ short_job: true });
+  assert.doesNotMatch(JSON.stringify(short.resources), /JAVA_(?:TOOL_)?OPTIONS|SPARK_SUBMIT_OPTS/);
+  assert.deepEqual([short.conf[DEFAULT], short.conf[EXECUTORS]], [QUICK, QUICK]);
 
-  const env = [{ name: "JDK_JAVA_OPTIONS", value: "-ea" }];
-  const templates = {
-    driver_pod_template: withDriver({ env }),
-    executor_pod_template: withDriver({ env }),
-  };
-  const taken = await plan({ short_job: true, ...templates });
-  assert.deepEqual([taken.env.JDK_JAVA_OPTIONS, taken.env.JAVA_TOOL_OPTIONS], ["-ea", QUICK]);
-  assert.equal(taken.conf["spark.executorEnv.JDK_JAVA_OPTIONS"], undefined);
-  const both = conf({ "K.driverEnv.JAVA_TOOL_OPTIONS": "-ea" });
-  const { warnings } = await plan({ short_job: true, ...templates, ...both });
-  assert.match(warnings[0].message, /the driver has both/);
+  const own = await plan({ short_job: true, ...conf({ [EXTRA]: "-ea" }) });
+  assert.deepEqual([own.conf[DEFAULT], own.conf[EXTRA]], [undefined, `${QUICK} -ea`]);
+  const env = [{ name: "JDK_JAVA_OPTIONS", value: "-XX:TieredStopAtLevel=4" }];
+  const chosen = await plan({ short_job: true, driver_pod_template: withDriver({ env }) });
+  assert.ok(!JSON.stringify(chosen.resources).includes(QUICK));
+  const { warnings } = await plan({
+    short_job: true,
+    spark_conf_from_secrets: {
+      [DEFAULT]: { name: "a", key: "b" },
+      [EXTRA]: { name: "a", key: "c" },
+    },
+  });
+  assert.match(warnings[0].message, /Java options cannot be read offline/);
 });
 
 Deno.test("tuning suggests local mode for little work, and does not write it", async () => {

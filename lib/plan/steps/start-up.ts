@@ -1,11 +1,9 @@
 // What shortens the time to a run's first task. docs/performance.md has the measurements.
-import { type Role, ROLES } from "../../pod/template.ts";
 import type { ExecutorCounts } from "../../spark/counts.ts";
 import { K8S, KEYS } from "../../spark/keys.ts";
 import type { BuildContext } from "./context.ts";
 import { EXECUTOR_ENV } from "./credentials.ts";
-import { isGiven, mayBeGiven } from "./indirect-conf.ts";
-import { setDriverVariable } from "./secrets.ts";
+import { mayBeGiven } from "./indirect-conf.ts";
 
 const SETTING = ["short_job"];
 const BATCH_SIZE = `${K8S}allocation.batch.size`;
@@ -19,9 +17,11 @@ const BATCH = { least: 5, most: 100 };
 const LEAST_PARALLELISM = 2;
 
 /** Only the quick compiler. The optimizing one pays for its work after a few seconds of tasks. */
-const QUICK_JVM = "-XX:TieredStopAtLevel=1";
-/** The JVM reads these before its arguments, so any option of the job or the image prevails. */
-const OPTION_VARIABLES = ["JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS"];
+const COMPILER_LEVEL = "-XX:TieredStopAtLevel=";
+const QUICK_JVM = `${COMPILER_LEVEL}1`;
+const DRIVER_OPTIONS = ["spark.driver.defaultJavaOptions", "spark.driver.extraJavaOptions"];
+/** An image passes on each variable that starts so, and Spark's own have no leading zero. */
+const EXECUTOR_OPTION = `${EXECUTOR_ENV}SPARK_JAVA_OPT_00`;
 
 export function speedUpStart(context: BuildContext, counts: ExecutorCounts): void {
   const batch = Math.min(counts.maximum ?? Infinity, BATCH.most);
@@ -29,8 +29,7 @@ export function speedUpStart(context: BuildContext, counts: ExecutorCounts): voi
     context.conf.set(BATCH_SIZE, String(batch));
   }
   skipWaitForExecutors(context, counts);
-  if (!context.job.settings.short_job) return;
-  for (const role of counts.maximum === 0 ? ["driver"] as const : ROLES) useQuickJvm(context, role);
+  if (context.job.settings.short_job) useQuickJvm(context, counts);
 }
 
 /**
@@ -52,12 +51,17 @@ function skipWaitForExecutors(context: BuildContext, { initial, maximum }: Execu
   conf.set(WAIT_KEYS[0], "0");
 }
 
-function useQuickJvm(context: BuildContext, role: Role): void {
-  const free = OPTION_VARIABLES.filter((name) => !isGiven(context, role, name));
-  if (free.length === 0) {
-    const taken = `the ${role} has both ${OPTION_VARIABLES.join(" and ")}`;
-    return context.report.warn(SETTING, `${taken}; add ${QUICK_JVM} to one of them`);
+/** Not through a variable such as JDK_JAVA_OPTIONS, since a pod's would replace the image's. */
+function useQuickJvm(context: BuildContext, { maximum }: ExecutorCounts): void {
+  const { conf, job, report } = context;
+  if (JSON.stringify(job.settings).includes(COMPILER_LEVEL)) return;
+  if (maximum !== 0) conf.setDefault(EXECUTOR_OPTION, QUICK_JVM);
+  const key = DRIVER_OPTIONS.find((key) => conf.has(key)) ??
+    DRIVER_OPTIONS.find((key) => !mayBeGiven(context, key));
+  if (key === undefined) {
+    const unknown = "the driver's Java options cannot be read offline";
+    return report.warn(SETTING, `${unknown}; add ${QUICK_JVM} to them`);
   }
-  if (role === "executor") context.conf.set(EXECUTOR_ENV + free[0], QUICK_JVM);
-  else setDriverVariable(context, { name: free[0], value: QUICK_JVM }, SETTING);
+  const own = conf.entry(key);
+  conf.set(key, own ? `${QUICK_JVM} ${own.value}` : QUICK_JVM, own?.origin);
 }
