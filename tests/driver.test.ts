@@ -86,8 +86,20 @@ Deno.test("the driver has its application's ID, and autoscalers leave it unless 
   assert.deepEqual([env.SPARK_APPLICATION_ID, env.SPARK_USER], ["etl-preview", undefined]);
   assert.deepEqual([pod.metadata.annotations[karpenter], pod.metadata.annotations[autoscaler]], [
     "true",
-    "false",
+    undefined,
   ]);
+  const underAJob = async (spec: object) =>
+    (await plan({ retries: 1, ...spec })).resources[0].spec.template.metadata.annotations;
+  assert.equal((await underAJob({}))[autoscaler], "false");
+  const key = "cloud.google.com/gke-spot";
+  const nodeSelectorTerms = [{ matchExpressions: [{ key, operator: "In", values: ["true"] }] }];
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
+  for (
+    const onSpot of [
+      { driver_node_selector: { [key]: "true" } },
+      { driver_pod_template: { spec: { affinity: { nodeAffinity } } } },
+    ]
+  ) assert.equal((await underAJob(onSpot))[autoscaler], undefined);
   const { pod: { metadata: { annotations } } } = await plan({
     driver_annotations: { [karpenter]: "false" },
     driver_pod_template: { metadata: { annotations: { [autoscaler]: "true" } } },

@@ -155,7 +155,6 @@ clusterTest("an imported command makes the driver pod that real spark-submit mak
       // Only our drivers are protected from autoscalers.
       theirs.metadata.annotations = {
         ...theirs.metadata.annotations,
-        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
         "karpenter.sh/do-not-disrupt": "true",
       };
       assert.deepEqual(comparable(ours), comparable(theirs));

@@ -38,11 +38,8 @@ import { addUnpackContainer } from "./unpack.ts";
 
 const TEMPLATE = ["driver_pod_template"];
 
-/** Keeps autoscalers from ending a run to save a node. */
-const NO_EVICTION = [
-  ["karpenter.sh/do-not-disrupt", "true"],
-  ["cluster-autoscaler.kubernetes.io/safe-to-evict", "false"],
-];
+/** Selects Spot Pods on GKE. */
+const SPOT_LABEL = "cloud.google.com/gke-spot";
 
 /** The labels that every object of the run has. */
 export function runLabels(context: BuildContext): Record<string, string> {
@@ -82,7 +79,7 @@ export function buildDriverPod(
   labels[LABELS.managedBy] ??= MANAGER;
   // Schedulers such as YuniKorn group the driver with its executors by this.
   labels[LABELS.appSelector] ??= context.id.sparkAppId;
-  for (const [key, value] of NO_EVICTION) pod.metadata!.annotations![key] ??= value;
+  pod.metadata!.annotations = { ...againstEviction(context, spec), ...pod.metadata!.annotations };
   if (!context.job.settings.ui_reverse_proxy) delete labels[LABELS.uiProxy];
   // Each finished run's Service would otherwise add variables to every later pod.
   spec.enableServiceLinks ??= false;
@@ -102,6 +99,22 @@ export function buildDriverPod(
   checkPod(pod, context.blame);
   addUnpackContainer(context, spec);
   return pod;
+}
+
+/**
+ * Keeps autoscalers from ending a run to save a node. The cluster autoscaler spares a pod with no
+ * controller anyway, and GKE Autopilot limits pods with its annotation and gives them no Spot node.
+ */
+function againstEviction({ controlledFor }: BuildContext, spec: V1PodSpec): Record<string, string> {
+  const { nodeSelectorTerms = [] } =
+    spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? {};
+  const needsSpot = spec.nodeSelector?.[SPOT_LABEL] === "true" ||
+    nodeSelectorTerms.flatMap(({ matchExpressions = [] }) => matchExpressions)
+      .some(({ key, operator }) => key === SPOT_LABEL && /^(?:In|Exists)$/.test(operator));
+  return {
+    "karpenter.sh/do-not-disrupt": "true",
+    ...controlledFor && !needsSpot && { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" },
+  };
 }
 
 function selectContainer({ job, report }: BuildContext, template: V1Pod): V1Container | undefined {
