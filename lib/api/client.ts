@@ -25,6 +25,7 @@ import { readReceipt } from "../runs/receipts.ts";
 import type {
   ConnectServer,
   ServerJob,
+  ServerName,
   ServerOptions,
   ServerTunnel,
   StoppedServer,
@@ -51,7 +52,7 @@ import {
   checkPruneOptions,
   checkWaitOptions,
 } from "./options.ts";
-import { serverJobOf, type ServerSpec } from "./server-spec.ts";
+import { serverJobOf, ServerSpec } from "./server-spec.ts";
 import { type BatchOptions, checkBudgetOf, loadForSubmit, submitLoaded } from "./submit.ts";
 import type * as Cluster from "./cluster.ts";
 
@@ -350,8 +351,9 @@ export class SparkOnK8S implements Disposable {
   }
 
   /** Removes a job's server, if it has one, and resolves once all of it has gone. */
-  stopServer(server: ServerSpec, options: CallOptions = {}): Promise<StoppedServer> {
-    return this.#serve(server, options, (it, ...given) => it.stopServer(...given));
+  stopServer(server: ServerSpec | ServerName, options: CallOptions = {}): Promise<StoppedServer> {
+    const name = server instanceof ServerSpec ? serverJobOf(server) : server;
+    return this.#call(options, (it, api) => it.stopServer(api, name, options), name);
   }
 
   /** Gives a namespace what drivers need. It adds what is missing, and takes nothing away. */
@@ -398,7 +400,7 @@ export class SparkOnK8S implements Disposable {
     this.#connections[Symbol.dispose]();
   }
 
-  #connect(signal?: AbortSignal, job?: Job): Promise<Connection> {
+  #connect(signal?: AbortSignal, job?: Pick<Job, "cluster">): Promise<Connection> {
     const otherwise = preferCluster(job?.cluster ?? {}, defaultCluster(this.#defaults));
     return this.#connections.to(preferCluster(this.#options, otherwise), signal);
   }
@@ -451,7 +453,7 @@ export class SparkOnK8S implements Disposable {
   async #call<Result>(
     { signal }: CallOptions,
     act: (cluster: typeof Cluster, api: Connection) => Result | Promise<Result>,
-    job?: Job,
+    job?: Pick<Job, "cluster">,
   ): Promise<Result> {
     try {
       return await act(await import("./cluster.ts"), await this.#connect(signal, job));

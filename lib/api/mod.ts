@@ -89,6 +89,7 @@ export type { RunList, WatchedRun } from "../runs/manage/watch-runs.ts";
 export { readReceipt } from "../runs/receipts.ts";
 export type {
   ConnectServer,
+  ServerName,
   ServerOptions,
   ServerTunnel,
   StoppedServer,

@@ -1,8 +1,14 @@
-import { JobFile } from "../job/job-file.ts";
+import { JobFile, type JobSelection } from "../job/job-file.ts";
+import type { Job } from "../job/job.ts";
+import { API_VERSION, DEFAULTS_KIND } from "../job/schema.ts";
+import { DEFAULT_NAMESPACE } from "../job/settings.ts";
 import { type ApplicationPlan, applicationPlan } from "../plan/application-plan.ts";
 import { buildRun } from "../plan/build.ts";
 import { serverJob } from "../plan/server-job.ts";
-import type { ServerJob } from "../runs/server/types.ts";
+import { JOB_NAME } from "../pod/names.ts";
+import type { ServerJob, ServerName } from "../runs/server/types.ts";
+import { SparkOnK8SError, withLine } from "../support/errors.ts";
+import { tryStat } from "../support/read-file.ts";
 import { OptionError } from "./errors.ts";
 import { type JobOptions, readJobFile, type TextOptions } from "./job-spec.ts";
 import { layersOf } from "./sources.ts";
@@ -16,6 +22,11 @@ export interface OwnerOptions {
 }
 
 const OWNER_VARIABLES = ["SPARK_ON_K8S_OWNER", "USER", "LOGNAME", "USERNAME"];
+
+/** The places of the settings that say which server is meant, and where it is. */
+const LOCATES =
+  /^(?:profiles\.[^.]+\.)?(?:metadata|kubernetes|spec\.namespace)\b|^(?:--(?:set )?|overrides\.)namespace$/;
+const BY_NAME = "To stop the server without this file, give the job's name and its namespace";
 
 /** For the rest of this folder: what a `ServerSpec` keeps private. */
 export let serverJobOf: (spec: ServerSpec) => ServerJob;
@@ -33,8 +44,8 @@ export let serverJobOf: (spec: ServerSpec) => ServerJob;
  *
  * export async function runTests(): Promise<Deno.CommandStatus> {
  *   using spark = new SparkOnK8S();
- *   using tunnel = await spark.openServer(server);
- *   return await new Deno.Command("pytest", { env: { SPARK_REMOTE: tunnel.url } }).spawn().status;
+ *   await using tunnel = await spark.openServer(server);
+ *   return await new Deno.Command("pytest", { env: tunnel.env }).spawn().status;
  * }
  * ```
  */
@@ -46,15 +57,34 @@ export class ServerSpec {
   }
 
   private constructor(file: unknown, options: JobOptions & OwnerOptions) {
-    const { profile = [], params, env = Deno.env.get } = options;
-    const owner = options.owner ?? OWNER_VARIABLES.map((name) => env(name)).find(Boolean) ?? "user";
-    // An unset variable in a script must not lead to a server that others have too.
-    if (!/^[^\p{C}]{1,100}$/u.test(owner)) {
-      throw new OptionError((name) => `${name("owner")} must be a name of 1 to 100 characters`);
+    const job = serverJob(file as JobFile, selectionOf(options));
+    const { env = Deno.env.get } = options;
+    this.#served = { ...nameOf(job, options), job, preview: buildRun(job), env };
+  }
+
+  /**
+   * Finds which server a job file stands for, so that it can be stopped. The file may be invalid,
+   * except in its name, namespace and cluster. Where no such file exists, it takes a job's name.
+   */
+  static locate(job: string | URL, options: JobOptions & OwnerOptions = {}): ServerName {
+    const isName = typeof job === "string" && JOB_NAME.pattern.test(job) && !tryStat(job)?.isFile;
+    const selection = { ...selectionOf(options), forServer: true };
+    let found: Job;
+    try {
+      found = isName
+        ? onlyNamed(job, [options.profile ?? []].flat()).job({ ...selection, params: {} })
+        : readJobFile(job, options).job(selection);
+    } catch (error) {
+      throw error instanceof SparkOnK8SError ? withLine(error, BY_NAME) : error;
     }
-    const overrides = layersOf(options.overrides ?? [], options, "overrides");
-    const job = serverJob(file as JobFile, { profile, params, overrides });
-    this.#served = { job, preview: buildRun(job), owner, profiles: [profile].flat() };
+    try {
+      found.report.throwIfFailed();
+    } catch (error) {
+      const { code, problems } = error as SparkOnK8SError;
+      const fatal = problems.filter(({ path = "" }) => LOCATES.test(path));
+      if (fatal.length > 0) throw new SparkOnK8SError(code, fatal);
+    }
+    return nameOf(found, options);
   }
 
   /** Reads and validates a job file and its templates. The error lists everything wrong. */
@@ -86,4 +116,31 @@ export class ServerSpec {
   plan(): ApplicationPlan {
     return applicationPlan(this.#served.preview);
   }
+}
+
+function selectionOf(options: JobOptions): JobSelection {
+  const { profile, params, overrides = [] } = options;
+  return { profile, params, overrides: layersOf(overrides, options, "overrides") };
+}
+
+function nameOf(job: Job, options: JobOptions & OwnerOptions): ServerName {
+  const { profile = [], env = Deno.env.get } = options;
+  const owner = options.owner ?? OWNER_VARIABLES.map((name) => env(name)).find(Boolean) ?? "user";
+  // An unset variable in a script must not lead to a server that others have too.
+  if (!/^[^\p{C}]{1,100}$/u.test(owner)) {
+    throw new OptionError((name) => `${name("owner")} must be a name of 1 to 100 characters`);
+  }
+  const { name, cluster, settings: { namespace = DEFAULT_NAMESPACE } } = job;
+  return { name, namespace, owner, profiles: [profile].flat(), cluster };
+}
+
+/** A job file with nothing but a name and empty profiles. */
+function onlyNamed(name: string, profiles: readonly string[]): JobFile {
+  const data = {
+    apiVersion: API_VERSION,
+    kind: DEFAULTS_KIND,
+    metadata: { name },
+    profiles: Object.fromEntries(profiles.map((profile) => [profile, {}])),
+  };
+  return JobFile.parse(JSON.stringify(data), name);
 }

@@ -30,6 +30,23 @@ while os.path.exists(sys.argv[1]): time.sleep(0.05)
 print(spark.table("kept").first()[0])
 `;
 
+// Its query would hold the only core for an hour.
+const IS_TERMINATED = `${SESSION}
+import signal
+def on_progress(stages, inflight_tasks, **_):
+    if inflight_tasks: os.kill(os.getppid(), signal.SIGTERM)
+spark.registerProgressHandler(on_progress)
+spark.sql("SELECT reflect('java.lang.Thread', 'sleep', id + 3600000) FROM range(0, 1, 1, 1)").collect()
+`;
+
+const OUTLIVES_THE_SERVER = `${SESSION}
+spark.sql("SELECT 1")
+open(sys.argv[1], "w").close()
+while os.path.exists(sys.argv[1]): time.sleep(0.05)
+try: spark.sql("SELECT 1")
+except Exception as error: print("has ended" in str(error))
+`;
+
 const WITHOUT_THE_TOKEN = `import os
 from pyspark.sql import SparkSession
 address = os.environ.pop("SPARK_REMOTE").split(";")[0]
@@ -61,6 +78,8 @@ clusterTest("a real client works through a server that nobody else can use", asy
   Object.assign(config.clusters[0].cluster, route);
   const flags = ["--kubeconfig", files.write("config", config), "--owner=ada"];
 
+  await using proxy = await listen(createServer((socket) => socket.destroy()));
+
   files.write("dev/helper.py", "def twice(x): return 2 * x\n");
   files.write("dev/pkg/__init__.py", "def plus(x): return x + 1\n");
   const job = runs.job("dev", "", {
@@ -72,10 +91,17 @@ clusterTest("a real client works through a server that nobody else can use", asy
     const command = ["connect", "exec", job, ...flags, "--", client.python, "-c", script, ...args];
     const { code, stdout, stderr } = await new Deno.Command(Deno.execPath(), {
       args: ["run", "-A", MAIN, ...command],
-      env: { ...client.env, PYTHONPATH: `${client.env.PYTHONPATH}:${files.at("dev")}` },
+      env: {
+        ...client.env,
+        PYTHONPATH: `${client.env.PYTHONPATH}:${files.at("dev")}`,
+        // Only the cluster is exempt from a proxy that refuses everything.
+        https_proxy: `http://127.0.0.1:${proxy.port}`,
+        no_proxy: "127.0.0.1",
+        NO_PROXY: "127.0.0.1",
+      },
       signal: AbortSignal.timeout(150_000),
     }).output();
-    assert.equal(code, 0, new TextDecoder().decode(stderr));
+    assert.equal(code, script === IS_TERMINATED ? 143 : 0, new TextDecoder().decode(stderr));
     return new TextDecoder().decode(stdout).trim();
   }
 
@@ -108,13 +134,18 @@ clusterTest("a real client works through a server that nobody else can use", asy
     assert.equal(await exec(WITHOUT_THE_TOKEN), "True\nTrue");
   });
 
+  await t.step("a command that is terminated leaves no query to block the next", async () => {
+    await exec(IS_TERMINATED);
+    assert.equal(await exec(`${SESSION}print(spark.range(0, 3, 1, 1).count())`), "3");
+  });
+
   await t.step("the job's conf holds, and executors import its files", async () => {
     assert.equal(await exec(USES_THE_JOB, python), "[1, 3, 5] data");
   });
 
+  const isReady = () => Deno.stat(files.at("ready")).catch(() => false);
   await t.step("a session outlives a cut tunnel", async () => {
     const result = exec(OUTLIVES_A_CUT, files.at("ready"));
-    const isReady = () => Deno.stat(files.at("ready")).catch(() => false);
     await Promise.race([result, until("the session has a view", isReady)]);
     for (const socket of wire.sockets) socket.destroy();
     Deno.removeSync(files.at("ready"));
@@ -138,9 +169,13 @@ clusterTest("a real client works through a server that nobody else can use", asy
     assert.match(logs.join(), /authentication enabled/);
   });
 
-  await t.step("a stop leaves nothing", async () => {
+  await t.step("a stop leaves nothing, and a live command is told so", async () => {
+    const result = exec(OUTLIVES_THE_SERVER, files.at("ready"));
+    await Promise.race([result, until("the command has a session", isReady)]);
     const { code, stderr } = await cli(["connect", "stop", job, ...flags]);
     assert.equal(code, 0, stderr);
+    Deno.removeSync(files.at("ready"));
+    assert.equal(await result, "True");
     assert.deepEqual((await ns.objects()).filter((name) => !name.startsWith("configmaps/")), []);
     await runs.emptied();
   });

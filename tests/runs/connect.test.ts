@@ -1,5 +1,7 @@
 // All of Spark Connect that needs no answer from Spark. tests/cluster/connect.test.ts has the rest.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect as connectHttp2 } from "node:http2";
 import { createServer } from "node:net";
 import { ServerSpec, SparkOnK8S } from "../../mod.ts";
 import type { Json } from "../support/cluster.ts";
@@ -288,6 +290,58 @@ Deno.test("exec passes on its input, signals and the exit code", async () => {
   assert.deepEqual([plain[0], plain[2]], [7, ""]);
   assert.match(String(plain[1]), new RegExp(`^typed sc://localhost:\\d+/;token=${token}\n$`));
   assert.deepEqual(signalled, [[9, "got\n", ""], [9, "got\n", ""], [143, "", ""]]);
+});
+
+Deno.test("exec keeps gRPC away from a proxy, and the user's exceptions too", async () => {
+  await using api = await setUp();
+  await api.serve();
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  const cases: [Record<string, string>, string][] = [
+    [{}, "localhost"],
+    [{ no_proxy: ".corp" }, ".corp,localhost"],
+    [{ no_proxy: ".corp", no_grpc_proxy: "a" }, "a,localhost"],
+  ];
+  for (const [own, no_grpc_proxy] of cases) {
+    const server = ServerSpec.fromFile(api.file, { owner: "ada", env: (name) => own[name] });
+    await using tunnel = await client.openServer(server, { port: 0 });
+    assert.deepEqual(tunnel.env, { SPARK_REMOTE: tunnel.url, no_grpc_proxy });
+  }
+});
+
+Deno.test("a stop needs only the job's name, namespace and profiles", async () => {
+  await using api = await setUp();
+  const stop = (...args: string[]) => api.cli(["connect", "stop", ...args, "--owner=ada"]);
+  await api.serve();
+  await api.serve("--profile=large");
+  for (const pod of api.pods()) api.report(pod, "Succeeded", { driver: exited(0) });
+
+  api.write({ namespace: "Not valid" });
+  assert.match((await stop(api.file)).stderr, /spec\.namespace/);
+  api.files.write("job.yaml", "spec: [");
+  assert.match((await stop(api.file)).stderr, /give the job's name/);
+  assert.equal(api.pods().length, 2);
+
+  api.write({ image: null, files: ["gone.py"], retries: "often", unknown: 1 });
+  for (const args of [[api.file], ["etl", "--profile=large"]]) {
+    const { code, stdout, stderr } = await stop(...args);
+    assert.deepEqual([code, /was removed/.test(stdout)], [0, true], stderr);
+  }
+  assert.deepEqual(api.pods(), []);
+});
+
+Deno.test("once its server has ended, a client's calls fail and are not retried", async () => {
+  await using api = await setUp();
+  const pod = await api.serve();
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  const server = ServerSpec.fromFile(api.file, { owner: "ada" });
+  using tunnel = await client.openServer(server, { port: 0 });
+  api.report(pod, "Failed", { driver: exited(143) });
+  await tunnel.closed;
+  const session = connectHttp2(`http://127.0.0.1:${/localhost:(\d+)/.exec(tunnel.url)![1]}`);
+  const call = session.on("error", () => {}).request({ ":method": "POST", ":path": "/a/B" }).end();
+  const [headers] = await once(call, "response").finally(() => session.destroy());
+  assert.equal(headers["grpc-status"], "9");
+  assert.match(headers["grpc-message"], /^Server etl-connect-\w+ has ended/);
 });
 
 Deno.test("open holds its port until the server ends", async () => {

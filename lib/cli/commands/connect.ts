@@ -11,7 +11,7 @@ import { asFailure, EXIT, exitCodeOf, UsageError } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
-import { clientFor, CLUSTER_FLAGS } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
 import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 import { checkProgram, runProgram } from "./local-program.ts";
 import * as flag from "../parsing/flags.ts";
@@ -32,7 +32,7 @@ const START_FLAGS = {
   timeout: flag.number("SECONDS", "How long the server may take to answer; 600 by default"),
 };
 
-type StartFlags = FlagValues<typeof SERVER_FLAGS> & Partial<FlagValues<typeof START_FLAGS>>;
+type StartFlags = FlagValues<typeof START_FLAGS>;
 
 /** Work that starts now may well not be done by then. */
 const ENDING_SOON_SECONDS = 600;
@@ -114,10 +114,10 @@ export const connectExec = defineCommand({
     const refusal = checkProgram(terminal, rest[0]);
     if (refusal) return refusal;
     return await withServer(terminal, flags, file, async (client, spec, options) => {
-      using tunnel = await client.openServer(spec, { ...options, port: flags.port ?? 0 });
+      await using tunnel = await client.openServer(spec, { ...options, port: flags.port ?? 0 });
       const line = announce(terminal, tunnel.server);
       if (!tunnel.server.reused) terminal.note(line);
-      const program = runProgram(terminal, rest, { SPARK_REMOTE: tunnel.url });
+      const program = runProgram(terminal, rest, tunnel.env);
       const lost = tunnel.closed.then(() => hasEnded(tunnel.server), (it) => asFailure(it).message);
       const first = await Promise.race([program, lost]);
       if (typeof first === "string") terminal.warn(first);
@@ -156,23 +156,27 @@ export const connectOpen = defineCommand({
 
 export const connectStop = defineCommand({
   brief: "Remove a job's server, and wait until all of it has gone",
-  description: "If the job file has gone or is invalid, find the server with `apps list`, and\n" +
-    "remove it with `app delete`.",
-  examples: ["spark-on-k8s connect stop job.yaml"],
+  description: "The job file need not be valid. If it has gone, give the job's name and -n.",
+  examples: ["spark-on-k8s connect stop job.yaml", "spark-on-k8s connect stop etl -n spark"],
   operation: "connect_stop",
   emptyFields: { run: null },
   flags: SERVER_FLAGS,
-  positional: ONE_JOB_FILE,
-  run: (terminal, flags, { args: [file] }) =>
-    withServer(terminal, flags, file, async (client, spec, { signal }) => {
-      const stopped = await client.stopServer(spec, { signal });
+  positional: { ...ONE_JOB_FILE, placeholder: "JOB", brief: "A job file, or a job's name" },
+  run(terminal, flags, { args: [job] }): Promise<Result> {
+    const options = { ...jobOptionsOf(terminal, flags), owner: flags.owner, env: terminal.io.env };
+    const server = ServerSpec.locate(job, options);
+    const { name, namespace, owner } = server;
+    return withFields({ namespace }, async () => {
+      using client = clientFor(terminal, flags, { use_defaults: false });
+      const stopped = await client.stopServer(server, { signal: terminal.signal });
       if (stopped.run) terminal.print(`Server ${stopped.app_id} was removed`);
       else {
         terminal.note(
-          `Job ${spec.name} has no server for ${spec.owner} with this choice of profiles. ` +
-            `To see all servers: spark-on-k8s apps list -n ${spec.namespace}`,
+          `Job ${name} has no server for ${owner} in ${namespace} with this choice of profiles. ` +
+            `To see all servers: spark-on-k8s apps list -n ${namespace}`,
         );
       }
       return { fields: stopped };
-    }),
+    });
+  },
 });

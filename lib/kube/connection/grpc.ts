@@ -1,50 +1,83 @@
-import { connect } from "node:http2";
+import { Buffer } from "node:buffer";
+import { connect, createServer, type ServerHttp2Stream } from "node:http2";
 import { Duplex } from "node:stream";
 import { abortable, within } from "../../support/abort.ts";
 import type { Connection } from "./connect.ts";
 import { carry, type PodPort } from "./port-forward.ts";
 
 export const UNAUTHENTICATED = 16;
+/** Clients retry when a connection fails, but not after this status. */
+const FAILED_PRECONDITION = 9;
 
 /** A JVM that has only just started is slow to answer its first call. */
 const REPLY_MS = 20_000;
-const EMPTY_MESSAGE = new Uint8Array(5);
+
+interface GrpcCalls {
+  method: string;
+  token?: string;
+  /** Each is the request of one call. By default there is one, which is empty. */
+  messages?: readonly Uint8Array[];
+  signal?: AbortSignal;
+}
 
 /**
- * The status with which a pod's gRPC server answers an empty request, or nothing if none answers.
+ * The status with which a pod's gRPC server answers each call, or nothing where it does not answer.
  * It opens no port on this machine.
  */
-export async function grpcStatus(
+export async function grpcStatuses(
   api: Connection,
   target: PodPort,
-  { method, token, signal }: { method: string; token?: string; signal?: AbortSignal },
-): Promise<number | undefined> {
+  { method, token, messages = [new Uint8Array()], signal }: GrpcCalls,
+): Promise<(number | undefined)[]> {
   const [near, far] = duplexPair();
   try {
     await abortable(carry(api, target, far, () => {}), signal);
     const session = connect("http://localhost", { createConnection: () => near });
-    const status = new Promise<number | undefined>((resolve) => {
+    const cut = new Promise<undefined>((resolve) => {
       const none = (): void => resolve(undefined);
-      const take = ({ "grpc-status": status }: Record<string, unknown>): void => {
-        if (status !== undefined) resolve(Number(status));
-      };
       session.on("error", none).on("close", none);
       far.on("finish", none);
-      session.request({
-        ":method": "POST",
-        ":path": method,
-        "content-type": "application/grpc",
-        te: "trailers",
-        ...token && { authorization: `Bearer ${token}` },
-      }).on("response", take).on("trailers", take).on("error", none).on("close", none)
-        .resume().end(EMPTY_MESSAGE);
     });
-    return await abortable(status, within(REPLY_MS, signal))
-      .catch(() => void signal?.throwIfAborted())
+    const call = (message: Uint8Array): Promise<number | undefined> =>
+      new Promise((resolve) => {
+        const none = (): void => resolve(undefined);
+        const take = ({ "grpc-status": status }: Record<string, unknown>): void => {
+          if (status !== undefined) resolve(Number(status));
+        };
+        cut.then(none);
+        session.request({
+          ":method": "POST",
+          ":path": method,
+          "content-type": "application/grpc",
+          te: "trailers",
+          ...token && { authorization: `Bearer ${token}` },
+        }).on("response", take).on("trailers", take).on("error", none).on("close", none)
+          .resume().end(framed(message));
+      });
+    return await abortable(Promise.all(messages.map(call)), within(REPLY_MS, signal))
+      .catch(() => messages.map(() => void signal?.throwIfAborted()))
       .finally(() => session.destroy());
   } finally {
     far.destroy();
   }
+}
+
+function framed(message: Uint8Array): Buffer {
+  const frame = Buffer.concat([new Uint8Array(5), message]);
+  frame.writeUInt32BE(message.length, 1);
+  return frame;
+}
+
+/** Fails every call on a client's connection with this message, so that the client gives up. */
+export function refuseCalls(socket: Duplex, message: string): void {
+  createServer().on("sessionError", () => {}).on("stream", (stream: ServerHttp2Stream) => {
+    stream.on("error", () => {}).resume().respond({
+      ":status": 200,
+      "content-type": "application/grpc",
+      "grpc-status": FAILED_PRECONDITION,
+      "grpc-message": encodeURI(message).replaceAll("%20", " "),
+    }, { endStream: true });
+  }).emit("connection", socket);
 }
 
 /** What is written to one can be read from the other. */

@@ -21,6 +21,7 @@ export async function carry(
   { namespace, pod, port }: PodPort,
   local: Duplex,
   warn: (text: string) => void,
+  onSent?: (bytes: Buffer) => void,
 ): Promise<void> {
   const begun = new Set<number>();
   const receive = (channel: number, frame: Buffer): boolean => {
@@ -35,6 +36,7 @@ export async function carry(
   const remote = await new WebSocketHandler(configOf(api)).connect(path, null, receive)
     .catch((error) => Promise.reject(refusal(error, pod)));
   WebSocketHandler.handleStandardInput(remote, local, DATA_CHANNEL);
+  if (onSent) local.on("data", onSent);
   remote.on("close", () => local.end());
   local.on("close", () => remote.terminate());
   if (local.destroyed) remote.terminate();

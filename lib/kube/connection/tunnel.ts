@@ -17,8 +17,10 @@ interface TunnelOptions {
   port?: number;
   signal?: AbortSignal;
   onWarning?: (text: string) => void;
-  /** While it returns false, a connection is closed at once. */
-  admits?: () => boolean;
+  /** Returns true if it has dealt with a connection, which is then not carried. */
+  divert?: (socket: Socket) => boolean;
+  /** Gives each connection a reader of all that it sends. */
+  listenIn?: () => (bytes: Buffer) => void;
 }
 
 /** A tunnel listens before this is loaded, which takes as long as all the requests before it. */
@@ -47,18 +49,21 @@ export async function openTunnel(
   return await listenFor(api, target, options);
 }
 
-/** Listens on loopback, and carries each connection to the pod with the credentials of the moment. */
+/**
+ * Listens on loopback, and carries each connection to the pod with the credentials of the moment.
+ * `cut` ends its connections, and goes on listening.
+ */
 export async function listenFor(
   api: Connection,
   target: PodPort,
-  { port, onWarning = () => {}, admits = () => true }: TunnelOptions,
-): Promise<Tunnel> {
+  { port, onWarning = () => {}, divert, listenIn }: TunnelOptions,
+): Promise<Tunnel & { cut(): void }> {
   const sockets = new Set<Socket>();
   const accept = (socket: Socket): void => {
     socket.on("error", () => {}).on("close", () => sockets.delete(socket));
-    if (!admits()) return void socket.destroy();
     sockets.add(socket.setNoDelay());
-    carry(api, target, socket, onWarning).catch((error: Error) => {
+    if (divert?.(socket)) return;
+    carry(api, target, socket, onWarning, listenIn?.()).catch((error: Error) => {
       onWarning(error.message);
       socket.destroy();
     });
@@ -70,11 +75,13 @@ export async function listenFor(
       : listen(accept, port ?? target.port).catch((error) =>
         port ? Promise.reject(error) : onAny()
       ));
+  const cut = (): void => sockets.forEach((socket) => socket.destroy());
   return {
     localPort: portOf(servers[0]),
+    cut,
     [Symbol.dispose](): void {
       for (const server of servers) server.close();
-      for (const socket of sockets) socket.destroy();
+      cut();
     },
   };
 }

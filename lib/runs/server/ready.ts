@@ -56,14 +56,15 @@ async function faultOf(
   ownToken: string,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { grpcStatus, UNAUTHENTICATED } = await import("../../kube/connection/grpc.ts");
+  const { grpcStatuses, UNAUTHENTICATED } = await import("../../kube/connection/grpc.ts");
   const { namespace, driver_pod } = runOf(pod);
   const target = { namespace, pod: driver_pod, port: SERVER_PORT };
   async function refuses(token?: string): Promise<boolean> {
     while (true) {
-      const status = await grpcStatus(api, target, { method: METHOD, token, signal })
+      const [status] = await grpcStatuses(api, target, { method: METHOD, token, signal })
         .catch((error: unknown) => {
           if (!(error instanceof ApiError) || error.failure.status === 403) throw error;
+          return [];
         });
       if (status !== undefined) return status === UNAUTHENTICATED;
       await sleep(PROBE_EVERY_MS, signal);

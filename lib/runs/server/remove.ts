@@ -19,7 +19,7 @@ import { runOf } from "../driver.ts";
 import { listExecutors } from "../executors.ts";
 import { requireNamespace } from "../manage/list.ts";
 import { gracePeriodMs } from "../outcome.ts";
-import type { ServerJob, StoppedServer } from "./types.ts";
+import type { ServerName, StoppedServer } from "./types.ts";
 
 const POLL_MS = 200;
 /** For the garbage collector, after the driver and then the executors have had their grace period. */
@@ -40,13 +40,13 @@ export async function readServer(
 
 export async function stopServer(
   api: Api,
-  { job, preview, owner, profiles }: ServerJob,
+  { name, namespace, owner, profiles }: ServerName,
   options: CallOptions,
 ): Promise<StoppedServer> {
-  const { appId } = await serverId(job.name, owner, profiles);
-  const pod = await readServer(api, preview.namespace, appId, options);
+  const { appId } = await serverId(name, owner, profiles);
+  const pod = await readServer(api, namespace, appId, options);
   if (pod) await removeServer(api, pod, options);
-  else await requireNamespace(api, preview.namespace, options);
+  else await requireNamespace(api, namespace, options);
   return { app_id: appId, run: pod ? runOf(pod) : null };
 }
 

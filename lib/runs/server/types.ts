@@ -1,15 +1,30 @@
+import type { ClusterChoice } from "../../job/setting-types.ts";
 import type { Job } from "../../job/job.ts";
 import type { CallOptions } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import type { EventHandler } from "../events.ts";
 import type { Run } from "../types.ts";
 
-/** A job as a server, with all that tells its server from others of the job. */
-export interface ServerJob {
+/** All that tells one server from the others. */
+export interface ServerName {
+  /** The job's `metadata.name`. */
+  name: string;
+  /** The namespace that it runs in. */
+  namespace: string;
+  /** Whose server it is. */
+  owner: string;
+  /** The profiles that it was started with, in order. */
+  profiles: readonly string[];
+  /** The cluster that its job file chooses. */
+  cluster: ClusterChoice;
+}
+
+/** A job as a server. */
+export interface ServerJob extends ServerName {
   job: Job;
   preview: RunPlan;
-  owner: string;
-  profiles: readonly string[];
+  /** Reads a variable of the process that its clients will run in. */
+  env(name: string): string | undefined;
 }
 
 /** Options of starting a Spark Connect server. */
@@ -42,12 +57,17 @@ export interface ConnectServer {
   ends_at: string;
 }
 
-/** A server on loopback. Disposing of it closes the tunnel, and leaves the server running. */
-export interface ServerTunnel extends Disposable {
+/**
+ * A server on loopback. Disposing of it closes the tunnel, and leaves the server running. With
+ * `await using`, it also stops the queries that its clients have left running.
+ */
+export interface ServerTunnel extends Disposable, AsyncDisposable {
   /** Where it leads. */
   server: ConnectServer;
   /** The value for `SPARK_REMOTE`. It holds the token, so logs and JSON of this object leave it out. */
   url: string;
+  /** The variables for a client: `SPARK_REMOTE`, and one that keeps gRPC away from any proxy. */
+  readonly env: Record<string, string>;
   /** Resolves when the server has ended or this is disposed of. Rejects if the API is lost. */
   closed: Promise<void>;
 }
