@@ -40,6 +40,8 @@ function describeAdvice(advice: Advice): string {
       return "To choose one, pass --context";
     case "diff_with_commit":
       return "To read the whole old side from git: spark-on-k8s job diff --base main";
+    case "exact_csv":
+      return "For the exact text, submit with --exact-csv";
     case "assess_operator":
       return "To convert it: spark-on-k8s job assess-operator";
     default: {
