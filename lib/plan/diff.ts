@@ -1,6 +1,7 @@
 import { podOf } from "../pod/template.ts";
 import type { RunResource, V1CronJob, V1Job, V1Pod } from "../pod/types.ts";
 import { compact, formatPath, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
+import { MASK } from "../support/secrets.ts";
 import type { RunPlan } from "./build.ts";
 import { redact, resourcesOf } from "./redact.ts";
 import type { DriverCommand } from "./steps/arguments.ts";
@@ -35,19 +36,27 @@ export function diffRuns(from: RunPlan, to: RunPlan): Change[] {
     const [old, next] = [before.get(key), after.get(key)];
     if (old && next && JSON.stringify(old.raw) === JSON.stringify(next.raw)) continue;
     const { object, path } = (old ?? next)!;
+    const [from, to] = [shownBeside(old, next), shownBeside(next, old)];
     changes.push({
       object,
       path: formatPath(path),
       change: !old ? "added" : !next ? "removed" : "changed",
-      from: old?.shown,
-      to: next?.shown,
-      hidden: !!old && !!next && old.shown === next.shown,
+      from,
+      to,
+      hidden: !!old && !!next && from === to,
     });
   }
   const groups = Map.groupBy(changes, ({ object }) => object);
   const capacity = groups.get("capacity") ?? [];
   groups.delete("capacity");
   return [...[...groups.values()].flat(), ...capacity];
+}
+
+/** What one side keeps in a Secret, the other may hold in the open, with an earlier password. */
+function shownBeside(leaf: Leaf | undefined, other: Leaf | undefined): unknown {
+  const isInSecret = (it?: Leaf): boolean => String(it?.raw).includes("$(SECRET_");
+  const isOpen = leaf && leaf.shown === leaf.raw && !isInSecret(leaf);
+  return isOpen && isInSecret(other) ? MASK : leaf?.shown;
 }
 
 function leavesOf(run: RunPlan): Map<string, Leaf> {

@@ -1,3 +1,4 @@
+import type { Job } from "../job/job.ts";
 import type { RunResource } from "../pod/types.ts";
 import { isMapping, type Mapping, mapValues } from "../support/data.ts";
 import { KnownSecrets, NAME_FIELD } from "../support/known-secrets.ts";
@@ -6,6 +7,7 @@ import { isSensitiveName } from "../support/sensitive-names.ts";
 import type { RunPlan } from "./build.ts";
 import { EXECUTOR_ENV, isPlanned } from "./steps/credentials.ts";
 import { driverArguments, type DriverCommand } from "./steps/arguments.ts";
+import { findSecretParams } from "./steps/secret-params.ts";
 
 type OnHidden = (secret: string) => void;
 
@@ -43,12 +45,29 @@ export function redactSettings(run: RunPlan, settings: object): Mapping {
   return mapValues(settings as Mapping, (value, name) => {
     if (name === "app_arguments") return (value as string[]).map(() => ARGUMENT_MASK);
     if (name === "sql") return MASK;
+    if (name === "app_path" && inSecret.has(name) && walk(value) === value) return MASK;
     if (name === "spark_conf") {
       const conf = value as Record<string, string>;
       return mapValues(conf, (text, key) => inSecret.has(key) ? MASK : confValue(key, text));
     }
     if (name === "secret_values" || name === "sql_params") return walk(value, "data");
     return walk(value, name.endsWith("_annotations") ? "annotations" : name);
+  });
+}
+
+/** A job's params, without the credentials that they are, hold, or are a part of. */
+export function redactParams(job: Job, run: RunPlan): Record<string, string> {
+  const secretParams = findSecretParams(job);
+  const known = new KnownSecrets(run.credentials);
+  return mapValues(job.params, ({ type, value }, name) => {
+    if (secretParams.some((it) => it.name === name && it.secrets.includes(value))) return MASK;
+    if (type !== "string") return value;
+    const texts = job.paramUses.filter(({ param }) => param === name).map(({ text }) => text);
+    const isPart = value.length >= MIN_SCRUBBED_LENGTH &&
+      [...run.credentials].some((secret) =>
+        secret.includes(value) && texts.some((text) => text.includes(secret))
+      );
+    return isPart ? MASK : known.hide(hideEmbeddedSecrets(value));
   });
 }
 

@@ -1,5 +1,7 @@
 import type { Job } from "../job/job.ts";
-import { canonicalJson, compact } from "../support/data.ts";
+import { findSecretParams } from "../plan/steps/secret-params.ts";
+import { escapeText } from "../pod/references.ts";
+import { canonicalJson, compact, isMapping } from "../support/data.ts";
 import { hideEmbeddedSecrets } from "../support/secrets.ts";
 
 /**
@@ -12,6 +14,8 @@ export interface Fingerprint {
   hash: string;
   /** Stored, so that a later version that finds more credentials computes the same hash. */
   secret: string[];
+  /** The params that were left out of those settings as credentials. An earlier release has none. */
+  params?: string[];
   /** Whether those settings hold more than credentials, and so have the second hash. */
   has_secret_hash: boolean;
 }
@@ -57,6 +61,11 @@ export function withoutCredential(name: string, value: string, declaredSecret = 
   return isCredential && !isAddress ? "" : rest;
 }
 
+/** The same for the value of a param. */
+export function withoutRotating(value: string, isCredential: boolean): string {
+  return withoutCredential("", value, isCredential && !IS_DATA.test(value));
+}
+
 export async function sha256(data: unknown): Promise<string> {
   const bytes = new TextEncoder().encode(canonicalJson(data));
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
@@ -97,20 +106,53 @@ export function secretNames(job: Job, credentialKeys: readonly string[]): string
     .sort();
 }
 
+/** The params that are credentials, by their own name or by that of a setting that they fill. */
+export function credentialParams(job: Job): string[] {
+  return findSecretParams(job).filter(({ name: param, isNamed }) =>
+    isNamed || Object.entries(valuesOf(job)).some(([name, value]) => {
+      if (name.startsWith("file:")) return false;
+      const [one, other] = ["one", "other"].map((word) => textOf(job, value, [[param, word]]));
+      return one !== other && withoutCredential(name, one) === withoutCredential(name, other);
+    })
+  ).map(({ name }) => name).sort();
+}
+
+/** A setting as one text, with these params' values replaced where they were filled in. */
+function textOf(job: Job, value: unknown, replacements: [param: string, by: string][]): string {
+  const replaced = (text: string): string =>
+    replacements
+      .filter(([name]) => job.paramUses.some((use) => use.param === name && use.text === text))
+      .reduce((rest, [name, by]) => {
+        const { value } = job.params[name];
+        return rest.split(rest.includes(escapeText(value)) ? escapeText(value) : value).join(by);
+      }, text);
+  function linesOf(part: unknown): string[] {
+    if (Array.isArray(part)) return part.flatMap(linesOf);
+    if (!isMapping(part)) return [replaced(String(part))];
+    if ("name" in part && "value" in part) return [`${part.name}=${linesOf(part.value)}`];
+    return Object.keys(part).sort().flatMap((key) => [`${key}{`, ...linesOf(part[key]), "}"]);
+  }
+  // An argument after an option is read as that option's value.
+  return linesOf(value).join("\n").replace(/^(--?[\w.-]+)\n(?!-)/gm, "$1=");
+}
+
 export async function fingerprintOf(
   job: Job,
   secret: string[],
+  params: string[] = [],
 ): Promise<{ fingerprint: Fingerprint; secretHash: string }> {
   const values = valuesOf(job);
+  const rotating = params.filter((name) => Object.hasOwn(job.params, name))
+    .map((name): [string, string] => [name, withoutRotating(job.params[name].value, true)]);
   const remainders = secret.filter((name) => name in values).map((name) => {
-    // An argument after an option is read as that option's value.
-    const value = [values[name]].flat().join("\n").replace(/^(--?[\w.-]+)\n(?!-)/gm, "$1=");
+    const value = textOf(job, values[name], rotating);
     values[name] = null;
     return withoutCredential(name, value, name.startsWith("env:"));
   });
   const fingerprint = {
     hash: await sha256(values),
     secret,
+    ...params.length > 0 && { params },
     has_secret_hash: remainders.some(Boolean),
   };
   return { fingerprint, secretHash: await sha256(remainders) };

@@ -45,6 +45,19 @@ export const namesASecret: (name: string) => boolean = remember((name) => {
   return !POINTER.test(after[0] ?? "") && !POINTER.test(after.at(-1) ?? "");
 });
 
+const ENDS_IN_SECRET = new RegExp(
+  `(?:${SECRET_WORDS})s?\\.?\\d*$|access\\.?key\\.?id$|pass\\.?(?:w(?:or)?d|phrase)`,
+);
+/** These are secret or sound so, but they also say where to read or write. */
+const SAYS_WHERE =
+  /(?:page|next|resume|continuation|start|sync)\.?token|connection\.?string|hook(?:\.?ur[il])?$/;
+
+/** Whether a value with this name can only be a credential, so that a new one changes nothing else. */
+export function namesOnlyACredential(name: string): boolean {
+  const words = wordsOf(name);
+  return namesASecret(name) && ENDS_IN_SECRET.test(words) && !SAYS_WHERE.test(words);
+}
+
 /** Whether a name such as `input.key` says no more than "key", which data has too. */
 export function namesSomeKey(name: string): boolean {
   return isSensitiveName(name) && !SURELY_SENSITIVE.test(wordsOf(name));

@@ -7,6 +7,7 @@ import type { BuildContext } from "./context.ts";
 import { escapeForKubelet, unfitForSpark } from "./arguments.ts";
 import { keepReferences } from "./expansion.ts";
 import { fillWorkingDirectory, shipFiles, shippedName, shippedUrl } from "./files.ts";
+import { paramSecretsAt } from "./secret-params.ts";
 import { throughSecret } from "./secrets.ts";
 import { sqlFiles } from "./sql.ts";
 import { SQL_RUNNER } from "./sql-runner.ts";
@@ -22,7 +23,8 @@ export function addApplication(context: BuildContext): string {
   const path = sql === undefined ? appPath(context) : SQL_APP_PATH;
   shipFiles(context, generated, path);
   fillWorkingDirectory(context, path);
-  const holdsCredential = hideEmbeddedSecrets(path) !== path;
+  const holdsCredential = hideEmbeddedSecrets(path) !== path ||
+    paramSecretsAt(context, "app_path").length > 0;
   return holdsCredential
     ? throughSecret(context, path, ["app_path"])
     : keepReferences(context, path, escapeForKubelet);

@@ -16,6 +16,7 @@ import { describePlace } from "../../support/errors.ts";
 import { Report } from "../../support/report.ts";
 import { cleanName, type RunId } from "../../job/run-identity.ts";
 import { controllerSetting } from "./controllers.ts";
+import { findSecretParams, type SecretParam } from "./secret-params.ts";
 
 type ApplicationKind = "jvm" | "python" | "r" | "sql";
 
@@ -39,6 +40,7 @@ export class BuildContext {
   readonly controlledFor: string | undefined;
   /** The container of the driver's template that runs Spark. */
   readonly templateContainer: V1Container | undefined;
+  readonly secretParams: readonly SecretParam[];
   readonly report: Report;
   readonly conf: Conf;
 
@@ -74,6 +76,7 @@ export class BuildContext {
     const { driver_pod_template: template, driver_container_name: wanted } = job.settings;
     const selected = selectDriverContainer(template?.spec?.containers ?? [], wanted);
     this.templateContainer = selected && "refusal" in selected ? undefined : selected;
+    this.secretParams = findSecretParams(job);
     this.report = new Report(job.place, job.report);
     this.conf = new Conf(this.report);
   }

@@ -45,10 +45,14 @@ export function isPlanned(key: string): boolean {
     (key.startsWith(K8S) && !/^spark\.kubernetes\.(?:driverEnv|authenticate)\./.test(key));
 }
 
+/** Whether a key's value can be left to a Secret. */
+export function fitsInSecret(key: string): boolean {
+  return !isPlanned(key) && !whyExposed(key) && !/serviceAccountName$/.test(key);
+}
+
 /** Whether a value repeats a credential from elsewhere, and a Secret can take it. */
 export function repeatsCredential(key: string, value: string, known: KnownSecrets): boolean {
-  return known.isIn(value) && !isPlanned(key) && !whyExposed(key) &&
-    !/serviceAccountName$/.test(key);
+  return known.isIn(value) && fitsInSecret(key);
 }
 
 /** The credentials in a conf value, to be looked for in other places. */

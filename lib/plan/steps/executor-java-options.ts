@@ -6,6 +6,7 @@ import type { Path } from "../../support/data.ts";
 import type { KnownSecrets } from "../../support/known-secrets.ts";
 import { isCredential } from "../../support/secrets.ts";
 import type { BuildContext } from "./context.ts";
+import { paramSecretsAt } from "./secret-params.ts";
 
 // As Spark splits them: a backslash escapes only between double quotes.
 const QUOTED = /"((?:[^"\\]|\\[^])*)"?|'([^']*)'?/g;
@@ -18,13 +19,17 @@ export function routeJavaOptions(context: BuildContext, key: string, known: Know
   const variables = context.job.settings.executor_pod_template?.spec?.containers
     ?.flatMap(({ env = [] }) => env.map(({ name }) => `$(${name})`)) ?? [];
   const { expand_env } = context.job.settings;
+  // A param's spaces and quotes may spread its credential over several options.
+  const pieces = paramSecretsAt(context, "spark_conf", key)
+    .flatMap((secret) => secret.match(/[^\s"'\\$]+/g) ?? []);
   const routed = value.replace(OPTION, (written) => {
     const option = written.replace(
       QUOTED,
       (_, double, single) => single ?? double.replace(/\\([^])/g, "$1"),
     ).replaceAll("{{APP_ID}}", context.id.appId);
     const [, name = "", text = option] = /^-D([^=]*)=([^]*)/.exec(option) ?? [];
-    if (!isCredential(name, text) && !known.isIn(option)) return written;
+    const fromParam = pieces.some((piece) => option.includes(piece));
+    if (!isCredential(name, text) && !known.isIn(option) && !fromParam) return written;
     const references = expand_env ? referencesIn(option).map((name) => `$(${name})`) : variables;
     const unexpanded = ["{{EXECUTOR_ID}}", ...references].find((mark) => option.includes(mark));
     if (unexpanded) {

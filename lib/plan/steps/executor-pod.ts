@@ -18,6 +18,7 @@ import { takeExecutorVariables } from "./expansion.ts";
 import { WORK_DIRECTORY } from "./files.ts";
 import { tmpVolume } from "./pitfalls.ts";
 import { holdsPath, readPodConf, warnOfNamedUser } from "./pod-conf.ts";
+import { templateOf } from "./template-secrets.ts";
 
 const DEFAULT_CONTAINER = "spark-kubernetes-executor";
 const SETTING = ["executor_pod_template"];
@@ -37,7 +38,7 @@ export function addExecutorPod(
   resources: V1ResourceRequirements,
 ): V1Pod | undefined {
   const { conf, job: { settings } } = context;
-  let template = settings.executor_pod_template;
+  let template = templateOf(context, "executor");
   const env = takeExecutorVariables(context);
   if (conf.has(EXECUTOR_TEMPLATE)) {
     if (!template || context.wins(conf.origin(EXECUTOR_TEMPLATE), SETTING)) {

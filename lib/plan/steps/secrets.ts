@@ -25,6 +25,7 @@ import { mountOnExecutors, routeJavaOptions } from "./executor-java-options.ts";
 import { isExpanded, keepReferences } from "./expansion.ts";
 import { isGiven } from "./indirect-conf.ts";
 import { fromSecret } from "./pod-conf.ts";
+import { checkSecretParams, paramSecretsAt } from "./secret-params.ts";
 
 export const BIND_ADDRESS = "SPARK_DRIVER_BIND_ADDRESS";
 
@@ -34,11 +35,14 @@ interface SecretRef {
 }
 
 const OPTIONS_FILE = "-XX:VMOptionsFile=";
+/** The system property that holds the application's arguments. */
+const JAVA_COMMAND = "sun.java.command";
 const SPARK_REDACTS = "secret|password|token|access[.]?key";
 
 /** Sets the variables of driver and executors, and keeps every credential out of their pod specs. */
 export function routeSecrets(context: BuildContext): void {
   const { conf, job, secretData } = context;
+  checkSecretParams(context);
   for (const [name, value] of Object.entries(job.settings.secret_values ?? {})) {
     const origin = ["secret_values", name];
     const ref = store(context, name, value, origin);
@@ -60,7 +64,8 @@ export function routeSecrets(context: BuildContext): void {
   const known = new KnownSecrets(context.credentials);
   for (const entry of entries) {
     const { key, value } = entry;
-    const isCredential = secretEntries.has(entry) || repeatsCredential(key, value, known);
+    const isCredential = secretEntries.has(entry) || repeatsCredential(key, value, known) ||
+      paramSecretsAt(context, "spark_conf", key).length > 0;
     if (isExecutorJavaOptions(key)) routeJavaOptions(context, key, known);
     else if (isExpanded(context, key)) routeExpanded(context, entry, isCredential);
     else routeConf(context, entry, isCredential);
@@ -93,7 +98,8 @@ function routeArguments(context: BuildContext, known: KnownSecrets): void {
     (secret, name) => isDoubtful(secret, name) ? secret : MASK,
   );
   words.forEach((word, index) => {
-    if (shown[index] === word && !known.isIn(word)) return;
+    const fromParam = paramSecretsAt(context, "app_arguments", index).length > 0;
+    if (shown[index] === word && !known.isIn(word) && !fromParam) return;
     context.argumentVariables.set(index, throughSecret(context, word, ["app_arguments"]));
   });
 }
@@ -187,10 +193,21 @@ export function throughSecret(context: BuildContext, text: string, origin: Path)
   const owner = String(origin.at(-1));
   if (!context.credentialKeys.includes(owner)) context.credentialKeys.push(owner);
   return keepReferences(context, text, (literal) => {
-    const { name, key } = store(context, freeName(context, owner), literal, origin);
-    setDriverVariable(context, fromSecret(key, name, key), origin);
-    return `$(${key})`;
+    const variable = storeAsVariable(context, owner, literal, origin);
+    setDriverVariable(context, variable, origin);
+    return `$(${variable.name})`;
   });
+}
+
+/** Puts a text in the run's Secret, and returns a variable that reads it, named after its owner. */
+export function storeAsVariable(
+  context: BuildContext,
+  owner: string,
+  text: string,
+  origin: Path,
+): V1EnvVar {
+  const { name, key } = store(context, freeName(context, owner), text, origin);
+  return fromSecret(key, name, key);
 }
 
 function store(context: BuildContext, key: string, value: string, origin: Path): SecretRef {
@@ -230,10 +247,11 @@ function setExecutorVariable(
 }
 
 /** Spark's own pattern misses names such as `apiKey`, and its UI and event log show the rest. */
-function hideFromSparkUi({ conf, confVariables }: BuildContext): void {
-  if (confVariables.size === 0) return;
+function hideFromSparkUi({ conf, confVariables, argumentVariables }: BuildContext): void {
+  const keys = [...confVariables.keys(), ...argumentVariables.size > 0 ? [JAVA_COMMAND] : []];
+  if (keys.length === 0) return;
   const hidden = new RegExp(SPARK_REDACTS, "i");
-  const missed = [...confVariables.keys()].filter((key) => !hidden.test(key));
+  const missed = keys.filter((key) => !hidden.test(key));
   if (missed.length === 0) return;
   const literals = missed.map((key) => key.replace(/[^\w]/g, "\\$&"));
   conf.setDefault("spark.redaction.regex", `(?i)${SPARK_REDACTS}|${literals.join("|")}`);
