@@ -2,8 +2,10 @@ import { findJobFiles, shareParams } from "../job/discover.ts";
 import type { JobFile } from "../job/job-file.ts";
 import type { Param } from "../job/params.ts";
 import { expandValues } from "../job/ranges.ts";
+import { redactParams } from "../plan/redact.ts";
 import { getOwn } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
+import { hideEmbeddedSecrets, MASK, namesCredential } from "../support/secrets.ts";
 import { OptionError } from "./errors.ts";
 import { contentsOf, type JobOptions, type JobSpec, specOf } from "./job-spec.ts";
 
@@ -17,7 +19,7 @@ export interface LoadOptions extends JobOptions {
 export interface LoadedJob {
   /** The job's file, or its name if it has none. */
   file: string;
-  /** The value of `each` that it is for, by the param's name. */
+  /** The value of `each` that it is for, by the param's name. A credential in it is redacted. */
   params?: Record<string, string>;
   /** Null if it is invalid. */
   job: JobSpec | null;
@@ -77,15 +79,21 @@ function* variantsOf(file: string, jobFile: JobFile, options: LoadOptions): Gene
       throw new SparkOnK8SError("invalid_job", [{ file, path: `params.${each.param}`, message }]);
     };
     const declared = getOwn(jobFile.params, each.param) as Param | undefined;
+    const labels = new Set<string>();
     // The job itself says that it has no such param, and which was meant.
     for (const value of declared ? expandValues(each.values, declared.type, refuse) : [""]) {
-      params = { [each.param]: value };
-      yield {
-        file,
-        params,
-        job: specOf(jobFile, { ...options, params: { ...options.params, ...params } }),
-        error: null,
-      };
+      // Until its job has loaded, only a value's name and form can tell a credential.
+      const isSecret = namesCredential(each.param, value);
+      params = { [each.param]: isSecret ? MASK : hideEmbeddedSecrets(value) };
+      const spec = specOf(jobFile, {
+        ...options,
+        params: { ...options.params, [each.param]: value },
+      });
+      const { job, preview } = contentsOf(spec);
+      const shown = redactParams(job, preview)[each.param];
+      const label = shown === MASK || labels.has(shown) ? `${shown} #${labels.size + 1}` : shown;
+      labels.add(label);
+      yield { file, params: { [each.param]: label }, job: spec, error: null };
     }
   } catch (error) {
     if (!(error instanceof SparkOnK8SError)) throw error;

@@ -79,18 +79,23 @@ export async function submitLoaded(
   );
   const warned = new Set<string>();
   const orders: Order[] = [];
-  for (const [index, { params }] of loaded.entries()) {
-    const valid = valids[index];
+  for (const [index, valid] of valids.entries()) {
     for (const message of warningsOf(valid, max_running !== undefined).map(describeProblem)) {
       if (!(each && warned.has(message))) guards[index].on_event(submitWarning("Setting", message));
       warned.add(message);
     }
-    const keyed = params && { run_key: backfillKey(params, given), rerun: given.rerun ?? "failed" };
+    const backfill = each && {
+      param: each.param,
+      run_key: given.run_key,
+      profiles: [given.profile ?? []].flat(),
+      given: { ...given.params, [each.param]: valid.job.params[each.param].value },
+    };
+    const rerun = given.rerun ?? (each && "failed");
     orders.push({
       api: await connect(valid.job),
       valid,
-      resume: Boolean(params),
-      options: { ...options, ...keyed, ...guards[index].options },
+      backfill,
+      options: { ...options, rerun, ...guards[index].options },
     });
   }
   const { submitJobs } = await import("./cluster.ts");
@@ -111,22 +116,6 @@ export async function submitLoaded(
       error: report ? report.error : signal?.aborted ? asRunError(signal.reason, signal) : unsent,
     };
   }));
-}
-
-/** All that says which work a run is for, and nothing that a fix would change. Stored runs have it. */
-function backfillKey(
-  value: Record<string, string>,
-  { run_key, profile, params }: BatchOptions,
-): string {
-  const pairs = Object.entries({ ...params, ...value }).map(([name, text]) =>
-    `${name}=${encodeURIComponent(text)}`
-  );
-  const names = [profile ?? []].flat().map((name) => `profile:${encodeURIComponent(name)}`);
-  return [
-    ...run_key === undefined ? [] : [`key:${encodeURIComponent(run_key)}`],
-    ...names,
-    ...pairs.sort(),
-  ].join(" ");
 }
 
 function warningsOf({ job, preview }: ValidJob, waits: boolean): readonly Problem[] {

@@ -29,8 +29,10 @@ import type { Run, RunSelector, RunSummary } from "./types.ts";
 /** What is remembered of one attempt. Stored records must open in every later version. */
 export interface RunRecord {
   schema_version: 1;
-  /** As it was given; null for a run whose submit kept no record. */
+  /** Null for a run whose submit kept no record. To show it, use `shownKey`. */
   key: string | null;
+  /** In a backfill, the params that had their defaults. An earlier release's backfill has none. */
+  defaults?: string[];
   attempt: number;
   fingerprint: string;
   /** Its status is `Unknown` until someone has seen the end. */
@@ -40,6 +42,8 @@ export interface RunRecord {
   labels?: Record<string, string>;
   params?: Record<string, string> | null;
 }
+
+export type RecordedKey = Pick<RunRecord, "key" | "defaults">;
 
 export interface StoredRecord extends RunRecord {
   metadata: V1ObjectMeta;
@@ -104,14 +108,14 @@ export async function listRecords(
 export async function ensureRecord(
   api: Api,
   driver: Root,
-  key: string | null,
+  key: RecordedKey | null,
   options: CallOptions,
   end: RunEnd = UNSEEN,
 ): Promise<StoredRecord> {
   const run = runOf(driver);
   const record: RunRecord = {
     schema_version: 1,
-    key,
+    ...key ?? { key: null },
     attempt: attemptOf(run.app_id),
     fingerprint: await storedFingerprint(api, driver, options),
     summary: summaryAt(driver, end),
@@ -148,6 +152,16 @@ export async function recordEnd(
   const ended = { ...record, summary: summaryAt(driver, end), findings: end.findings };
   // Someone else has recorded the end or freed the key, or the caller may only read.
   await unlessStatus([403, 404, 409], write(api, ended, options));
+}
+
+/** Gives a record another key, where the caller may. */
+export async function replaceKey(
+  api: Api,
+  record: StoredRecord,
+  key: RecordedKey,
+  options: CallOptions,
+): Promise<void> {
+  await unlessStatus([403, 404, 409], write(api, { ...record, ...key }, options));
 }
 
 /** For a call that only looks: it keeps an end that it sees, and goes on if it cannot. */

@@ -15,6 +15,7 @@ import type { V1Job, V1Pod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { endOfJob, listJobs, summarizeJob } from "../attempts.ts";
+import { shownKey } from "../backfill-key.ts";
 import { diagnoseRun } from "../diagnose/diagnose.ts";
 import { endOf } from "../diagnose/findings.ts";
 import {
@@ -168,7 +169,7 @@ export function completeEntries(ofPods: Entry[], { jobs, records }: JobsAndRecor
     const alone = (): Entry => entryOf(record.summary, labelsOfRecord(record), record.findings);
     for (const entry of ownOr(record.summary.driver_uid, alone)) {
       entry.stem = runKeyLabel(record);
-      entry.run.key = record.key;
+      entry.run.key = shownKey(record);
       entry.run.params ??= record.params ?? null;
       entry.run.attempt = record.attempt;
     }

@@ -5,6 +5,7 @@ import { isFinal } from "../outcome.ts";
 import { runKeyLabel } from "../record.ts";
 import { listRoots, summarizeRoot } from "../root.ts";
 import { waitForRun } from "../wait/wait.ts";
+import { withBackfillKeys } from "./backfill.ts";
 import { submitJob } from "./submit.ts";
 import type { Order, SubmitReport } from "./types.ts";
 import pLimit from "p-limit";
@@ -19,10 +20,11 @@ const STOP_SECONDS = 120;
 
 /** A report for each order, or nothing for one that `max_running` had no place for. */
 export async function submitJobs(
-  orders: readonly Order[],
+  given: readonly Order[],
   { concurrency = CONCURRENT_REQUESTS, max_running }: Limits,
 ): Promise<(SubmitReport | undefined)[]> {
   const limit = pLimit(concurrency);
+  const orders = await withBackfillKeys(given, limit);
   if (max_running === undefined) {
     return await Promise.all(orders.map((order) => submitJob(order, limit)));
   }
@@ -53,13 +55,15 @@ export async function submitJobs(
 async function aliveFirst(orders: readonly Order[]): Promise<Order[]> {
   const lists = new Map<string, Promise<Set<string | undefined>>>();
   const alive = await Promise.all(
-    orders.map(async ({ api, valid: { job, preview: { namespace, root, pod } }, options }) => {
-      if (options.run_key === undefined) return false;
-      const jobs = root !== pod;
-      const place = `${api.context} ${api.server} ${namespace} ${jobs}`;
-      if (!lists.has(place)) lists.set(place, liveKeys(api, namespace, jobs, options));
-      return (await lists.get(place)!).has(await runKeyStem(job.name, options.run_key));
-    }),
+    orders.map(
+      async ({ api, valid: { job, preview: { namespace, root, pod } }, options, stem }) => {
+        if (options.run_key === undefined) return false;
+        const jobs = root !== pod;
+        const place = `${api.context} ${api.server} ${namespace} ${jobs}`;
+        if (!lists.has(place)) lists.set(place, liveKeys(api, namespace, jobs, options));
+        return (await lists.get(place)!).has(stem ?? await runKeyStem(job.name, options.run_key));
+      },
+    ),
   );
   return [
     ...orders.filter((_, index) => alive[index]),

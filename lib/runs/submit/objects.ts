@@ -7,7 +7,7 @@ import {
 import { SERVER_LABEL } from "../../job/server.ts";
 import { ApiError, corePath } from "../../kube/api.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
-import { scrubberFor } from "../../plan/redact.ts";
+import { redactParams, scrubberFor } from "../../plan/redact.ts";
 import type { RunResource, V1ObjectMeta, V1Pod } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";
@@ -24,12 +24,9 @@ const LONGEST_PARAM = 200;
 
 /** Notes the job's params, but none that is a credential or a part of one. */
 export function withParams(added: KeyMetadata, { job, preview }: ValidJob): KeyMetadata {
-  const credentials = [...preview.credentials];
-  const shown = Object.entries(job.params).map(([name, { value }]) => [name, value])
-    .filter(([name, value]) =>
-      value.length <= LONGEST_PARAM && !isCredential(name, value) &&
-      !credentials.some((secret) => secret.includes(value) || value.includes(secret))
-    );
+  const shown = Object.entries(redactParams(job, preview)).filter(([name, value]) =>
+    value === job.params[name].value && value.length <= LONGEST_PARAM && !isCredential(name, value)
+  );
   if (shown.length === 0) return added;
   const params = { [PARAMS_ANNOTATION]: JSON.stringify(Object.fromEntries(shown)) };
   return { ...added, annotations: { ...added.annotations, ...params } };

@@ -30,7 +30,7 @@ import {
   runOf,
 } from "../driver.ts";
 import { submitWarning } from "../events.ts";
-import { type Fingerprint, fingerprintOf, secretNames } from "../fingerprint.ts";
+import { credentialParams, type Fingerprint, fingerprintOf, secretNames } from "../fingerprint.ts";
 import { isSameAsLegacy, type Values } from "../legacy-fingerprint.ts";
 import { gracePeriodMs, isFinal, stopReason } from "../outcome.ts";
 import {
@@ -49,6 +49,7 @@ import { ensureObject } from "./dependents.ts";
 import { rollBack } from "./driver.ts";
 import { type KeyMetadata, ownedBy } from "./objects.ts";
 import type { Order, SubmitOptions } from "./types.ts";
+import { defaultsOf } from "./work.ts";
 
 /** The attempt that a key stands for: one that exists, or with only an ID one to create. */
 export interface Attempt {
@@ -84,8 +85,8 @@ export class RunKey {
   readonly #resume: boolean;
   #keepsRecords = true;
 
-  constructor({ api, valid: { job, preview }, options, resume }: Order, stem: string) {
-    this.#resume = resume;
+  constructor({ api, valid: { job, preview }, options, backfill }: Order, stem: string) {
+    this.#resume = backfill !== undefined;
     this.#api = api;
     this.#job = job;
     this.#preview = preview;
@@ -97,6 +98,7 @@ export class RunKey {
     const { fingerprint } = await fingerprintOf(
       this.#job,
       secretNames(this.#job, this.#preview.credentialKeys),
+      credentialParams(this.#job),
     );
     return {
       labels: { [RUN_KEY_LABEL]: this.#stem },
@@ -135,8 +137,9 @@ export class RunKey {
    */
   async keep(driver: Root, plan: RunPlan): Promise<void> {
     const [api, options] = [this.#api, this.#options];
+    const key = { key: options.run_key!, ...this.#resume && { defaults: defaultsOf(this.#job) } };
     const record = this.#keepsRecords
-      ? await unlessForbidden(ensureRecord(api, driver, options.run_key!, options))
+      ? await unlessForbidden(ensureRecord(api, driver, key, options))
       : undefined;
     if (!record) {
       const message = "Cannot keep a record of this run, so its key lasts only as long as its pod";
@@ -150,7 +153,7 @@ export class RunKey {
       | Fingerprint
       | undefined;
     if (!stored?.has_secret_hash || !isGated(driver)) return;
-    const { secretHash } = await fingerprintOf(this.#job, stored.secret);
+    const { secretHash } = await fingerprintOf(this.#job, stored.secret, stored.params);
     const metadata = {
       name: recordName(plan.appId),
       namespace: plan.namespace,
@@ -197,7 +200,11 @@ export class RunKey {
         stored: objects as V1ConfigMap[],
       });
     }
-    const { fingerprint, secretHash } = await fingerprintOf(this.#job, stored.secret);
+    const { fingerprint, secretHash } = await fingerprintOf(
+      this.#job,
+      stored.secret,
+      stored.params,
+    );
     if (fingerprint.hash !== stored.hash) return false;
     if (!stored.has_secret_hash || (driver && isGated(driver))) return true;
     const [original, copy] = hashNames(id.appId);

@@ -36,10 +36,10 @@ export class Submission {
   }
 
   async create(): Promise<void> {
-    const { valid: { job }, options } = this.#order;
+    const { valid: { job }, options, stem } = this.#order;
     const key = options.run_key === undefined
       ? undefined
-      : new RunKey(this.#order, await runKeyStem(job.name, options.run_key));
+      : new RunKey(this.#order, stem ?? await runKeyStem(job.name, options.run_key));
     for (let races = 0; races < MAX_NAME_RACES; races++) {
       // Whoever won the race has started the attempt that this submit asked for.
       const attempt = await key?.chooseAttempt(races === 0 ? options.rerun : undefined);

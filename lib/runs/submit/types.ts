@@ -1,4 +1,5 @@
 import type { Job } from "../../job/job.ts";
+import type { ParamValues } from "../../job/params.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
 import type { BudgetLimits } from "../../plan/budget.ts";
 import type { RunPlan } from "../../plan/build.ts";
@@ -59,6 +60,19 @@ export interface Order {
   api: Connection;
   valid: ValidJob;
   options: SubmitOptions;
-  /** Whether its key stands for a piece of work, whichever version of the job did it. */
-  resume: boolean;
+  /** With this, its key stands for a piece of work, whichever version of the job did it. */
+  backfill?: Backfill;
+  /** What the IDs of its key's attempts start with, if that does not follow from the key. */
+  stem?: string;
+}
+
+/** How a run of a backfill was asked for. */
+export interface Backfill {
+  /** The param that has another value in each run. */
+  param: string;
+  /** The caller's own. */
+  run_key?: string;
+  profiles: readonly string[];
+  /** The params as they were typed, this run's value among them. */
+  given: ParamValues;
 }

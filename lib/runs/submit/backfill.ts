@@ -1,0 +1,79 @@
+// A run of a backfill is for a piece of work, which its profiles and the values of its params name.
+// A job may gain or lose a param, and an earlier release wrote other keys. So the earlier runs are
+// searched for the same work, and the next attempt follows on from what is found.
+import type { LimitFunction } from "p-limit";
+import { cleanName, keyedRunId, runKeyStem } from "../../job/run-identity.ts";
+import { scopeOf, writeKey } from "../backfill-key.ts";
+import { readRecord, replaceKey, type StoredRecord } from "../record.ts";
+import { EarlierWork, type Stem } from "./earlier-work.ts";
+import type { Backfill, Order } from "./types.ts";
+import { defaultsOf, isSameWork, type Work, workOf } from "./work.ts";
+
+type BackfillOrder = Order & { backfill: Backfill };
+
+/** The same orders, with a key and a stem for each that is part of a backfill. */
+export async function withBackfillKeys(
+  orders: readonly Order[],
+  limit: LimitFunction,
+): Promise<Order[]> {
+  const own = orders.filter((order): order is BackfillOrder =>
+    order.backfill !== undefined && !order.options.dry_run
+  );
+  const keyed = new Map<Order, Order>();
+  const placeOf = ({ api, valid: { job, preview } }: Order): string =>
+    JSON.stringify([api.context, api.server, preview.namespace, job.name]);
+  for (const ofJob of Map.groupBy(own, placeOf).values()) {
+    const [{ api, valid: { job, preview }, options }] = ofJob;
+    const jobs = preview.root !== preview.pod;
+    const place = { namespace: preview.namespace, name: cleanName(job.name), jobs };
+    const earlier = await EarlierWork.read(api, place, options);
+    const works = await workOf(ofJob, earlier.digested);
+    await Promise.all(
+      ofJob.map((order, index) =>
+        limit(async () => keyed.set(order, await withKey(order, works[index], earlier)))
+      ),
+    );
+  }
+  return orders.map((order) => keyed.get(order) ?? order);
+}
+
+async function withKey(order: BackfillOrder, work: Work, earlier: EarlierWork): Promise<Order> {
+  const { api, valid: { job }, options } = order;
+  const same = [...earlier.stemsFor(work), ...await unrecorded(order, work, earlier)];
+  // An earlier release may have done one piece of work under several keys.
+  const [latest] = same.sort((left, right) =>
+    Number(right.isAlive) - Number(left.isAlive) || right.createdAt - left.createdAt
+  );
+  const key = writeKey(work.key);
+  // This takes passwords out of an earlier release's records, and notes the params that are new.
+  const isOutdated = (record: StoredRecord): boolean =>
+    record.key !== key && isSameWork(work, record);
+  for (const record of same.flatMap(({ records }) => records).filter(isOutdated)) {
+    await replaceKey(api, record, { key, defaults: defaultsOf(job) }, options);
+  }
+  const stem = latest?.stem ?? await stemOf(order, work.key.params);
+  return { ...order, stem, options: { ...options, run_key: key } };
+}
+
+/** Without a record to read its key from, an earlier release's run is found by that key's hash. */
+async function unrecorded(order: BackfillOrder, work: Work, earlier: EarlierWork): Promise<Stem[]> {
+  const { api, backfill, valid: { job, preview: { namespace } }, options } = order;
+  const typed = Object.entries(backfill.given).map(([name, value]): [string, string] => [
+    name,
+    String(value),
+  ]);
+  const needed = typed.filter(([name]) => name === backfill.param || !job.params[name]?.isDefault);
+  const found: Stem[] = [];
+  for (const stem of new Set([await stemOf(order, typed), await stemOf(order, needed)])) {
+    const first = { namespace, app_id: keyedRunId(stem, 1).appId };
+    const record = earlier.listsRecords ? undefined : await readRecord(api, first, options);
+    found.push(...earlier.keylessFor(work, stem, record));
+  }
+  return found;
+}
+
+function stemOf({ backfill, valid }: BackfillOrder, params: [string, string][]): Promise<string> {
+  const sorted = params.toSorted(([left], [right]) => `${left}=` < `${right}=` ? -1 : 1);
+  const scope = scopeOf(backfill.run_key, backfill.profiles);
+  return runKeyStem(valid.job.name, writeKey({ scope, params: sorted }));
+}
