@@ -1,9 +1,13 @@
 // A page keeps the reader's place, and shows all of itself at any width.
 import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
 import type { Page } from "playwright-core";
-import { browserTest, shows } from "../support/browser.ts";
+import { browserTest, screenshot, shows, startConsole } from "../support/browser.ts";
 import { exited, idOf, running, soon } from "../support/fake-api.ts";
 import { at } from "../support/fake-store.ts";
+import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
+import { folder, jobData } from "../support/files.ts";
+import { logOf, tasks } from "../support/event-logs.ts";
 import type { Response } from "../support/loopback.ts";
 import { setUp } from "./set-up.ts";
 
@@ -80,4 +84,46 @@ browserTest("a chosen match is in sight, and Back returns to the place in the li
   await shows(list, ".pager", "81 runs");
   assert.equal(await list.evaluate(() => scrollY), top);
   assert.deepEqual(browser.problems, []);
+});
+
+browserTest("no column or advice is cut off, from a phone's width up", async () => {
+  await using it = await setUp();
+  const { api, browser } = it;
+  const name = "customer-orders-hourly-rollup-europe";
+  const spec = { schedule: { cron: "*/15 6-22 * * 1-5", time_zone: "America/Los_Angeles" } };
+  const stdin = JSON.stringify({ ...jobData(spec), metadata: { name } });
+  assert.equal((await api.cli(["job", "deploy", "-"], { stdin })).code, 0);
+  for (let n = 0; n < 10; n++) {
+    const job = fire(api, ofKind(api, "CronJob")[0]);
+    attempt(api, job, 137);
+    endJob(api, job, "Failed");
+  }
+  const pod = await api.submit("--name", name, "--run-key", "2027-01-01/europe");
+  api.report(pod, "Running", { driver: running() });
+  const executor = api.addExecutor(pod);
+  executor.metadata.labels["spark-exec-id"] = "1";
+  executor.spec.nodeName = "ip-10-120-143-201.eu-central-1.compute.internal";
+  const log = logOf({ executors: 6, cores: 1, stages: [tasks(2, { ms: 60_000 })] });
+  const report = await api.cli(["app", "report", "--event-log", "-", "-o", "html"], { stdin: log });
+  using dir = folder({ "report.html": report.stdout });
+  await using served = await startConsole(["--kubeconfig", api.kubeconfig, "-A"]);
+
+  const urls = {
+    list: served.url,
+    jobs: `${served.url}jobs`,
+    run: `${served.url}runs/default/${idOf(pod)}`,
+    report: pathToFileURL(dir.at("report.html")).href,
+  };
+  for (const [title, url] of Object.entries(urls)) {
+    const page = await browser.open(url);
+    await shows(page, "tbody tr");
+    for (const width of [390, 600, 768, 960, 1280]) {
+      await page.setViewportSize({ width, height: 800 });
+      await screenshot(page, `narrow-${title}-${width}`);
+      const cut = await page.locator("html, .card, .scrolls, pre").evaluateAll((all) =>
+        all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.className)
+      );
+      assert.deepEqual(cut, [], `${title} at ${width} px`);
+    }
+  }
 });

@@ -6,7 +6,7 @@ export function adviceCard({ settings, advice, prediction }: Tuning): Html {
   const value = ({ setting }: SettingAdvice, amount: number | null): string =>
     amount === null ? "none" : setting.includes("memory") ? formatMib(amount) : String(amount);
   const rows = table<SettingAdvice>([
-    { title: "Setting", cell: ({ setting }) => html`<code>${setting}</code>` },
+    { title: "Setting", class: "name", cell: ({ setting }) => html`<code>${setting}</code>` },
     { title: "Now", class: "number", cell: (it) => value(it, it.current) },
     {
       title: "Advised",

@@ -161,7 +161,7 @@ function resources({ usage, memory }: UsageReport): Html {
     all !== null && html`${format(used)} <span class="muted">of ${format(all)}</span>`;
   const use = ({ used, requested }: Use): Content => of(used, requested);
   const rows = table<Row>([
-    { title: "Role", class: "wide", cell: ({ role }) => role },
+    { title: "Role", class: "wide name", cell: ({ role }) => role },
     { title: "Core-hours", class: "number", cell: (it) => use(it.core_hours) },
     { title: "GiB-hours", class: "number", cell: (it) => use(it.gib_hours) },
     { title: "Cost", class: "number", cell: (it) => use(it.cost) },

@@ -59,7 +59,8 @@ export const BASE_STYLE = css`
     padding: 12px;
     border-radius: 6px;
     background: var(--sunken);
-    overflow: auto;
+    white-space: pre-wrap;
+    overflow-wrap: anywhere;
   }
   :focus-visible {
     outline: 2px solid var(--accent);
@@ -186,10 +187,16 @@ export const BASE_STYLE = css`
   }
   th,
   td {
-    padding: 9px 16px;
+    padding: 9px 10px;
     text-align: left;
     vertical-align: baseline;
     white-space: nowrap;
+    &:first-child {
+      padding-left: 16px;
+    }
+    &:last-child {
+      padding-right: 16px;
+    }
   }
   th {
     color: var(--muted);
@@ -201,18 +208,66 @@ export const BASE_STYLE = css`
   }
   .wide {
     width: 100%;
-    min-width: 200px;
+    min-width: 160px;
     white-space: normal;
     overflow-wrap: anywhere;
+  }
+  @media (width >= 940px) {
+    .long {
+      display: inline-block;
+      width: max-content;
+      max-width: min(14vw, 200px);
+      white-space: normal;
+      overflow-wrap: anywhere;
+      vertical-align: top;
+    }
+    .name .long {
+      max-width: min(28vw, 400px);
+    }
   }
   .number {
     text-align: right;
     font-variant-numeric: tabular-nums;
   }
-  @media (width < 760px) {
-    .minor {
+  /* Where columns would not fit, each row becomes a block, and each cell shows its title. */
+  @media (width < 940px) {
+    thead,
+    td:empty {
       display: none;
     }
+    table,
+    tbody {
+      display: block;
+    }
+    tr {
+      display: flex;
+      flex-wrap: wrap;
+      align-items: baseline;
+      gap: 4px 16px;
+      padding: 10px 16px;
+      border-top: 1px solid var(--line);
+    }
+    tr td:nth-child(n) {
+      padding: 0;
+      border: 0;
+      text-align: left;
+      white-space: normal;
+      overflow-wrap: anywhere;
+    }
+    td:not(.name, .status, .wide)::before {
+      content: attr(data-title) " ";
+      color: var(--muted);
+      font-size: 12.5px;
+    }
+    td.wide {
+      order: 1;
+    }
+    td.name {
+      flex-basis: 100%;
+      order: -1;
+    }
+  }
+  @media (width < 760px) {
     h1 {
       font-size: 18px;
     }

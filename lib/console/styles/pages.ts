@@ -193,12 +193,6 @@ export const PAGE_STYLE = css`
   .cause {
     color: var(--bad);
   }
-  td .cause {
-    display: -webkit-box;
-    overflow: hidden;
-    -webkit-box-orient: vertical;
-    -webkit-line-clamp: 2;
-  }
   .notes {
     display: flex;
     flex-wrap: wrap;
@@ -377,44 +371,39 @@ export const PAGE_STYLE = css`
     .top {
       column-gap: 10px;
     }
+    .place {
+      flex: 1 1 0;
+      text-align: right;
+    }
+  }
+  @media (width < 940px) {
     .runs {
-      & thead {
-        display: none;
-      }
-      & :is(table, tbody) {
-        display: block;
-      }
-      & tr {
-        display: flex;
-        flex-wrap: wrap;
-        align-items: baseline;
-        gap: 4px 12px;
-        padding: 10px 16px;
-        border-top: 1px solid var(--line);
-      }
       &.card tr:first-child {
         border: 0;
-      }
-      & td {
-        padding: 0;
-        border: 0;
-        text-align: left;
-        white-space: normal;
-        overflow-wrap: anywhere;
-      }
-      & td:not(:has(*)):empty {
-        display: none;
-      }
-      & .name {
-        flex-basis: 100%;
-        order: -1;
-      }
-      & .wide {
-        order: 1;
       }
       & .status .muted {
         display: inline;
         padding: 0;
+      }
+      & td p.muted {
+        display: inline-block;
+        margin-left: 6px;
+      }
+    }
+  }
+  @media (width >= 940px) {
+    .jobs {
+      & .name .long {
+        max-width: 16vw;
+      }
+      & .outcomes {
+        flex-wrap: wrap;
+        width: max-content;
+        max-width: 12vw;
+      }
+      & .number {
+        min-width: 120px;
+        white-space: normal;
       }
     }
   }

@@ -115,7 +115,7 @@ export const REPORT_STYLE = css`
   }
   .snippet {
     position: relative;
-    flex: 1 1 320px;
+    flex: 1 1 380px;
     min-width: 0;
     padding: 8px 16px 16px;
     & button {

@@ -12,6 +12,7 @@ import {
   type Html,
   html,
   loading,
+  longName,
   region,
   table,
 } from "./parts.ts";
@@ -41,22 +42,14 @@ export function jobsView(
   const causes = new Map(
     runs.map((run) => [`${run.namespace}/${run.attempt_of}`, run.cause_message]),
   );
-  const columns: (Column<DeployedJob> | false)[] = [
+  const columns: Column<DeployedJob>[] = [
     { title: "State", class: "status", cell: stateBadge },
-    site.namespace === null && { title: "Namespace", cell: ({ namespace }) => namespace },
-    {
-      title: "Job",
-      class: "name",
-      cell: ({ name }) =>
-        html`<a href="${site.base}/?${
-          new URLSearchParams({ name }).toString()
-        }"><b>${name}</b></a>`,
-    },
+    { title: "Job", class: "name", cell: (job) => jobName(site, job) },
     {
       title: "Schedule",
       cell: ({ schedule, time_zone }) =>
         schedule
-          ? html`<code>${schedule}</code> <span class="muted">${time_zone}</span>`
+          ? html`<code class="long">${schedule}</code><p class="muted">${longName(time_zone)}</p>`
           : "Always on",
     },
     {
@@ -81,7 +74,13 @@ export function jobsView(
         blocked_since ? "When that run ends" : next_time && nextTime(next_time),
     },
   ];
-  return html`<div class="card runs">${table(columns, jobs)}</div>`;
+  return html`<div class="card runs jobs">${table(columns, jobs)}</div>`;
+}
+
+function jobName(site: Site, { name, namespace }: DeployedJob): Html {
+  const href = `${site.base}/?${new URLSearchParams({ name })}`;
+  const place = site.namespace === null && html`<p class="muted">${longName(namespace)}</p>`;
+  return html`<a class="long" href="${href}"><b>${name}</b></a>${place}`;
 }
 
 /** A job whose run cannot start is not well, even before it has missed a time. */

@@ -72,6 +72,11 @@ export function ago(time: string): Html {
   return html`<time datetime="${time}" title="${clockTime(time)}">${age} ago</time>`;
 }
 
+/** A name in a table, which wraps if it would push other columns out of sight. */
+export function longName(name: Content): Html {
+  return html`<span class="long">${name}</span>`;
+}
+
 export function count(value: number, noun?: string, plural = `${noun}s`): string {
   return [value.toLocaleString("en"), noun && (value === 1 ? noun : plural)].filter(Boolean).join(
     " ",
@@ -81,7 +86,7 @@ export function count(value: number, noun?: string, plural = `${noun}s`): string
 export interface Column<Row> {
   title: string;
   cell(row: Row): Content;
-  /** `number` is aligned right, `wide` takes the room that is left, and `minor` hides when narrow. */
+  /** `number` is aligned right, and `wide` takes the room that is left. */
   class?: string;
 }
 
@@ -96,7 +101,9 @@ export function table<Row>(
     .filter(({ cells }) => cells.some((cell) => cell || cell === 0));
   const head = columns.map((it) => html`<th scope="col" class="${it.class}">${it.title}</th>`);
   const body = rows.map((row, index) => {
-    const cells = columns.map((it) => html`<td class="${it.class}">${it.cells[index]}</td>`);
+    const cells = columns.map((it) =>
+      html`<td class="${it.class}" data-title="${it.title}">${it.cells[index]}</td>`
+    );
     return html`<tr id="${idOf?.(row)}">${cells}</tr>`;
   });
   return html`

@@ -22,6 +22,7 @@ import {
   type Html,
   html,
   loading,
+  longName,
   pairs,
   prose,
   region,
@@ -238,8 +239,8 @@ function executors(all: readonly Executor[]): Html {
   const rows = table<Executor>([
     { title: "ID", cell: ({ id }) => id },
     { title: "State", cell: ({ phase, reason }) => badge(phase, reason) },
-    { title: "Pod", class: "wide minor", cell: ({ name }) => name },
-    { title: "Node", cell: ({ node }) => node },
+    { title: "Pod", class: "wide", cell: ({ name }) => name },
+    { title: "Node", cell: ({ node }) => node && longName(node) },
     {
       title: "Log",
       class: "number",

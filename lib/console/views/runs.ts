@@ -12,6 +12,7 @@ import {
   type Html,
   html,
   loading,
+  longName,
   pairs,
   region,
   runBadge,
@@ -22,7 +23,7 @@ import { commandFor, queryWith, runPath, type Site } from "./site.ts";
 const PAGE_SIZE = 100;
 const FIELDS = {
   name: ["Job", "any"],
-  since: ["Since", "12h, or a date"],
+  since: ["Since", "12h, a date"],
   selector: ["Labels", "team=data"],
 };
 
@@ -162,7 +163,7 @@ function runList(site: Site, runs: readonly WatchedRun[], query: URLSearchParams
 export function runTable(site: Site, runs: readonly WatchedRun[], withNamespace = false): Html {
   const columns: (Column<WatchedRun> | false)[] = [
     { title: "Status", class: "status", cell: runBadge },
-    withNamespace && { title: "Namespace", cell: ({ namespace }) => namespace },
+    withNamespace && { title: "Namespace", cell: ({ namespace }) => longName(namespace) },
     { title: "Run", class: "name", cell: (run) => runName(site, run) },
     { title: "Details", class: "wide", cell: (run) => details(site, run) },
     {
@@ -178,7 +179,7 @@ export function runTable(site: Site, runs: readonly WatchedRun[], withNamespace 
 function runName(site: Site, run: WatchedRun): Html {
   const { app_id, job } = run;
   const [stem, rest] = app_id.startsWith(job) ? [job, app_id.slice(job.length)] : [app_id, ""];
-  return html`<a href="${runPath(site, run)}"><b>${stem}</b>${rest}</a>`;
+  return html`<a class="long" href="${runPath(site, run)}"><b>${stem}</b>${rest}</a>`;
 }
 
 function details(site: Site, run: WatchedRun): Html {
