@@ -54,7 +54,7 @@ Deno.test("the Dockerfile's files build a bundle that behaves as the source does
       "job plan examples/pi.yaml --set files=[lib/pod] --show-secrets --output json",
       "job schema",
       "app report --event-log tests/event-logs/etl.lz4",
-      "job tune examples/pi.yaml --event-log tests/event-logs/etl.snappy",
+      `job tune ${dir.write("etl.yaml", jobData())} --event-log tests/event-logs/etl.snappy`,
       "completions bash -- job pl",
     ]
   ) {
@@ -64,10 +64,11 @@ Deno.test("the Dockerfile's files build a bundle that behaves as the source does
       expected,
     );
   }
-  const frames = zstdCompressSync(logOf({ stages: [tasks(9, { ms: 60_000 })] }));
+  const frames = zstdCompressSync(logOf({ cores: 1, stages: [tasks(9, { ms: 60_000 })] }));
   const zip = dir.write("logs.zip", zipSync({ "etl.zstd": frames }));
   const job = dir.write("job.yaml", jobData({ executor_instances: { initial: 50 } }));
-  const tuned = await deno(["run", "-A", main, "job", "tune", job, "--event-log", zip, "--write"]);
+  const flags = ["--event-log", zip, "--succeeded", "--write"];
+  const tuned = await deno(["run", "-A", main, "job", "tune", job, ...flags]);
   assert.match(Deno.readTextFileSync(job), /"initial":9\b/, tuned.stderr);
 
   await using api = await fakeApi();

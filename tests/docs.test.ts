@@ -35,7 +35,7 @@ const FILES = {
   "daily.yaml": jobData({}, { params: { date: { type: "date" } } }),
   "nightly.yaml": read("examples/nightly.yaml"),
   "jobs/nightly.yaml": read("examples/nightly.yaml"),
-  "events.zstd": logOf({ stages: [tasks(4, { ms: 1000 })] }),
+  "events.zstd": logOf({ name: "orders", stages: [tasks(4, { ms: 1000 })] }),
   "pod.yaml": { spec: {} },
   "report.sql": "SELECT 1",
   ...Object.fromEntries(

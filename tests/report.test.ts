@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { gzipSync, zstdCompressSync } from "node:zlib";
+import { deflateRawSync, gzipSync, zstdCompressSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { reportEventLog, SparkOnK8S, SparkOnK8SError } from "../mod.ts";
 import { cli } from "./support/cli.ts";
 import { logLines, logOf, START, tasks } from "./support/event-logs.ts";
-import { APP, exited, fakeApi, idOf } from "./support/fake-api.ts";
-import { folder } from "./support/files.ts";
+import { APP, exited, fakeApi, idOf, running } from "./support/fake-api.ts";
+import { folder, realLog } from "./support/files.ts";
 
 const bytes = (text) => new TextEncoder().encode(text);
 const joined = (parts) => new Uint8Array(parts.flatMap((part) => [...part]));
@@ -106,6 +106,48 @@ Deno.test("every form of a log gives the same report", async () => {
   await assert.rejects(reportEventLog(dir.at("eventlog_v2_etl")), /lacks part 3/);
 });
 
+Deno.test("a folder of Databricks' rolled logs is one log", async () => {
+  const part = (number, lines) =>
+    JSON.stringify({
+      Event: "DBCEventLoggingListenerMetadata",
+      "Spark Version": "4.1.2",
+      "Rollover Number": number,
+    }) + `\n${lines.join("")}`;
+  using dir = folder({
+    eventlog: part(2, LINES.slice(12)),
+    "eventlog-2027-01-02--10-00.gz": gzipSync(part(1, LINES.slice(8, 12))),
+    "eventlog-2027-01-02--09-45.gz": gzipSync(part(0, LINES.slice(1, 8))),
+  });
+  assert.deepEqual(await reportEventLog(dir.path), await reportEventLog(bytes(LOG)));
+  await assert.rejects(reportEventLog(dir.at("eventlog")), /lacks the start/);
+  Deno.removeSync(dir.at("eventlog-2027-01-02--10-00.gz"));
+  assert.match((await reportEventLog(dir.path)).notes[0], /Events are missing/);
+});
+
+Deno.test("a log alone does not say that its run succeeded, and names why a job failed", async () => {
+  assert.equal((await reportOf(RUN)).application.status, "ended");
+  assert.equal((await reportOf(RUN, { succeeded: true })).application.status, "succeeded");
+  const failure = "Job aborted due to stage failure: Task 0 in stage 1.0 failed 4 times: " +
+    "org.apache.spark.api.python.PythonException: Traceback\n  File\nKeyError: 'Ada'\n\tat a.B";
+  const report = await reportOf({ ...RUN, failure }, { succeeded: true });
+  assert.deepEqual([report.application.status, report.findings[0].evidence], [
+    "failed",
+    "The last Spark job failed in stage 1 with KeyError",
+  ]);
+  assert.ok(!JSON.stringify(report).includes("Ada"));
+});
+
+Deno.test("a slow first task is skew only if it had more data, or took minutes", async () => {
+  const read = (records) => ({ "Shuffle Read Metrics": { "Total Records Read": records } });
+  const even = tasks(3, { ms: 700, metrics: read(100) });
+  const after = (first) => codes({ cores: 1, stages: [[first, ...even]] });
+  assert.deepEqual(await after({ ms: 15_000, metrics: read(100) }), []);
+  assert.deepEqual(await after({ ms: 15_000, metrics: read(5000) }), ["skew"]);
+  assert.deepEqual(await after({ ms: 150_000, metrics: read(100) }), ["skew"]);
+  const loading = { ms: 15_000, metrics: { "Executor Deserialize Time": 14_000 } };
+  assert.deepEqual(await codes({ cores: 1, stages: [[...even, loading]] }), []);
+});
+
 Deno.test("a log may be cut anywhere", async () => {
   const forms = [
     bytes(LOG),
@@ -149,6 +191,7 @@ Deno.test("what is no log is refused, with the file and the cause", async () => 
     });
   }
   await assert.rejects(reportEventLog(dir.at("absent")), /absent: cannot be read/);
+  await assert.rejects(reportEventLog("s3a://logs/etl"), /only local files are read/);
   const both = await cli(["app", "report", "etl", "--event-log", dir.at("log")]);
   assert.match(both.stderr, /either a run or --event-log/);
 });
@@ -189,10 +232,12 @@ Deno.test("each finding needs its own evidence", async () => {
   assert.deepEqual(await codes(slowed({ "JVM GC Time": 900 })), ["gc"]);
   assert.deepEqual(await codes({ executors: 20, stages: [even] }), ["idle_executors"]);
   assert.deepEqual(await codes({ stages: [tasks(1000, { ms: 9 })] }), ["tiny_tasks"]);
-  assert.deepEqual(await codes({ stages: [even], removal: "exit code 137" }), [
+  assert.deepEqual(await codes({ stages: [even], removal: "exit code 137: OOMKilled" }), [
     "out_of_memory",
     "lost_executors",
   ]);
+  assert.deepEqual(await codes({ stages: [even], removal: "exit code 137" }), ["lost_executors"]);
+  assert.deepEqual(await codes({ stages: [even], removal: "Executor decommission." }), []);
 });
 
 Deno.test("a log's secrets and control characters are not shown", async () => {
@@ -215,8 +260,12 @@ Deno.test("a log's secrets and control characters are not shown", async () => {
 Deno.test("without a recording, the pod's requests are reported and the setting is named", async () => {
   await using api = await fakeApi();
   const flags = ["--kubeconfig", api.kubeconfig, "--output=json"];
-  const { run } = (await cli(["app", "submit", ...APP, "--driver-memory", "2048", ...flags]))
-    .json();
+  const ownLog = ["enabled=true", "dir=s3a://logs/spark"].map((it) =>
+    `--conf=spark.eventLog.${it}`
+  );
+  const { run } =
+    (await cli(["app", "submit", ...APP, "--driver-memory", "2048", ...ownLog, ...flags]))
+      .json();
   const report = (await cli(["app", "report", run.app_id, "-n", run.namespace, ...flags])).json();
   assert.deepEqual([report.source, report.totals, report.memory.driver.heap_mib], [
     "pods",
@@ -224,7 +273,63 @@ Deno.test("without a recording, the pod's requests are reported and the setting 
     2048,
   ]);
   assert.deepEqual(report.usage.executors.core_hours, { requested: null, used: null });
-  assert.match(report.notes.join(), /record_metrics: true/);
+  assert.match(report.notes.join(), /record_metrics: true.*event log to s3a:..logs.spark/);
+});
+
+/** The report of a run of the fake API, whose pod has this log. */
+async function reportWith(api, driver, log, options = {}) {
+  api.logs[driver.metadata.name] = log;
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  return await client.report(idOf(driver), options);
+}
+
+Deno.test("a run with record_metrics is never told to set it", async () => {
+  await using api = await fakeApi();
+  const driver = await api.submit("--record-metrics");
+  const notes = async (log = "") => (await reportWith(api, driver, log)).notes.join(" ");
+  assert.match(await notes(), /recording has not started/);
+  api.report(driver, "Succeeded", { driver: exited(0) });
+  assert.match(await notes(), /recording is empty or lost/);
+  const unmeasured = await notes(`# start\n${deflateRawSync(LOG).toString("base64")}\n`);
+  assert.match(unmeasured, /^Some memory was not measured. A recording measures it only/);
+});
+
+Deno.test("tasks that had not ended count as tasks in a live or killed run", async () => {
+  await using api = await fakeApi();
+  const driver = await api.submit("--record-metrics");
+  // Of three tasks on four cores, one has ended. The other two began ten minutes ago.
+  const shift = Date.now() - 600_000 - START;
+  const lines = [...logLines({ cores: 4, stages: [tasks(3, { ms: 2000 })] })]
+    .filter((line) => !line.includes("TaskStart"));
+  const events = lines.slice(0, lines.findIndex((line) => line.includes("TaskEnd")) + 1).join("")
+    .replace(/\b\d{13}\b/g, (time) => String(Number(time) + shift));
+  const log = `# start\n${deflateRawSync(events).toString("base64")}\n`;
+  for (const [phase, state] of [["Running", running()], ["Failed", exited(137)]]) {
+    api.report(driver, phase, { driver: state });
+    const { time, timeline, stages } = await reportWith(api, driver, log);
+    assert.deepEqual([time.starting_ms, time.driver_ms], [5000, 1000]);
+    assert.deepEqual([timeline.cores_busy[60], stages[0].duration_ms], [2, time.tasks_ms]);
+  }
+});
+
+Deno.test("a failed run's report names the diagnosis's cause, and advises its heap", async () => {
+  await using api = await fakeApi();
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  const after = async (name) => {
+    const driver = await api.submit();
+    api.report(driver, "Failed", { driver: exited(1) });
+    const report = await reportWith(api, driver, realLog(name), { tune: true });
+    return { ...report, cause: (await client.diagnose(idOf(driver))).findings[0] };
+  };
+  const { findings, cause } = await after("result-size");
+  assert.deepEqual(findings, [
+    { code: "failed", stage: null, evidence: cause.message, remedy: cause.suggestion },
+  ]);
+  const heap = await after("driver-heap");
+  assert.deepEqual(heap.tuning.settings, { driver_resources: { memory: 3072 } });
+  for (const advice of [heap.cause.suggestion, heap.findings[0].remedy]) {
+    assert.match(advice, /^Raise driver_resources.memory from 1024 to 3072 MiB/);
+  }
 });
 
 Deno.test("an unrecorded run that was killed for its memory is advised more", async () => {

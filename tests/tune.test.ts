@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { JobSpec, tuneJob, writeSettings } from "../mod.ts";
+import { JobSpec, SparkOnK8S, tuneJob, writeSettings } from "../mod.ts";
 import { cli } from "./support/cli.ts";
-import { logOf, tasks } from "./support/event-logs.ts";
+import { logLines, logOf, tasks } from "./support/event-logs.ts";
+import { exited, fakeApi, idOf } from "./support/fake-api.ts";
 import { folder, JOB_HEAD, jobData } from "./support/files.ts";
 
 const conf = (heap, overhead = 512) => ({
@@ -17,6 +18,7 @@ const tuned = (spec, ...runs) =>
   tuneJob(JobSpec.fromText(JSON.stringify(jobData(spec))), {
     event_logs: runs.map((run) => new TextEncoder().encode(logOf(run))),
     memory_price: 1,
+    succeeded: true,
   });
 
 /** Each task adds 100 MiB of garbage to a heap that is never collected. */
@@ -117,6 +119,174 @@ Deno.test("the executors follow the tasks, down and up", async () => {
   assert.deepEqual(await counts({ min: 1, max: 50 }, 2, many, "true"), undefined);
 });
 
+/** Four executors, of which one would do, with heaps of 8 GiB that are nearly empty. */
+const OVERSIZED = {
+  driver_resources: { memory: 8192 },
+  ...sized(8192, { executor_instances: { initial: 4 } }),
+};
+const oversized = (more = {}, rest = {}) => {
+  const peaks = { JVMHeapMemory: 200, ProcessTreeJVMRSSMemory: 450 };
+  return {
+    executors: 4,
+    conf: {
+      ...conf(8192),
+      "spark.driver.memory": "8g",
+      "spark.driver.memoryOverhead": "512m",
+      ...more,
+    },
+    stages: [1, 2, 3].map(() => tasks(2, { ms: 9000, peaks })),
+    driver: peaks,
+    ...rest,
+  };
+};
+const CUTS = {
+  driver_resources: { memory: 512, memory_overhead: 384 },
+  executor_resources: { memory: 768 },
+  executor_instances: { initial: 1 },
+};
+
+async function tuneWith(log, flags = ["--succeeded"], spec = OVERSIZED) {
+  using dir = folder({ "job.yaml": jobData(spec), log });
+  const file = dir.at("job.yaml");
+  const args = ["job", "tune", file, "--event-log", dir.at("log"), "--write", "-o", "json"];
+  const result = await cli([...args, ...flags]);
+  return { ...result, changed: Deno.readTextFileSync(file) !== JSON.stringify(jobData(spec)) };
+}
+
+Deno.test("a log lowers nothing until its run is known to have succeeded", async () => {
+  const alone = await tuneWith(logOf(oversized()), []);
+  assert.deepEqual([alone.json().settings, alone.changed], [{}, false]);
+  assert.ok(alone.json().advice.every(({ thin_evidence }) => thin_evidence));
+  assert.deepEqual((await tuneWith(logOf(oversized()))).json().settings, CUTS);
+  const unmeasured = oversized({}, { driver: { JVMHeapMemory: 200 } });
+  assert.deepEqual((await tuneWith(logOf(unmeasured), [])).json().settings, {});
+  const spilled = [tasks(8, { ms: 9000, metrics: { "Memory Bytes Spilled": 9e9 } })];
+  const raised = await tuneWith(logOf(oversized({}, { stages: spilled })), []);
+  assert.deepEqual(raised.json().settings, { executor_resources: { memory: 16384 } });
+});
+
+Deno.test("a run's pod says whether its log is of a success", async () => {
+  await using api = await fakeApi();
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  const job = JobSpec.fromText(JSON.stringify(jobData(OVERSIZED, {}, "spark-app")));
+  for (const [phase, code, settings] of [["Succeeded", 0, CUTS], ["Failed", 1, {}]]) {
+    const driver = await api.submit();
+    api.report(driver, phase, { driver: exited(code) });
+    const id = driver.metadata.labels["spark-app-id"];
+    const log = logOf(oversized({ "spark.kubernetes.executor.label.spark-app-id": id }));
+    const options = { event_logs: [new TextEncoder().encode(log)], succeeded: code !== 0 };
+    assert.deepEqual((await client.tune(job, [idOf(driver)], options)).settings, settings);
+  }
+});
+
+Deno.test("a part of a log lowers nothing", async () => {
+  const lines = [...logLines(oversized())];
+  const at = (text, count) => lines.flatMap((line, at) => line.includes(text) ? at : [])[count];
+  const tail = await tuneWith(lines.slice(at("JobStart", 2)).join(""));
+  assert.match(tail.stderr + tail.stdout, /log: lacks the start of its application/);
+  assert.ok(tail.code !== 0 && !tail.changed);
+  for (
+    const part of [
+      lines.slice(0, -1),
+      lines.toSpliced(at("JobStart", 1), at("JobStart", 2) - at("JobStart", 1)),
+      lines.toSpliced(at("TaskStart", 2), 2),
+    ]
+  ) assert.deepEqual((await tuneWith(part.join(""))).json().settings, {});
+  using dir = folder({ "events_3_etl.compact": lines.join("") });
+  const job = JobSpec.fromText(JSON.stringify(jobData(OVERSIZED)));
+  assert.deepEqual((await tuneJob(job, { event_logs: [dir.path], succeeded: true })).settings, {});
+});
+
+Deno.test("another job's log or run is refused", async () => {
+  const run = (id, name) =>
+    oversized({ "spark.kubernetes.executor.label.spark-app-id": id }, { name });
+  const other = await tuneWith(logOf(oversized({}, { name: "Spark Pi" })), []);
+  assert.ok(other.code !== 0 && !other.changed);
+  assert.match(other.stderr + other.stdout, /Spark Pi.*not of the job etl/);
+  const named = { ...OVERSIZED, spark_conf: { "spark.app.name": "Spark Pi" } };
+  assert.deepEqual((await tuned(named, oversized({}, { name: "Spark Pi" }))).settings, CUTS);
+  for (
+    const end of [
+      "20270102030405-k3x7q",
+      "abcdefgh2345-1",
+      "abcdefgh2345-2-x8z9b",
+      "29981234-x8z9b",
+    ]
+  ) {
+    assert.deepEqual((await tuned(OVERSIZED, run(`etl-${end}`, "From code"))).settings, CUTS);
+    await assert.rejects(tuned(OVERSIZED, run(`etl-eu-${end}`, "etl")), /of the job etl-eu, not/);
+  }
+  await using api = await fakeApi();
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  const job = JobSpec.fromText(
+    JSON.stringify(jobData({ spark_conf: { "spark.app.name": "spark-app" } })),
+  );
+  await assert.rejects(client.tune(job, [idOf(await api.submit())]), /of the job spark-app, not/);
+});
+
+Deno.test("a run with other cores, less heap or fewer executors than the job lowers nothing", async () => {
+  for (
+    const [run, reason] of [
+      [oversized({}, { cores: 1 }), /had 1 core in each executor, and the job has 2/],
+      [oversized({}, { cores: 8 }), /had 8 cores/],
+      [oversized(conf(2048)), /smaller executor heap/],
+      [oversized({ "spark.executor.instances": "2" }, { executors: 2 }), /fewer executors/],
+    ]
+  ) {
+    const { advice } = await tuned(OVERSIZED, run);
+    assert.deepEqual(advice.filter(({ advised, current }) => advised < current), []);
+    assert.match(advice[0].reason, reason);
+  }
+});
+
+Deno.test("a role with files in memory keeps its memory", async () => {
+  const { driver_resources } = CUTS;
+  const volume = "spark.kubernetes.executor.volumes.emptyDir.spark-local-dir-1";
+  const volumes = [{ name: "spark-local-dir-1", emptyDir: { medium: "Memory" } }];
+  const volumeMounts = [{ name: "spark-local-dir-1", mountPath: "/spill" }];
+  const containers = [{ name: "executor", volumeMounts }];
+  for (
+    const [spec, settings] of [
+      [{ spark_conf: { "spark.kubernetes.local.dirs.tmpfs": true } }, {}],
+      [{ spark_conf: { "spark.kubernetes.local.dirs.tmpfs": false } }, CUTS],
+      [
+        {
+          spark_conf: {
+            [`${volume}.mount.path`]: "/spill",
+            [`${volume}.options.medium`]: "Memory",
+          },
+        },
+        { driver_resources },
+      ],
+      [{ executor_pod_template: { spec: { volumes, containers } } }, { driver_resources }],
+    ]
+  ) assert.deepEqual((await tuned({ ...OVERSIZED, ...spec }, oversized())).settings, settings);
+});
+
+Deno.test("a heap stays at or above the -Xms of the Java options", async () => {
+  const options = (value, role = "driver") => ({
+    spark_conf: { [`spark.${role}.extraJavaOptions`]: value },
+  });
+  const variable = { spark_conf: { "spark.kubernetes.driverEnv.SPARK_SUBMIT_OPTS": "-Xms4g" } };
+  for (const spec of [options("-Xms4g"), options("-Ddb.password=hunter2 -Xmn2g"), variable]) {
+    const { settings } = await tuned({ ...OVERSIZED, ...spec }, oversized());
+    assert.deepEqual(settings, {
+      ...CUTS,
+      driver_resources: { memory: 4096, memory_overhead: 384 },
+    });
+  }
+  const plan = (spec) => JobSpec.fromText(JSON.stringify(jobData(spec))).plan();
+  for (const spec of [options("-Xms1025m"), options("-ea -XX:InitialHeapSize=2g"), variable]) {
+    assert.throws(() => plan(spec), /spark_conf.* is more than the driver's heap of 1024 MiB/);
+  }
+  // The last option wins, and the image gives executors an -Xms of its own.
+  for (
+    const spec of [options("-Xms1g"), options("-Xms4g -Xms512m"), options("-Xms4g", "executor")]
+  ) {
+    assert.equal(plan(spec).capacity.driver_requests.memory_mib, 1536);
+  }
+});
+
 Deno.test("--write changes the values and nothing else, also in conf and in a profile", async () => {
   const text = `${JOB_HEAD}  executor_instances: { initial: 1 }
   executor_resources:   # large
@@ -137,6 +307,7 @@ profiles:
       file,
       "--event-log",
       dir.at("log"),
+      "--succeeded",
       "-o",
       "json",
       ...flags,

@@ -1,3 +1,4 @@
+import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 import { formatBytes, formatMs, formatShare } from "../support/amounts.ts";
 import { MIB } from "../support/read-file.ts";
 import { plural } from "../support/text.ts";
@@ -6,9 +7,11 @@ import {
   executorsOf,
   isDynamic,
   isLocal,
+  LONG_TASK_MS,
   type Process,
+  type Stage,
 } from "./log/application.ts";
-import { sum } from "./numbers.ts";
+import { most, sum } from "./numbers.ts";
 import { coreTime } from "./occupancy.ts";
 import type { ObservedRun, Shortage } from "./run.ts";
 import type { PerformanceFinding, StageReport } from "./types.ts";
@@ -16,7 +19,7 @@ import type { PerformanceFinding, StageReport } from "./types.ts";
 type Rule = (app: Application, stages: readonly StageReport[]) => PerformanceFinding | undefined;
 
 const PLANNED_REMOVAL =
-  /killed by driver|idle|requested by driver|^Executor killed by user|shutdown|^Command exited with code 0/i;
+  /killed by driver|idle|requested by driver|^Executor killed by user|shutdown|decommission|^Command exited with code 0/i;
 
 /** Why an executor left, unless Spark let it go. */
 export function lossOf({ removal }: Process): string | null {
@@ -31,10 +34,7 @@ export function gcShare({ stages }: Application): number {
 
 export const HIGH_GC_SHARE = 0.1;
 
-function worst(
-  stages: readonly StageReport[],
-  by: (stage: StageReport) => number,
-): StageReport | undefined {
+function worst<Item>(stages: readonly Item[], by: (stage: Item) => number): Item | undefined {
   return stages.toSorted((left, right) => by(right) - by(left))[0];
 }
 
@@ -60,18 +60,32 @@ const lostExecutors: Rule = (app) => {
   };
 };
 
-const skew: Rule = (_, stages) => {
-  const excess = (stage: StageReport): number => stage.longest_task_ms! - stage.median_task_ms!;
-  const skewed = stages.filter((stage) =>
-    stage.tasks > 2 && stage.longest_task_ms! > 4 * stage.median_task_ms! &&
-    excess(stage) > Math.max(5000, stage.duration_ms / 4)
-  );
-  const stage = worst(skewed, excess);
+/** The most that loading classes, starting Python or connecting is taken to add to a first task. */
+const WARM_UP_MS = 60_000;
+
+/** The longest that a task worked. A first task may be warming up, unless it had more data. */
+function longestWork({ longTasks, sums, tasks }: Stage): number {
+  return most(longTasks, ({ ms, isFirst, metrics }) => {
+    const hadMore = metrics && (["input", "shuffleRecords", "shuffleWrite"] as const)
+      .some((key) => metrics[key] > 2 * (sums[key] - metrics[key]) / (tasks.launch.length - 1));
+    return isFirst && !hadMore && ms < WARM_UP_MS ? 0 : ms;
+  });
+}
+
+const skew: Rule = (app, stages) => {
+  const skewed = app.stages.filter(({ id }) => id >= 0).flatMap((stage, index) => {
+    const { id, tasks, duration_ms, median_task_ms: median } = stages[index];
+    const longest = longestWork(stage);
+    const isSkewed = median !== null && tasks > 2 && longest > 4 * median &&
+      longest - median > Math.max(LONG_TASK_MS, duration_ms / 4);
+    return isSkewed ? [{ id, longest, median }] : [];
+  });
+  const stage = worst(skewed, ({ longest, median }) => longest - median);
   return stage && {
     code: "skew",
     stage: stage.id,
-    evidence: `The longest task of stage ${stage.id} took ${formatMs(stage.longest_task_ms!)}, ` +
-      `and the median ${formatMs(stage.median_task_ms!)}${andOthers(skewed)}`,
+    evidence: `A task of stage ${stage.id} worked for ${formatMs(stage.longest)}, ` +
+      `and the median task took ${formatMs(stage.median)}${andOthers(skewed)}`,
     remedy: "Spread the frequent keys: salt them, broadcast the small side of the join, or lower " +
       "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes",
   };
@@ -134,19 +148,31 @@ export function describeShortage({ role, part }: Shortage): string {
   return `${role === "driver" ? "The driver" : "An executor"} ran out of ${what[part]}`;
 }
 
+/** The size to raise. Python without a limit of its own has the overhead. */
+export function partToRaise({ part }: Shortage, size: Size): "heap" | "overhead" | "pyspark" {
+  return part !== "python" ? part : size.pyspark > 0 ? "pyspark" : "overhead";
+}
+
+function remedyFor(shortage: Shortage, size: Size): string {
+  const part = partToRaise(shortage, size);
+  const setting = part === "pyspark"
+    ? "spark.executor.pyspark.memory"
+    : `${shortage.role}_resources.memory${part === "heap" ? "" : "_overhead"}`;
+  return `Raise ${setting} from ${size[part]} to ${sizeAfterShortage(size, part)} MiB`;
+}
+
 export function findProblems(
   run: ObservedRun,
   stages: readonly StageReport[],
 ): PerformanceFinding[] {
   const rules = [lostExecutors, skew, spill, gc, idleExecutors, tinyTasks];
   return [
+    ...run.failure ? [{ code: "failed", stage: null, ...run.failure } as const] : [],
     ...run.shortages.map((shortage): PerformanceFinding => ({
       code: "out_of_memory",
       stage: null,
       evidence: describeShortage(shortage),
-      remedy: shortage.part === "python" && run.sizes[shortage.role].pyspark > 0
-        ? "Raise spark.executor.pyspark.memory"
-        : `Raise ${shortage.role}_resources.memory${shortage.part === "heap" ? "" : "_overhead"}`,
+      remedy: remedyFor(shortage, run.sizes[shortage.role]),
     })),
     ...rules.flatMap((rule) => (run.app && rule(run.app, stages)) ?? []),
   ];

@@ -13,9 +13,13 @@ export function lifeOf({ added, removed }: Process, app: Application): number {
   return Math.max(0, (removed ?? app.end) - added!);
 }
 
-export function endOf(stage: Stage): number {
-  return stage.completed ??
-    Math.max(stage.submitted, most([...stage.shares.values(), ...stage.folds], ({ end }) => end));
+export function endOf(
+  { completed, submitted, size, succeeded, ...stage }: Stage,
+  app: Application,
+): number {
+  if (completed !== undefined) return completed;
+  if (!app.ended && succeeded < size) return app.end;
+  return Math.max(submitted, most([...stage.shares.values(), ...stage.folds], ({ end }) => end));
 }
 
 /** The sum of the durations of a stage's tasks. */
@@ -26,23 +30,27 @@ function taskTimeOf({ tasks, folds }: Stage): number {
 /** Milliseconds times cores. Spark launches a task just before it notes the last one's end. */
 export function coreTime(app: Application): { held: number; busy: number } {
   const held = sum(executorsOf(app), (executor) => executor.cores * lifeOf(executor, app));
-  return { held, busy: Math.min(held, coresPerTask(app) * sum(app.stages, taskTimeOf)) };
+  const unended = sum(app.unended, ({ start, end, tasks }) => (end - start) * tasks);
+  const busy = coresPerTask(app) * (sum(app.stages, taskTimeOf) + unended);
+  return { held, busy: Math.min(held, busy) };
 }
 
 /** Calls `take` with each stretch of work, and how many tasks ran in it at once. */
 export function forEachTask(
-  { stages }: Application,
+  { stages, unended }: Application,
   take: (start: number, end: number, tasks: number) => void,
 ): void {
   for (const { tasks: { launch, duration }, folds } of stages) {
     launch.forEach((start, index) => take(start, start + duration[index], 1));
     for (const { start, end, duration } of folds) take(start, end, duration / (end - start || 1));
   }
+  for (const { start, end, tasks } of unended) take(start, end, tasks);
 }
 
 /** For how long at least one task ran. */
 export function timeInTasks(app: Application): number {
-  const count = sum(app.stages, ({ tasks, folds }) => tasks.launch.length + folds.length);
+  const count = app.unended.length +
+    sum(app.stages, ({ tasks, folds }) => tasks.launch.length + folds.length);
   const [starts, ends] = [new Float64Array(count), new Float64Array(count)];
   let next = 0;
   forEachTask(app, (start, end) => (starts[next] = start, ends[next++] = end));

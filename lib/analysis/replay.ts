@@ -28,7 +28,7 @@ export class Replay {
     this.#app = app;
     this.#arrivals = coreArrivals(app);
     this.cores = this.#arrivals.length;
-    this.#work = app.stages.map((stage) => workOf(stage, this.#slots(this.cores)));
+    this.#work = app.stages.map((stage) => workOf(stage, app, this.#slots(this.cores)));
     this.#byEnd = [...this.#work.keys()].sort((a, b) => this.#work[a].ended - this.#work[b].ended);
     this.#tasks = this.#work.reduce((count, { durations }) => count + durations.length, 0);
     this.#withoutTasks = app.end - app.start - timeInTasks(app);
@@ -91,7 +91,7 @@ export class Replay {
   }
 }
 
-function workOf(stage: Stage, slots: number): Work {
+function workOf(stage: Stage, app: Application, slots: number): Work {
   const { launch, duration } = stage.tasks;
   const all = Array.from(launch, (_, index) => index).sort((a, b) => launch[a] - launch[b])
     .map((index) => duration[index]);
@@ -107,7 +107,7 @@ function workOf(stage: Stage, slots: number): Work {
   for (let first = 0; warmUp > 0 && first < slots; first++) {
     durations[first] = Math.max(0, all[first] - warmUp);
   }
-  return { submitted: stage.submitted, ended: endOf(stage), durations, warmUp };
+  return { submitted: stage.submitted, ended: endOf(stage, app), durations, warmUp };
 }
 
 function replaceLeast(heap: Float64Array, value: number): void {

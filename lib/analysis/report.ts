@@ -4,13 +4,16 @@ import { driverFootprint, executorFootprint, type Footprint, residentOf } from "
 import { costOf, HOUR_MS, most, quantile, rounded, sum } from "./numbers.ts";
 import { coreTime, endOf, lifeOf, timeInTasks, timeWithoutExecutors } from "./occupancy.ts";
 import { Replay } from "./replay.ts";
-import type { ObservedRun } from "./run.ts";
+import { type ObservedRun, ranThrough } from "./run.ts";
 import type { Size } from "../spark/run-size.ts";
 import { timelineOf } from "./timeline.ts";
 import type * as Report from "./types.ts";
 
-const NO_MEMORY = "Some memory was not measured. record_metrics: true measures it, in an image " +
-  "with getconf and in stages that last a second or more.";
+const MEASURED = "in an image with getconf and in stages that last a second or more.";
+const NO_MEMORY = {
+  event_log: `Some memory was not measured. record_metrics: true measures it, ${MEASURED}`,
+  recording: `Some memory was not measured. A recording measures it only ${MEASURED}`,
+};
 
 /** `cores` are counts to predict the time for, besides some around the run's own. */
 export function reportOn(
@@ -18,7 +21,8 @@ export function reportOn(
   { cores = [], ...prices }: Report.Prices & { cores?: readonly number[] },
 ): Report.UsageReport {
   const { app, sizes } = run;
-  const stages = (app?.stages ?? []).filter(({ id }) => id >= 0).map((it) => stageReport(it, run));
+  const stages =
+    app?.stages.filter(({ id }) => id >= 0).map((it) => stageReport(it, app, run.start)) ?? [];
   const memory = {
     driver: memoryUse(sizes.driver, app && driverFootprint(app, sizes.driver)),
     executor: run.local
@@ -48,9 +52,9 @@ export function reportOn(
       lost: lossOf(executor),
     })),
     timeline: app ? timelineOf(run, app) : null,
-    scaling: app && run.status === "succeeded" ? scalingOf(run, app, cores) : [],
+    scaling: app && ranThrough(run) ? scalingOf(run, app, cores) : [],
     findings: findProblems(run, stages),
-    notes: [...run.notes, ...lacksMemory ? [NO_MEMORY] : []],
+    notes: [...run.notes, ...lacksMemory && run.source !== "pods" ? [NO_MEMORY[run.source]] : []],
   };
 }
 
@@ -65,7 +69,7 @@ function totalsOf(stages: readonly Stage[]): Report.TaskTotals {
   };
 }
 
-function stageReport(stage: Stage, { start }: ObservedRun): Report.StageReport {
+function stageReport(stage: Stage, app: Application, start: number): Report.StageReport {
   const { duration } = stage.tasks;
   const isWhole = duration.length > 0 && stage.folds.length === 0;
   return {
@@ -74,7 +78,7 @@ function stageReport(stage: Stage, { start }: ObservedRun): Report.StageReport {
     call_site: stage.callSite,
     status: stage.failure !== undefined ? "failed" : stage.completed ? "succeeded" : "unfinished",
     start_ms: stage.submitted - start,
-    duration_ms: Math.max(0, endOf(stage) - stage.submitted),
+    duration_ms: Math.max(0, endOf(stage, app) - stage.submitted),
     ...totalsOf([stage]),
     median_task_ms: isWhole ? quantile(duration, 0.5) : null,
     longest_task_ms: isWhole ? most(duration, (ms) => ms) : null,

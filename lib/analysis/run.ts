@@ -1,8 +1,10 @@
 import type { Role } from "../pod/template.ts";
+import type { ExecutorCounts } from "../spark/counts.ts";
+import { type MemoryLimits, memoryLimitsOf } from "../spark/memory-limits.ts";
 import { KEYS } from "../spark/keys.ts";
 import { type Size, sizeOf } from "../spark/run-size.ts";
 import { type Application, executorsOf, isLocal } from "./log/application.ts";
-import type { UsageReport } from "./types.ts";
+import type { PerformanceFinding, UsageReport } from "./types.ts";
 
 /** Memory that ran out. `python` is the limit of `spark.executor.pyspark.memory`. */
 export interface Shortage {
@@ -10,17 +12,30 @@ export interface Shortage {
   part: "heap" | "overhead" | "python";
 }
 
+/** What a job asks for now. */
+export interface Shape {
+  sizes: Record<Role, Size>;
+  limits: Record<Role, MemoryLimits>;
+  counts: ExecutorCounts;
+  dynamic: boolean;
+}
+
 /** All that is known of one run, from its log, its pods or both. */
 export interface ObservedRun {
   source: UsageReport["source"];
   id?: string;
   name?: string;
+  /** The job that it is a run of, if a pod says so. */
+  job?: string;
   status: UsageReport["application"]["status"];
+  /** Why it failed, unless that was one of its shortages. */
+  failure?: Pick<PerformanceFinding, "evidence" | "remedy">;
   start: number;
   end: number;
   /** When the driver's container started, if a pod says so. */
   driverStart?: number;
   sizes: Record<Role, Size>;
+  limits: Record<Role, MemoryLimits>;
   /** Whether the driver ran the tasks. */
   local: boolean;
   shortages: Shortage[];
@@ -28,12 +43,17 @@ export interface ObservedRun {
   notes: string[];
 }
 
+/** Whether it came to its end, with no failure on record. */
+export function ranThrough({ status }: ObservedRun): boolean {
+  return status === "succeeded" || status === "ended";
+}
+
 const SIGNS: readonly [Shortage["part"], RegExp][] = [
   ["overhead", /irect buffer memory|OutOfDirectMemory|Metaspace|unable to create (?:new )?native/],
   ["heap", /OutOfMemoryError|JVM OOM|(?:code|status):? 52\b/],
   [
     "overhead",
-    /OOMKilled|(?:code|status):? 137\b|exceeding \w* ?memory limits|worker exited unexp/,
+    /OOMKilled|exceeding \w* ?memory limits|worker exited unexp/,
   ],
   ["python", /\bMemoryError/],
 ];
@@ -56,10 +76,18 @@ export function observe(app: Application): ObservedRun {
     source: "event_log",
     id: app.id,
     name: app.name,
-    status: app.failed ? "failed" : app.ended ? "succeeded" : "unfinished",
+    // Spark's shutdown hook writes the same end, with exit code 0, for a driver that crashed.
+    status: app.failure ? "failed" : app.ended ? "ended" : "unfinished",
+    failure: app.failure && parts.size === 0
+      ? { evidence: app.failure, remedy: "The driver's log has the full error" }
+      : undefined,
     start: app.start,
     end: app.end,
     sizes: { driver: sizeOf("driver", conf), executor: sizeOf("executor", conf) },
+    limits: {
+      driver: memoryLimitsOf("driver", app.conf),
+      executor: memoryLimitsOf("executor", app.conf),
+    },
     local: isLocal(app),
     shortages: [...parts].map((part) => ({ role, part })),
     app,
@@ -67,6 +95,7 @@ export function observe(app: Application): ObservedRun {
       ...app.ended
         ? []
         : ["The log ends before the application does, so the figures go only so far."],
+      ...app.hasGaps ? ["Events are missing from the log, so the totals are too low."] : [],
       ...app.notes,
     ],
   };

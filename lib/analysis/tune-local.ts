@@ -5,7 +5,7 @@ import { plural } from "../support/text.ts";
 import { executorsOf } from "./log/application.ts";
 import { most } from "./numbers.ts";
 import { coreTime, timeInTasks, timeWithoutExecutors } from "./occupancy.ts";
-import type { ObservedRun } from "./run.ts";
+import { type ObservedRun, ranThrough } from "./run.ts";
 import type { Size } from "../spark/run-size.ts";
 import type { LocalModeAdvice, SettingAdvice } from "./types.ts";
 
@@ -20,8 +20,8 @@ export function suggestLocalMode(
   sizes: Record<Role, Size>,
   advice: readonly SettingAdvice[],
 ): LocalModeAdvice | null {
-  const apps = runs.flatMap(({ app, status, local }) =>
-    status === "succeeded" && !local && app?.stages.length ? [app] : []
+  const apps = runs.flatMap((run) =>
+    ranThrough(run) && !run.local && run.app?.stages.length && !run.app.hasGaps ? [run.app] : []
   );
   const busy = most(apps, (app) => coreTime(app).busy);
   const ranOut = runs.some(({ shortages }) => shortages.length > 0);

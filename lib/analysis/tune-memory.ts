@@ -3,11 +3,11 @@ import type { Role } from "../pod/template.ts";
 import { MIN_OVERHEAD, RESERVED_HEAP } from "../spark/sizing.ts";
 import { formatBytes, formatShare } from "../support/amounts.ts";
 import { MIB } from "../support/read-file.ts";
-import { describeShortage, gcShare, HIGH_GC_SHARE } from "./findings.ts";
+import { describeShortage, gcShare, HIGH_GC_SHARE, partToRaise } from "./findings.ts";
 import { type Application, executorsOf } from "./log/application.ts";
 import { driverFootprint, executorFootprint, type Footprint, largestResult } from "./memory.ts";
 import { most } from "./numbers.ts";
-import type { ObservedRun, Shortage } from "./run.ts";
+import { type ObservedRun, ranThrough } from "./run.ts";
 import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 
 /** What a run shows to be needed, in MiB. */
@@ -18,7 +18,7 @@ export interface Need {
   isFloor?: boolean;
 }
 
-export type Needs = Partial<Record<Shortage["part"], Need>>;
+export type Needs = Partial<Record<"heap" | "overhead" | "pyspark", Need>>;
 
 /** The old generation is two thirds of a small heap, and must hold all that is live. */
 const HEAP_MARGIN = 1.6;
@@ -34,24 +34,29 @@ function mib(amount: number): string {
   return formatBytes(amount * MIB);
 }
 
-/**
- * `job` is the size that the job has now. `crowding` is how many times more cached data an executor
- * is to hold than in this run.
- */
-export function needsOf(run: ObservedRun, role: Role, job: Size, crowding: number): Needs {
+/** What is settled about a role, whatever the run shows. */
+export interface Terms {
+  /** The size that the job has now. */
+  job: Size;
+  /** The heap that the job will have at least. */
+  leastHeap: number;
+  /** How many times more cached data an executor is to hold than in this run. */
+  crowding: number;
+}
+
+export function needsOf(run: ObservedRun, role: Role, terms: Terms): Needs {
   const size = run.sizes[role];
   const { app } = run;
   const needs: Needs = {};
-  if (app && run.status === "succeeded") {
-    if (role === "driver") Object.assign(needs, ofDriver(app, size, run.source));
-    else if (!run.local) Object.assign(needs, ofExecutor(app, size, job, crowding));
-    if (run.local && needs.heap) needs.heap = withTasks(app, size, job, needs.heap);
+  if (app && ranThrough(run)) {
+    if (role === "driver") Object.assign(needs, ofDriver(app, size, run.source, terms));
+    else if (!run.local) Object.assign(needs, ofExecutor(app, size, terms));
+    if (run.local && needs.heap) needs.heap = withTasks(app, size, terms.job, needs.heap);
   }
   for (const shortage of run.shortages.filter((each) => each.role === role)) {
-    const part = shortage.part === "python" && size.pyspark === 0 ? "overhead" : shortage.part;
-    const key = part === "python" ? "pyspark" : part;
-    const reason = `${describeShortage(shortage)} with ${mib(size[key])}`;
-    needs[part] = { mib: sizeAfterShortage(size, key), reason, isFloor: true };
+    const part = partToRaise(shortage, size);
+    const reason = `${describeShortage(shortage)} with ${mib(size[part])}`;
+    needs[part] = { mib: sizeAfterShortage(size, part), reason, isFloor: true };
   }
   return needs;
 }
@@ -80,7 +85,12 @@ function overheadFor({ outside, python }: Footprint, size: Size, scale = 1): Nee
   };
 }
 
-function ofDriver(app: Application, size: Size, source: ObservedRun["source"]): Needs {
+function ofDriver(
+  app: Application,
+  size: Size,
+  source: ObservedRun["source"],
+  { leastHeap }: Terms,
+): Needs {
   const seen = driverFootprint(app, size);
   if (!seen) return {};
   const result = largestResult(app);
@@ -90,18 +100,19 @@ function ofDriver(app: Application, size: Size, source: ObservedRun["source"]): 
     mib: Math.min(size.heap, Math.max(SMALLEST_HEAP.driver, heapFor(seen, app))),
     reason: `The heap peaked at ${mib(seen.peakHeap)}${collected}`,
   };
+  const kept = Math.max(heap.mib, leastHeap);
   let overhead = overheadFor(seen, size);
   // Spark samples its driver every ten seconds, and a recording twice a second.
   if (overhead && seen.python > 0 && source !== "recording") {
     const unseen = Math.max(0, PYTHON_RESULT_GROWTH * result - seen.python);
-    const room = size.heap + size.overhead - heap.mib;
+    const room = size.heap + size.overhead - kept;
     overhead = {
       mib: Math.max(overhead.mib, Math.min(room, overhead.mib + unseen)),
       reason: overhead.reason + (collected && unseen > 0 ? ", which also holds the result" : ""),
     };
   }
   // Without resident sizes, whatever runs outside the heap may depend on the heap's unused part.
-  return overhead ? { heap, overhead } : { heap, overhead: unmeasuredOverhead(size, heap.mib) };
+  return overhead ? { heap, overhead } : { heap, overhead: unmeasuredOverhead(size, kept) };
 }
 
 /** The heap of a driver that also runs the tasks. */
@@ -119,7 +130,7 @@ function unmeasuredOverhead(size: Size, heap: number): Need {
   };
 }
 
-function ofExecutor(app: Application, size: Size, job: Size, crowding: number): Needs {
+function ofExecutor(app: Application, size: Size, { job, leastHeap, crowding }: Terms): Needs {
   const seen = executorFootprint(app, size);
   const scale = Math.max(1, job.cores / size.cores);
   const pressure = underPressure(app, size, seen);
@@ -135,9 +146,10 @@ function ofExecutor(app: Application, size: Size, job: Size, crowding: number): 
     mib: Math.min(need, size.heap * Math.max(scale, seen.storage > size.heap / 20 ? crowding : 1)),
     reason: `About ${mib(seen.live)} was live, of a peak of ${mib(seen.peakHeap)} with garbage`,
   };
-  const overhead = overheadFor(seen, size, scale) ?? unmeasuredOverhead(size, heap.mib);
+  const kept = Math.max(heap.mib, leastHeap);
+  const overhead = overheadFor(seen, size, scale) ?? unmeasuredOverhead(size, kept);
   // Spark does not count its network buffers, and a large heap's resident size hides them.
-  const usual = Math.max(MIN_OVERHEAD + BUFFERS_PER_CORE * job.cores, heap.mib / 10);
+  const usual = Math.max(MIN_OVERHEAD + BUFFERS_PER_CORE * job.cores, kept / 10);
   overhead.mib = Math.max(overhead.mib, Math.min(size.overhead, usual));
   return { heap, overhead };
 }

@@ -1,31 +1,26 @@
 import { type Role, ROLES } from "../pod/template.ts";
-import type { ExecutorCounts } from "../spark/counts.ts";
 import { DYNAMIC } from "../spark/keys.ts";
 import { formatMs, formatShare } from "../support/amounts.ts";
 import { plural } from "../support/text.ts";
+import { doubtAbout } from "./evidence.ts";
 import { isDynamic, isLocal } from "./log/application.ts";
 import { costOf, HOUR_MS, most, rounded } from "./numbers.ts";
 import { coreArrivals, coreTime, timeWithoutExecutors } from "./occupancy.ts";
 import { Replay } from "./replay.ts";
-import type { ObservedRun } from "./run.ts";
+import { type ObservedRun, ranThrough, type Shape } from "./run.ts";
 import { roundUp, type Size } from "../spark/run-size.ts";
 import { suggestLocalMode } from "./tune-local.ts";
-import { type Need, needsOf } from "./tune-memory.ts";
+import { type Need, type Needs, needsOf } from "./tune-memory.ts";
 import type { Prices, RunEstimate, SettingAdvice, TunedSettings, Tuning } from "./types.ts";
 
-/** What a job asks for now. */
-export interface Shape {
-  sizes: Record<Role, Size>;
-  counts: ExecutorCounts;
-  dynamic: boolean;
-}
-
-/** A run that succeeded on executors, and so can be replayed. */
+/** A run that came to its end on executors, and so can be replayed. */
 interface Replayable {
   run: ObservedRun;
   replay: Replay;
 }
 
+const TMPFS = "Files on a volume in memory count against the pod's limit, and are not measured";
+const THIN = "Too little was measured";
 const PYSPARK_MEMORY = "spark_conf.spark.executor.pyspark.memory";
 /** A smaller cut is not worth a change. */
 const WORTH_CUTTING = 0.9;
@@ -39,24 +34,44 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
   // A driver that runs the tasks and one that does not say nothing of each other.
   const alike = runs.filter(({ local }) => local === alone);
   const replayable = alike
-    .filter(({ app, status }) => app && status === "succeeded" && !alone)
+    .filter((run) => run.app && ranThrough(run) && !alone)
     .map((run) => ({ run, replay: new Replay(run.app!) }))
     .filter(({ replay }) => replay.isPossible)
     .sort((left, right) => coreTime(right.run.app!).busy - coreTime(left.run.app!).busy);
-  const count = adviseCount(replayable, job, runs.some(({ shortages }) => shortages.length > 0));
+  const proven = alike.filter((run) => !doubtAbout(run, job));
+  const doubt = proven.length > 0 ? undefined : whyUnproven(alike, job);
+  const whyKept = (role: Role): string | undefined =>
+    doubt ?? (job.limits[role].hasTmpfs ? TMPFS : undefined);
+  const ranOut = runs.some(({ shortages }) => shortages.length > 0);
+  const unreplayed = replayable.some(({ run }) => proven.includes(run)) ? undefined : THIN;
+  const count = adviseCount(replayable, job, ranOut, whyKept("executor") ?? unreplayed);
   const crowding = (run: ObservedRun): number => {
     const cores = replayable.find((each) => each.run === run)?.replay.cores ?? 0;
     return Math.max(1, cores / run.sizes.executor.cores / (count.advised || Infinity));
   };
   const memory = (alone ? ["driver"] as const : ROLES).flatMap((role) => {
     const size = job.sizes[role];
-    const needs = alike.map((run) => needsOf(run, role, size, crowding(run)));
-    const advise = (setting: string, current: number, part: keyof typeof needs[0]): SettingAdvice =>
-      adviseSize(setting, current, needs.flatMap((each) => each[part] ?? []), whyThin(runs, alone));
+    const why = whyKept(role);
+    const { leastHeap } = job.limits[role];
+    const terms = { job: size, leastHeap: why ? size.heap : Math.min(leastHeap, size.heap) };
+    const needs = alike.map((run) => ({
+      of: needsOf(run, role, { ...terms, crowding: crowding(run) }),
+      isProven: proven.includes(run),
+    }));
+    const advise = (setting: string, part: keyof Needs): SettingAdvice => {
+      const shown = needs.flatMap(({ of: { [part]: need }, isProven }) =>
+        need ? [{ ...need, isFloor: need.isFloor || !isProven }] : []
+      );
+      if (part === "heap" && leastHeap > 0) {
+        const reason = "The Java options size the heap, with -Xms or the like";
+        shown.push({ mib: terms.leastHeap, reason, isFloor: true });
+      }
+      return adviseSize(setting, size[part], shown, why);
+    };
     return [
-      advise(`${role}_resources.memory`, size.heap, "heap"),
-      advise(`${role}_resources.memory_overhead`, size.overhead, "overhead"),
-      ...needs.some(({ python }) => python) ? [advise(PYSPARK_MEMORY, size.pyspark, "python")] : [],
+      advise(`${role}_resources.memory`, "heap"),
+      advise(`${role}_resources.memory_overhead`, "overhead"),
+      ...needs.some(({ of }) => of.pyspark) ? [advise(PYSPARK_MEMORY, "pyspark")] : [],
     ];
   });
   const advice = alone ? memory : [...memory, count, ...startingCounts(count, job)];
@@ -75,7 +90,7 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
     local_mode: alone ? null : suggestLocalMode(runs, job.sizes, advice),
     notes: [
       ...new Set(runs.flatMap(({ notes }) => notes)),
-      ...replayable.length === 1
+      ...proven.length === 1 && !alone
         ? ["This rests on one successful run. If the input varies, also give the largest run."]
         : [],
     ],
@@ -83,29 +98,24 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
 }
 
 /** What a run asked for, where its job is not at hand. A fixed count is the most that it held. */
-export function shapeSeenIn({ app, sizes, local }: ObservedRun): Shape {
+export function shapeSeenIn({ app, sizes, limits, local }: ObservedRun): Shape {
   if (app && isDynamic(app)) {
     const [minimum, initial, maximum] = ["min", "initial", "max"]
       .map((bound) => Number(app.conf.get(`${DYNAMIC}${bound}Executors`)) || 0);
-    return { sizes, counts: { minimum, initial, maximum: maximum || null }, dynamic: true };
+    return { sizes, limits, counts: { minimum, initial, maximum: maximum || null }, dynamic: true };
   }
   const cores = app && !isLocal(app) ? coreArrivals(app).length : 0;
   const held = Math.ceil(cores / sizes.executor.cores);
   // With no executor on record the count is unknown, and a maximum of 0 would mean local mode.
   const maximum = held === 0 && !local ? null : held;
-  return { sizes, counts: { minimum: held, initial: held, maximum }, dynamic: false };
+  return { sizes, limits, counts: { minimum: held, initial: held, maximum }, dynamic: false };
 }
 
-function whyThin(runs: readonly ObservedRun[], alone: boolean): string {
-  const succeeded = runs.filter(({ status }) => status === "succeeded");
-  if (runs.some(({ local }) => local === alone)) {
-    if (succeeded.length === 0) return "No run succeeded, so what is enough is not known";
-    if (succeeded.every(({ app }) => !app)) return "No run that succeeded was recorded";
-    if (succeeded.some(({ app, local }) => app && local === alone)) {
-      return "Too little was measured";
-    }
-  }
-  return alone
+/** Of the runs in the job's own mode, the one that came nearest says why none will do. */
+function whyUnproven(alike: readonly ObservedRun[], job: Shape): string | undefined {
+  const nearest = alike.find(ranThrough) ?? alike[0];
+  if (nearest) return doubtAbout(nearest, job);
+  return job.counts.maximum === 0
     ? "The tasks ran on executors, and now run in the driver"
     : "The driver ran the tasks itself, so the roles cannot be told apart";
 }
@@ -114,15 +124,16 @@ function adviseSize(
   setting: string,
   current: number,
   needs: readonly Need[],
-  whyNone: string,
+  whyKept?: string,
 ): SettingAdvice {
   const keep = (reason: string, thin_evidence: boolean): SettingAdvice => (
     { setting, current, advised: current, reason, thin_evidence }
   );
   const [need] = needs.toSorted((left, right) => right.mib - left.mib);
-  if (!need) return keep(whyNone, true);
+  if (!need) return keep(whyKept ?? THIN, true);
   const advised = roundUp(need.mib);
   if (need.mib <= current) {
+    if (whyKept) return keep(whyKept, true);
     if (needs.every(({ isFloor }) => isFloor)) return keep(need.reason, true);
     if (advised > WORTH_CUTTING * current) return keep(need.reason, false);
   }
@@ -136,7 +147,12 @@ function countInEffect(runs: readonly Replayable[], { counts, dynamic, sizes }: 
 }
 
 /** Where memory `ranOut`, the data is not crowded onto fewer executors. */
-function adviseCount(runs: readonly Replayable[], job: Shape, ranOut: boolean): SettingAdvice {
+function adviseCount(
+  runs: readonly Replayable[],
+  job: Shape,
+  ranOut: boolean,
+  whyKept?: string,
+): SettingAdvice {
   const setting = `executor_instances.${job.dynamic ? "max" : "initial"}`;
   const current = job.counts.maximum;
   const advise = (advised: number | null, reason: string, thin_evidence = false): SettingAdvice => (
@@ -163,7 +179,9 @@ function adviseCount(runs: readonly Replayable[], job: Shape, ranOut: boolean): 
     );
     [fewest, tooFew] = willDo ? [count, tooFew] : [fewest, count];
   }
-  if (fewest < now) return advise(fewest, change(fewest));
+  if (fewest < now) {
+    return whyKept ? advise(current, whyKept, true) : advise(fewest, change(fewest));
+  }
 
   const before = at(runs[0], now);
   const more = [4, 3, 2, 1.5].map((factor) => Math.ceil(now * factor)).find((count) => {

@@ -141,10 +141,11 @@ export interface ScalingPoint {
   total_ms: number;
 }
 
-/** Something that made a run slow or wasteful. */
+/** Something that made a run fail, or made it slow or wasteful. */
 export interface PerformanceFinding {
   /** The kind. The codes are stable: scripts may branch on them. */
   code:
+    | "failed"
     | "out_of_memory"
     | "lost_executors"
     | "skew"
@@ -172,8 +173,11 @@ export interface UsageReport {
     name: string | null;
     /** The version of Spark. */
     spark_version: string | null;
-    /** How it ended. From a log alone, `failed` means that its last Spark job failed. */
-    status: "succeeded" | "failed" | "unfinished";
+    /**
+     * How it ended. From a log alone, `failed` means that its last Spark job failed. Otherwise it is
+     * `ended`, because Spark also closes the log of a driver that crashed.
+     */
+    status: "succeeded" | "ended" | "failed" | "unfinished";
     /** The time from which all others count. */
     started_at: string;
   };
@@ -191,7 +195,7 @@ export interface UsageReport {
   executors: ExecutorReport[];
   /** Cores and memory over time. */
   timeline: Timeline | null;
-  /** How long it would take with fewer or more cores. Empty unless it succeeded. */
+  /** How long it would take with fewer or more cores. Empty if it failed or is unfinished. */
   scaling: ScalingPoint[];
   /** What to improve. */
   findings: PerformanceFinding[];

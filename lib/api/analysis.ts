@@ -8,7 +8,10 @@ import type { InputOptions } from "./sources.ts";
 export type EventLogSource = string | Uint8Array | AsyncIterable<Uint8Array>;
 
 /** Options of reading event logs. */
-export interface ReadLogOptions extends InputOptions, CallOptions {}
+export interface ReadLogOptions extends InputOptions, CallOptions {
+  /** Says that the runs of the logs succeeded, which a log cannot show. Only then are sizes lowered. */
+  succeeded?: boolean;
+}
 
 /** Options of a report. */
 export interface ReportOptions extends Prices, ReadLogOptions {

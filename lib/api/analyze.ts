@@ -1,18 +1,21 @@
 // All that reports and tuning need. Load it with `await import()`, so that no other command does.
 import { reportOn } from "../analysis/report.ts";
-import { observe, type ObservedRun } from "../analysis/run.ts";
+import { observe, type ObservedRun, type Shape } from "../analysis/run.ts";
 import { sizeOf } from "../spark/run-size.ts";
-import { type Shape, shapeSeenIn, tune } from "../analysis/tune.ts";
+import { shapeSeenIn, tune } from "../analysis/tune.ts";
 import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
 import type { RunPlan } from "../plan/build.ts";
 import { CONF_SETTINGS } from "../plan/steps/user-conf.ts";
 import { ROLES } from "../pod/template.ts";
 import { INSTANCES } from "../spark/counts.ts";
+import { memoryLimitsOf } from "../spark/memory-limits.ts";
 import { DYNAMIC, DYNAMIC_ENABLED } from "../spark/keys.ts";
 import { getOwn } from "../support/data.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
 import type { EventLogSource, ReadLogOptions, ReportOptions, TuneOptions } from "./analysis.ts";
 import { OptionError } from "./errors.ts";
 import { readEventLog } from "./event-log.ts";
+import { whyForeign } from "./foreign-run.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 
 type Observer = () => Promise<ObservedRun>;
@@ -21,7 +24,8 @@ export async function observeLog(
   source: EventLogSource,
   options: ReadLogOptions,
 ): Promise<ObservedRun> {
-  return observe(await readEventLog(source, options));
+  const run = observe(await readEventLog(source, options));
+  return options.succeeded && run.status === "ended" ? { ...run, status: "succeeded" } : run;
 }
 
 export async function report(observer: Observer, options: ReportOptions): Promise<UsageReport> {
@@ -40,16 +44,23 @@ export async function advise(
   options: TuneOptions,
 ): Promise<Tuning> {
   checkPrices(options);
-  const runs: ObservedRun[] = [];
-  for (const log of options.event_logs ?? []) runs.push(await observeLog(log, options));
-  for (const observer of observers) runs.push(await observer());
-  if (runs.length === 0) throw new OptionError(() => "tuning needs a run or an event log");
   const { job, preview } = contentsOf(spec);
-  const tuning = tune(runs, shapeOf(preview), options);
-  const name = new Map(preview.command.conf).get("spark.app.name");
-  for (const run of runs.filter((run) => run.source !== "event_log" && run.name !== name)) {
-    tuning.notes.push(`Run ${run.id} is of another job, ${run.name}.`);
+  const appName = new Map(preview.command.conf).get("spark.app.name");
+  const ofThisJob = (run: ObservedRun): ObservedRun => {
+    const refusal = whyForeign(run, job.name, appName);
+    if (refusal) throw new SparkOnK8SError("operation_error", refusal);
+    return run;
+  };
+  const runs: ObservedRun[] = [];
+  for (const observer of observers) runs.push(ofThisJob(await observer()));
+  for (const source of options.event_logs ?? []) {
+    const log = ofThisJob(await observeLog(source, options));
+    // The driver pod knows how the run ended, and the log does not.
+    const run = runs.find(({ job, id }) => job !== undefined && id === log.app?.run);
+    runs.push(run ? { ...log, status: run.status } : log);
   }
+  if (runs.length === 0) throw new OptionError(() => "tuning needs a run or an event log");
+  const tuning = tune(runs, shapeOf(preview, job.settings.spark_conf), options);
   return { ...tuning, settings: inOwnWords(tuning.settings, job.settings) };
 }
 
@@ -60,7 +71,7 @@ function checkPrices(prices: Prices): void {
   }
 }
 
-function shapeOf({ command, capacity }: RunPlan): Shape {
+function shapeOf({ command, capacity, pod, executorPod }: RunPlan, written: object = {}): Shape {
   const conf = new Map(command.conf);
   const [driver, executor] = ROLES.map((role) => {
     const size = sizeOf(role, (key) => conf.get(key));
@@ -72,7 +83,13 @@ function shapeOf({ command, capacity }: RunPlan): Shape {
     };
   });
   const dynamic = conf.get(DYNAMIC_ENABLED)?.toLowerCase() === "true";
-  return { sizes: { driver, executor }, counts: capacity.executor_counts, dynamic };
+  // Java options that hold a credential are in the Secret, and not in the command.
+  const all = [...conf, ...Object.entries(written)];
+  const limits = {
+    driver: memoryLimitsOf("driver", all, pod.spec),
+    executor: memoryLimitsOf("executor", all, executorPod?.spec),
+  };
+  return { sizes: { driver, executor }, limits, counts: capacity.executor_counts, dynamic };
 }
 
 /** Where a job gives a size as conf, the setting beside it would be a contradiction. */

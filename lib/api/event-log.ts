@@ -2,7 +2,9 @@ import { join, normalize } from "pathe";
 import type { Application } from "../analysis/log/application.ts";
 import { type LogFile, readApplication } from "../analysis/log/read.ts";
 import { asRunError } from "../support/abort.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
 import { type ByteSource, STDIN, unreadable } from "../support/read-file.ts";
+import { hideEmbeddedSecrets } from "../support/secrets.ts";
 import type { EventLogSource, ReadLogOptions } from "./analysis.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -52,6 +54,10 @@ function pathsAt(path: string): string[] {
       isDirectory && !name.startsWith("eventlog_v2_") ? [] : pathsAt(join(path, name))
     );
   } catch (cause) {
+    if (/^[a-z][\w+.-]+:\/\//i.test(path)) {
+      const message = "only local files are read; copy the log here first, with all its parts";
+      throw new SparkOnK8SError("read_error", [{ file: hideEmbeddedSecrets(path), message }]);
+    }
     throw unreadable(path, cause);
   }
 }

@@ -44,14 +44,18 @@ const NOTES: Record<string, string> = {
 const NO_SUMS =
   "The latest sums come when the driver ends, so the totals are too low without them.";
 
-/** Undefined if the run was not recorded, or if Spark has not started in it. */
+export function isRecorded({ spec }: V1Pod): boolean {
+  return spec?.initContainers?.some(({ name }) => name === RECORDING_CONTAINER) ?? false;
+}
+
+/** Undefined if the run was not recorded, if Spark has not started in it, or if the log has gone. */
 export async function readRecording(
   api: Api,
   driver: V1Pod,
   options: RetryOptions = {},
 ): Promise<Recording | undefined> {
   const container = RECORDING_CONTAINER;
-  if (!driver.spec!.initContainers?.some(({ name }) => name === container)) return undefined;
+  if (!isRecorded(driver)) return undefined;
   const [pieces, last, words] = [[] as Uint8Array[], [] as string[], new Set<string>()];
   let counted: number | undefined;
   try {

@@ -8,9 +8,8 @@ import { logOf, tasks } from "../support/event-logs.ts";
 import { folder, jobData } from "../support/files.ts";
 
 const htmlOf = async (stdin: string) => {
-  const { code, stdout, stderr } = await cli(["app", "report", "--event-log", "-", "-o", "html"], {
-    stdin,
-  });
+  const args = ["app", "report", "--event-log", "-", "--succeeded", "-o", "html"];
+  const { code, stdout, stderr } = await cli(args, { stdin });
   assert.equal(code, 0, stderr);
   return stdout;
 };
@@ -25,9 +24,12 @@ const IDLE = logOf({
 Deno.test("a report advises from its run alone what tuning advises for the job", async () => {
   const log = new TextEncoder().encode(IDLE);
   const job = JobSpec.fromText(JSON.stringify(jobData({ executor_instances: { initial: 6 } })));
-  const { tuning } = await reportEventLog(log, { tune: true });
+  const { tuning } = await reportEventLog(log, { tune: true, succeeded: true });
   assert.deepEqual(tuning!.settings, { executor_instances: { initial: 2 } });
-  assert.deepEqual(tuning!.settings, (await tuneJob(job, { event_logs: [log] })).settings);
+  assert.deepEqual(
+    tuning!.settings,
+    (await tuneJob(job, { event_logs: [log], succeeded: true })).settings,
+  );
   assert.ok(!("tuning" in await reportEventLog(log)));
 });
 

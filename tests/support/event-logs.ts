@@ -13,6 +13,7 @@ export interface TaskSpec {
 }
 
 export interface RunSpec {
+  name?: string;
   executors?: number;
   cores?: number;
   conf?: Record<string, string>;
@@ -84,7 +85,7 @@ export function* logLines(run: RunSpec): Generator<string> {
     "Classpath Entries": {},
   });
   yield line("ApplicationStart", {
-    "App Name": "etl",
+    "App Name": run.name ?? "etl",
     "App ID": "etl-1",
     Timestamp: START,
     User: "me",

@@ -14,6 +14,24 @@ interface TaskColumns {
   heap: number[];
 }
 
+/** A time during which this many tasks ran at once. */
+export interface Stretch {
+  start: number;
+  end: number;
+  tasks: number;
+}
+
+/** A task that is long enough to hold up a stage. */
+export interface LongTask {
+  /** Its duration, less the time to deserialize it. */
+  ms: number;
+  /** Whether it was among the first of its stage on its executor. */
+  isFirst: boolean;
+  metrics?: TaskMetrics;
+}
+
+export const LONG_TASK_MS = 5000;
+
 interface Fold {
   start: number;
   end: number;
@@ -39,12 +57,16 @@ export interface Stage {
   submitted: number;
   completed?: number;
   failure?: string;
+  /** How many tasks it has to run. */
+  size: number;
   succeeded: number;
   failed: number;
-  sums: Omit<TaskMetrics, "memorySpill" | "peakExecution">;
+  sums: Omit<TaskMetrics, "deserializeMs" | "memorySpill" | "peakExecution">;
   /** The most of each metric in one task. */
   largest: Pick<TaskMetrics, "gcMs" | "memorySpill" | "peakExecution">;
   tasks: TaskColumns;
+  /** The few longest. */
+  longTasks: LongTask[];
   /** Tasks that a large recording has only as sums. */
   folds: Fold[];
   shares: Map<string, Share>;
@@ -63,18 +85,24 @@ export interface Process {
 
 export interface Application {
   id?: string;
+  /** The ID of its run, if this tool submitted it. */
+  run?: string;
   name?: string;
   version?: string;
   start: number;
   /** The last time that the log tells of. */
   end: number;
   ended: boolean;
-  /** Whether the last Spark job failed, or the application said that it did. */
-  failed: boolean;
+  /** What went wrong, if the last Spark job failed or the application gave an exit code. */
+  failure?: string;
+  /** Whether events are missing before the last. */
+  hasGaps: boolean;
   /** Only keys about size. */
   conf: Map<string, string>;
   /** In the order of their submission. */
   stages: Stage[];
+  /** Tasks that were running at the end, where the log has no starts of tasks. */
+  unended: Stretch[];
   /** The executors, and the driver. */
   processes: Map<string, Process>;
   /** What failed tasks and jobs said, each once and up to a limit. */

@@ -1,5 +1,14 @@
+import { limitingPartOf } from "../../spark/memory-limits.ts";
+import { KEYS } from "../../spark/keys.ts";
 import { hideEmbeddedSecrets } from "../../support/secrets.ts";
-import { type Application, DRIVER, type Process, type Share, type Stage } from "./application.ts";
+import {
+  type Application,
+  DRIVER,
+  LONG_TASK_MS,
+  type Process,
+  type Share,
+  type Stage,
+} from "./application.ts";
 import {
   type Json,
   numberOf,
@@ -16,13 +25,27 @@ const SQL_START = "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionSt
 const SQL_HEAD = /"executionId":(\d+),(?:"rootExecutionId":\d+,)?"description":("(?:[^"\\]|\\.)*")/;
 /** The rest of the conf may hold secrets, and is never kept. */
 const SIZE_KEY =
-  /^spark\.(?:kubernetes\.resource\.type|task\.cpus|dynamicAllocation\.(?:enabled|\w+Executors)|memory\.[\w.]+|[\w.]*(?:[mM]emory(?:Overhead(?:Factor)?)?|cores))$/;
+  /^spark\.(?:kubernetes\.resource\.type|task\.cpus|executor\.instances|dynamicAllocation\.(?:enabled|\w+Executors)|memory\.[\w.]+|[\w.]*(?:[mM]emory(?:Overhead(?:Factor)?)?|cores))$/;
+const RUN_KEY = `${KEYS.executor.labels}spark-app-id`;
+const EXCEPTION = /(?:^|\n|: )((?:[\w$]{1,80}\.){0,12}[A-Z]\w{0,80}(?:Exception|Error|Failure))\b/g;
+/** Tasks that start this soon after the first of their stage on an executor start as cold. */
+const FIRST_WAVE_MS = 500;
+const MAX_LONG_TASKS = 8;
 const MAX_FAILURES = 100;
 const MAX_TEXT = 2000;
 const MAX_CORES = 4096;
 
 function textOf(value: unknown): string {
   return hideEmbeddedSecrets(String(value).slice(0, MAX_TEXT)).replace(/\s+/g, " ").trim();
+}
+
+/** Names the innermost exception, and leaves out its message, which may hold data. */
+function describeJobFailure(message: string): string {
+  if (/because SparkContext/.test(message)) return "The driver stopped while a Spark job ran";
+  const stage = / in stage (\d+)/.exec(message)?.[1];
+  const exception = [...message.matchAll(EXCEPTION)].at(-1)?.[1];
+  return `The last Spark job failed${stage ? ` in stage ${stage}` : ""}` +
+    (exception ? ` with ${exception}` : "");
 }
 
 function raise(holder: { peaks?: Peaks }, seen: Peaks): void {
@@ -40,6 +63,7 @@ function addMetrics({ sums, largest }: Stage, metrics: TaskMetrics, count: numbe
   sums.gcMs += metrics.gcMs;
   sums.resultBytes += metrics.resultBytes;
   sums.input += metrics.input;
+  sums.shuffleRecords += metrics.shuffleRecords;
   sums.shuffleWrite += metrics.shuffleWrite;
   sums.diskSpill += metrics.diskSpill;
   largest.gcMs = Math.max(largest.gcMs, metrics.gcMs / count);
@@ -55,9 +79,10 @@ export class Collector {
     start: Infinity,
     end: 0,
     ended: false,
-    failed: false,
+    hasGaps: false,
     conf: new Map(),
     stages: [],
+    unended: [],
     processes: new Map(),
     failures: new Set(),
     notes: [],
@@ -65,7 +90,10 @@ export class Collector {
   readonly #stages = new Map<number, Map<number, Stage>>();
   readonly #running = new Map<number, TaskEvent>();
   readonly #queries = new Map<string, string>();
+  readonly #jobs = { highest: -1, ended: 0 };
   #started = false;
+  #exitCode = 0;
+  #parts = 0;
 
   readonly #handlers = new Map<string, (event: Json) => void>(
     Object.entries({
@@ -74,11 +102,14 @@ export class Collector {
       ApplicationEnd: (event: Json) => {
         this.#at(event.Timestamp);
         this.#app.ended = true;
-        this.#app.failed ||= numberOf(event.ExitCode) !== 0;
+        this.#exitCode = numberOf(event.ExitCode);
       },
       EnvironmentUpdate: (event: Json) => {
         for (const [key, value] of Object.entries(event["Spark Properties"] ?? {})) {
-          if (key.length < 100 && SIZE_KEY.test(key)) this.#app.conf.set(key, String(value));
+          if (key === RUN_KEY) this.#app.run = textOf(value);
+          if (key.length > 200) continue;
+          const kept = SIZE_KEY.test(key) ? String(value) : limitingPartOf(key, String(value));
+          if (kept !== undefined) this.#app.conf.set(key, kept);
         }
       },
       ExecutorAdded: (event: Json) =>
@@ -91,13 +122,18 @@ export class Collector {
         executor.removed ??= this.#at(event.Timestamp);
         executor.removal ??= textOf(event["Removed Reason"] ?? "");
       },
-      JobStart: (event: Json) => this.#at(event["Submission Time"]),
+      JobStart: (event: Json) => {
+        this.#at(event["Submission Time"]);
+        this.#jobs.highest = Math.max(this.#jobs.highest, numberOf(event["Job ID"]));
+      },
       JobEnd: (event: Json) => {
         this.#at(event["Completion Time"]);
         const { Result: result, Exception: { Message: message = "" } = {} } = event["Job Result"];
         // Adaptive execution cancels jobs that it no longer needs.
-        this.#app.failed = result === "JobFailed" &&
+        const failed = result === "JobFailed" &&
           !/Job \d+ cancelled (?!because SparkC)/.test(message);
+        this.#app.failure = failed ? describeJobFailure(String(message)) : undefined;
+        this.#jobs.ended++;
         if (message) this.#fail(message);
       },
       StageSubmitted: (event: Json) => {
@@ -122,7 +158,16 @@ export class Collector {
         }
       },
     }).map(([name, handle]) => [`SparkListener${name}`, handle]),
-  );
+  ).set("DBCEventLoggingListenerMetadata", (event) => {
+    // Databricks starts each part with this, and numbers the parts from 0.
+    this.#app.version = textOf(event["Spark Version"]);
+    this.#app.hasGaps ||= numberOf(event["Rollover Number"]) !== this.#parts++;
+  });
+
+  /** Whether the log has the work of an application, and not its start with its conf. */
+  get lacksStart(): boolean {
+    return !this.#started && (this.#app.ended || this.#stages.size > 0);
+  }
 
   /** Throws if the line is no whole event. */
   add(line: string): void {
@@ -155,6 +200,10 @@ export class Collector {
     app.stages = [...this.#stages.values()].flatMap((attempts) => [...attempts.values()])
       .filter(({ submitted }) => submitted < Infinity)
       .sort((left, right) => left.submitted - right.submitted);
+    if (this.#exitCode !== 0) app.failure ??= `Spark stopped with exit code ${this.#exitCode}`;
+    // Spark numbers its jobs from 0, and drops events that come too fast.
+    app.hasGaps ||= (app.ended && !app.failure && this.#jobs.ended <= this.#jobs.highest) ||
+      app.stages.some((it) => it.completed && it.failure === undefined && it.succeeded < it.size);
     return app;
   }
 
@@ -190,11 +239,21 @@ export class Collector {
       attempt,
       callSite: "",
       submitted: Infinity,
+      size: 0,
       succeeded: 0,
       failed: 0,
-      sums: { runMs: 0, gcMs: 0, resultBytes: 0, input: 0, shuffleWrite: 0, diskSpill: 0 },
+      sums: {
+        runMs: 0,
+        gcMs: 0,
+        resultBytes: 0,
+        input: 0,
+        shuffleRecords: 0,
+        shuffleWrite: 0,
+        diskSpill: 0,
+      },
       largest: { gcMs: 0, memorySpill: 0, peakExecution: 0 },
       tasks: { launch: [], duration: [], executor: [], heap: [] },
+      longTasks: [],
       folds: [],
       shares: new Map(),
     };
@@ -206,6 +265,7 @@ export class Collector {
   #describe(info: Json, query?: string): Stage {
     const stage = this.#stage(numberOf(info["Stage ID"]), numberOf(info["Stage Attempt ID"]));
     stage.callSite ||= textOf(query ?? info["Stage Name"] ?? "");
+    stage.size = numberOf(info["Number of Tasks"]);
     if (info["Submission Time"]) stage.submitted = this.#at(info["Submission Time"]);
     return stage;
   }
@@ -246,6 +306,12 @@ export class Collector {
     share.start = Math.min(share.start, launch);
     share.end = Math.max(share.end, finish);
     share.tasks++;
+    const ms = finish - launch - (task.metrics?.deserializeMs ?? 0);
+    if (ms > (stage.longTasks[MAX_LONG_TASKS - 1]?.ms ?? LONG_TASK_MS)) {
+      const long = { ms, isFirst: launch - share.start < FIRST_WAVE_MS, metrics: task.metrics };
+      stage.longTasks = [...stage.longTasks, long].sort((left, right) => right.ms - left.ms)
+        .slice(0, MAX_LONG_TASKS);
+    }
     this.#sample(executor, peaks, share);
   }
 

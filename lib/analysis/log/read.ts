@@ -15,6 +15,8 @@ export interface LogFile {
 
 const MAX_ZIP_MIB = 1024;
 const ROLLED = /^events_(\d+)_/;
+/** Databricks writes to `eventlog`, and moves what it has to `eventlog-DATE--TIME.gz`. */
+const DATABRICKS = /^eventlog(?:-\d{4}-\d\d-\d\d--[\d-]+)?(?:\.gz)?$/;
 const NO_LOG = "is not a Spark event log: expected a JSON object with an Event on each line";
 
 function refusal(file: string, message: string, line?: number): SparkOnK8SError {
@@ -29,7 +31,9 @@ export async function readApplication(
 ): Promise<Application> {
   const notes: string[] = [];
   const collector = new Collector();
-  const chosen = files[0]?.name === name ? files : chooseFiles(name, files, notes);
+  const chosen = files[0]?.name === name
+    ? files
+    : databricksParts(files) ?? chooseFiles(name, files, notes);
   for (const file of chosen) {
     try {
       await using input = new ByteReader(file.open());
@@ -42,8 +46,12 @@ export async function readApplication(
     }
   }
   if (collector.events === 0) throw refusal(name, "is not a Spark event log: it has no events");
+  if (collector.lacksStart) {
+    throw refusal(name, "lacks the start of its application; give the folder with all its parts");
+  }
   const application = collector.finish();
   application.notes.push(...notes);
+  application.hasGaps ||= chosen.some(isCompacted);
   return application;
 }
 
@@ -71,6 +79,19 @@ async function readZip(name: string, input: ByteReader): Promise<Application> {
   return readApplication(name, await filesOfZip(name, bytes), true);
 }
 
+function isCompacted({ name }: LogFile): boolean {
+  return name.endsWith(".compact");
+}
+
+/** Undefined unless these are the parts of one log of Databricks. */
+function databricksParts(files: readonly LogFile[]): LogFile[] | undefined {
+  const parts = files.filter(({ name }) => DATABRICKS.test(basename(name)));
+  if (new Set(parts.map(({ name }) => dirname(name))).size !== 1) return undefined;
+  const timeOf = ({ name }: LogFile): string => /-[\d-]+/.exec(basename(name))?.[0] ?? "latest";
+  if (parts.every((part) => timeOf(part) === "latest")) return undefined;
+  return parts.sort((left, right) => timeOf(left) < timeOf(right) ? -1 : 1);
+}
+
 /** The files of the one application among these, in the order in which they were written. */
 function chooseFiles(folder: string, files: readonly LogFile[], notes: string[]): LogFile[] {
   const indexOf = ({ name }: LogFile): number => Number(ROLLED.exec(basename(name))?.[1]);
@@ -95,7 +116,6 @@ function chooseFiles(folder: string, files: readonly LogFile[], notes: string[])
     }
     notes.push(`Of the application's ${names.length} attempts, this is the last.`);
   }
-  const isCompacted = ({ name }: LogFile): boolean => name.endsWith(".compact");
   const parts = logs.get(names.at(-1)!)!
     .sort((a, b) => indexOf(a) - indexOf(b) || Number(isCompacted(a)) - Number(isCompacted(b)));
   const compacted = parts.findLastIndex(isCompacted);

@@ -7,12 +7,14 @@ export type Json = any;
 
 /** The path of each task metric, in the order in which Spark writes them. */
 const TASK_METRICS = {
+  deserializeMs: ["Executor Deserialize Time"],
   runMs: ["Executor Run Time"],
   peakExecution: ["Peak Execution Memory"],
   resultBytes: ["Result Size"],
   gcMs: ["JVM GC Time"],
   memorySpill: ["Memory Bytes Spilled"],
   diskSpill: ["Disk Bytes Spilled"],
+  shuffleRecords: ["Shuffle Read Metrics", "Total Records Read"],
   shuffleWrite: ["Shuffle Write Metrics", "Shuffle Bytes Written"],
   input: ["Input Metrics", "Bytes Read"],
 } as const;
@@ -132,12 +134,14 @@ export function scanTaskEvent(line: string): TaskEvent | undefined {
   } else fields.at = metrics;
   // Written out, because a loop over the names is slower.
   task.metrics = {
+    deserializeMs: fields.next(TASK_KEYS.deserializeMs),
     runMs: fields.next(TASK_KEYS.runMs),
     peakExecution: fields.next(TASK_KEYS.peakExecution, true),
     resultBytes: fields.next(TASK_KEYS.resultBytes),
     gcMs: fields.next(TASK_KEYS.gcMs),
     memorySpill: fields.next(TASK_KEYS.memorySpill),
     diskSpill: fields.next(TASK_KEYS.diskSpill),
+    shuffleRecords: fields.next(TASK_KEYS.shuffleRecords),
     shuffleWrite: fields.next(TASK_KEYS.shuffleWrite),
     input: fields.next(TASK_KEYS.input),
   };

@@ -20,11 +20,16 @@ export function pricesOf(flags: FlagValues<typeof PRICE_FLAGS>): Prices {
   return { cpu_price: flags["cpu-price"], memory_price: flags["memory-price"] };
 }
 
+export const SUCCEEDED_FLAG = flag.toggle(
+  "Take the run of an event log to have succeeded, so that sizes may be lowered",
+);
+
 const FLAGS = {
   "event-log": flag.text(
     "PATH",
     "Read this file, rolling folder or zip file, or - for standard input",
   ),
+  succeeded: SUCCEEDED_FLAG,
   ...PRICE_FLAGS,
   cores: flag.texts("N", "Also predict the time on this many executor cores"),
 };
@@ -73,7 +78,8 @@ export const appReport: Command = {
     if ((line.args[0] ?? given["app-id"] ?? given.receipt) !== undefined) {
       throw new UsageError("give either a run or --event-log");
     }
-    const options = { ...optionsOf(terminal, flags), stdin: terminal.io.stdin };
+    const { succeeded } = flags;
+    const options = { ...optionsOf(terminal, flags), succeeded, stdin: terminal.io.stdin };
     return await present(terminal, await reportEventLog(flags["event-log"], options));
   },
 };

@@ -2,7 +2,7 @@ import type { Role } from "../../pod/template.ts";
 import { DYNAMIC, KEYS, RESOURCE_TYPE } from "../../spark/keys.ts";
 import { type ConfEntry, sameValue } from "../../spark/conf.ts";
 import { STREAMING_DYNAMIC } from "../../spark/counts.ts";
-import { heapOptionsIn } from "../../spark/heap-options.ts";
+import { heapOptionsIn } from "../../spark/memory-limits.ts";
 import type { Sizing } from "../../spark/sizing.ts";
 import type { Path } from "../../support/data.ts";
 import { DRIVER_ENV, EXECUTOR_ENV } from "./credentials.ts";

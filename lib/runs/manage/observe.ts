@@ -1,5 +1,8 @@
 import { readApplication } from "../../analysis/log/read.ts";
 import { observe, type ObservedRun, type Shortage } from "../../analysis/run.ts";
+import { inferUnendedTasks } from "../../analysis/unended.ts";
+import { LABELS } from "../../job/run-identity.ts";
+import { memoryLimitsOf } from "../../spark/memory-limits.ts";
 import { sizeOf } from "../../spark/run-size.ts";
 import type { Api } from "../../kube/api.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
@@ -8,12 +11,14 @@ import { ROLES } from "../../pod/template.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { MIB } from "../../support/read-file.ts";
+import { hideEmbeddedSecrets } from "../../support/secrets.ts";
 import { diagnosePod } from "../diagnose/diagnose.ts";
-import { driverConf, identityOf } from "../driver.ts";
+import { driverConf, hasStarted, identityOf, sparkContainer } from "../driver.ts";
 import { isLocal } from "../executors.ts";
 import { findRun, type Lookup } from "../find.ts";
+import { type Finding, isError } from "../finding.ts";
 import { outcomeOf, summarize } from "../outcome.ts";
-import { readRecording } from "../recording.ts";
+import { isRecorded, readRecording } from "../recording.ts";
 
 /** The causes of a diagnosis that mean too little memory. */
 const SHORTAGES: Record<string, Shortage["part"] | undefined> = {
@@ -24,8 +29,23 @@ const SHORTAGES: Record<string, Shortage["part"] | undefined> = {
   python_memory_full: "python",
 };
 
-const NO_RECORDING = "The run has no recording, so only its driver pod's time and requests are " +
-  "known. To record tasks, executors and memory, set record_metrics: true under spec.";
+function whyOnlyPods(driver: V1Pod, hasEnded: boolean): string {
+  const known = "so only its driver pod's time and requests are known.";
+  if (!isRecorded(driver)) {
+    return `The run has no recording, ${known} ` +
+      "To record tasks, executors and memory, set record_metrics: true under spec.";
+  }
+  if (!hasEnded) return `The run's recording has not started, ${known} It starts with Spark.`;
+  if (!hasStarted(driver)) return `The run ended before its driver started, ${known}`;
+  return `The run's recording is empty or lost, ${known} Spark may not have started, ` +
+    "the recorder may not have compiled, or the node may have dropped the pod's logs.";
+}
+
+function ownLogOf(driver: V1Pod): string[] {
+  if (driverConf(driver, "spark.eventLog.enabled")?.toLowerCase() !== "true") return [];
+  const folder = hideEmbeddedSecrets(driverConf(driver, "spark.eventLog.dir") ?? "its driver pod");
+  return [`Spark writes this run's event log to ${folder}. A copy of it gives a full report.`];
+}
 
 /** A run's driver pod, recording and diagnosis, put together. For a Job it is the latest attempt. */
 export async function observeRun(
@@ -50,18 +70,33 @@ export async function observeRun(
   );
   const cpuRequest = podRequest(driver.spec!, "cpu") / 1000;
   const memoryRequest = podRequest(driver.spec!, "memory") / MIB;
-  const diagnosed = status === "Failed" ? await shortagesOf(api, driver, options) : [];
-  const shortages = [...logged?.shortages ?? [], ...diagnosed];
+  const { findings } = status === "Failed"
+    ? await diagnosePod(api, driver, outcomeOf(driver), options)
+    : { findings: [] };
+  const shortages = [...findings.flatMap(shortageOf), ...logged?.shortages ?? []];
+  const cause = findings.find(isError);
+  const conf = (sparkContainer(driver).args ?? []).map((arg) => {
+    const [key, ...value] = arg.split("=");
+    return [key, value.join("=")] as const;
+  });
   const attempts = whole?.attempts.length ?? 1;
   // A pod's times are whole seconds, and from another clock.
   const start = Math.min(Date.parse(created_at), logged?.start ?? Infinity);
   const end = Math.max(finished_at ? Date.parse(finished_at) : Date.now(), logged?.end ?? start);
-  if (logged && !finished_at) logged.app!.end = end;
+  if (logged && recording && app) {
+    if (!app.ended) app.end = end;
+    app.unended = inferUnendedTasks(app);
+    app.hasGaps ||= recording.notes.length > 0;
+  }
   return {
     source: logged ? "recording" : "pods",
     id: app_id,
     name: driverConf(driver, "spark.app.name"),
+    job: driver.metadata?.labels?.[LABELS.appName],
     status: status === "Succeeded" ? "succeeded" : status === "Failed" ? "failed" : "unfinished",
+    failure: cause && !SHORTAGES[cause.cause]
+      ? { evidence: cause.message, remedy: cause.suggestion }
+      : undefined,
     start,
     end,
     driverStart: started_at ? Math.min(end, Date.parse(started_at)) : end,
@@ -69,21 +104,24 @@ export async function observeRun(
       driver: { ...driverSize, cpuRequest, memoryRequest },
       executor: logged?.sizes.executor ?? executor,
     },
+    limits: {
+      driver: memoryLimitsOf("driver", conf, driver.spec),
+      executor: memoryLimitsOf("executor", conf),
+    },
     local: logged?.local || isLocal(driver),
     shortages: [...new Map(shortages.map((it) => [`${it.role} ${it.part}`, it])).values()],
     app: logged?.app,
     notes: [
       ...attempts > 1 ? [`Of the run's ${attempts} attempts, this is the latest, ${app_id}.`] : [],
       ...finished_at ? [] : ["The run has not ended, so the figures go only so far."],
-      ...logged ? recording!.notes : [NO_RECORDING],
+      ...logged
+        ? recording!.notes
+        : [whyOnlyPods(driver, Boolean(finished_at)), ...ownLogOf(driver)],
     ],
   };
 }
 
-async function shortagesOf(api: Api, driver: V1Pod, options: CallOptions): Promise<Shortage[]> {
-  const { findings } = await diagnosePod(api, driver, outcomeOf(driver), options);
-  return findings.flatMap(({ cause, origin: role }) => {
-    const part = SHORTAGES[cause];
-    return part ? { role, part } : [];
-  });
+function shortageOf({ cause, origin: role }: Finding): Shortage[] {
+  const part = SHORTAGES[cause];
+  return part ? [{ role, part }] : [];
 }
