@@ -1,16 +1,8 @@
 import { settingForInventedKey } from "../spark/check.ts";
 import { K8S } from "../spark/keys.ts";
+import { isSparkKey } from "../spark/near-miss.ts";
 import type { Conversion } from "./conversion.ts";
 
-/** The first word of each key that Spark 4.1 reads below `spark.kubernetes.executor.`. */
-const EXECUTOR_KEYS = new Set(
-  `annotation apiPollingInterval checkAllContainers container decommissionLabel
-  decommissionLabelValue deleteOnTermination deletedExecutorsCacheTimeout disableConfigMap
-  enableApiPolling enableApiWatcher enablePollingWithResourceVersion eventProcessingInterval
-  hadoopConfigMapName label limit minTasksPerExecutorBeforeRolling missingPodDetectDelta node pod
-  podNamePrefix podTemplateContainerName podTemplateFile request rollInterval rollPolicy scheduler
-  secretKeyRef secrets terminationGracePeriodSeconds useDriverPodIP volumes`.split(/\s+/),
-);
 const EXECUTOR = `${K8S}executor.`;
 
 /** Reports conf that looks as if it shaped a pod, and that Spark has skipped all along. */
@@ -23,9 +15,7 @@ export function reportUnknownKeys(conversion: Conversion): void {
         "Spark has no such key, so it never had an effect.",
         `If the value is wanted, set ${setting}.`,
       );
-    } else if (
-      key.startsWith(EXECUTOR) && !EXECUTOR_KEYS.has(key.slice(EXECUTOR.length).split(".")[0])
-    ) {
+    } else if (key.startsWith(EXECUTOR) && !isSparkKey(key)) {
       verdict?.approximated("Spark 4.1 has no such key, and skips it; the draft keeps it.");
     }
   }

@@ -1,6 +1,6 @@
-import { closest } from "../support/suggest.ts";
 import type { Conf, ConfEntry } from "./conf.ts";
 import { COMMON_IMAGE, DYNAMIC, DYNAMIC_ENABLED, K8S, KEY_TYPES, KEYS } from "./keys.ts";
+import { likelyMeant } from "./near-miss.ts";
 
 /** Refuses conf that would stop Spark from starting, and warns of conf that it would skip. */
 export function checkConf(conf: Conf): void {
@@ -29,35 +29,7 @@ export function checkConf(conf: Conf): void {
 export const DRIVER_PORT = 7077;
 export const UI_PORT = 4040;
 
-/** Families in which we know so many keys that a near miss is probably a slip. */
-const WELL_KNOWN =
-  /^spark\.(?:driver|executors?|executorenv|memory|dynamic[-_]?allocation|kubernetes(?!\.driver\.))\./i;
 const FOR_SPARK_SUBMIT = /^spark\.kubernetes\.(?:submission\.|file\.upload\.path|report\.interval)/;
-
-const FAMILIES = [
-  "spark.executorEnv.",
-  `${K8S}driverEnv.`,
-  `${K8S}node.selector.`,
-  ...Object.values(KEYS.executor).filter((prefix) => prefix.endsWith(".")),
-];
-const MISPLACED = /^spark\.(kubernetes\.executor|driver)\.?env\./i;
-const UNTYPED = [`${K8S}container.image.pullSecrets`, `${K8S}executor.podTemplateContainerName`];
-
-function likelyMeant(key: string): string | undefined {
-  const misplaced = MISPLACED.exec(key);
-  if (misplaced) {
-    return FAMILIES[misplaced[1] === "driver" ? 1 : 0] + key.slice(misplaced[0].length);
-  }
-  if (
-    !WELL_KNOWN.test(key) || UNTYPED.includes(key) ||
-    FAMILIES.some((prefix) => key.startsWith(prefix))
-  ) return undefined;
-  const start = /^spark\.(?:kubernetes\.(?:executor\.)?)?\w+\./.exec(key)?.[0] ?? "";
-  const family = closest(start, FAMILIES, 1);
-  return family
-    ? family + key.slice(start.length)
-    : closest(key, [...KEY_TYPES.keys(), ...UNTYPED], 2);
-}
 
 const INVENTED =
   /^spark\.(?:kubernetes\.)?(driver|executor)\.(?:resources\.)?(?:(request|limit)s?\.)?(memory|memoryOverhead|cores|cpu|instances)$/;
