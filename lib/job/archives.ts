@@ -1,5 +1,5 @@
 // Unlike zlib, fflate gives the same bytes on every machine. scripts/start-up.ts names these imports.
-import { gzipSync, unzipSync } from "fflate";
+import { gunzipSync, gzipSync, unzipSync } from "fflate";
 import { MIB } from "../support/read-file.ts";
 
 const BLOCK = 512;
@@ -51,5 +51,59 @@ export function namesMainClass(jar: Uint8Array): boolean {
   } catch {
     // What is no zip file has no manifest.
     return false;
+  }
+}
+
+/** An archive's paths. A symbolic link has its target, and anything else has none. */
+export type ArchiveEntries = ReadonlyMap<string, string | undefined>;
+
+const MAX_UNPACKED = 64 * MIB;
+
+/** Undefined unless this is a whole zip or tar archive, which may be in gzip, of a modest size. */
+export function listArchive(bytes: Uint8Array): ArchiveEntries | undefined {
+  try {
+    if (bytes[0] === 0x50 && bytes[1] === 0x4b && bytes[2] < 8) return listZip(bytes);
+    if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return listTar(bytes);
+    const size = new DataView(bytes.slice(-4).buffer).getUint32(0, true);
+    if (size > MAX_UNPACKED || bytes.length > MIB) return undefined;
+    return listTar(gunzipSync(bytes, { out: new Uint8Array(size) }));
+  } catch {
+    // Spark will say what is wrong with it.
+    return undefined;
+  }
+}
+
+const entryPath = (name: string): string => name.replace(/^(?:\.?\/)+|\/$/g, "");
+
+function listZip(bytes: Uint8Array): ArchiveEntries {
+  const entries = new Map<string, undefined>();
+  unzipSync(bytes, { filter: ({ name }) => (entries.set(entryPath(name), undefined), false) });
+  return entries;
+}
+
+function listTar(bytes: Uint8Array): ArchiveEntries | undefined {
+  const decoder = new TextDecoder();
+  const text = (start: number, length: number): string =>
+    decoder.decode(bytes.subarray(start, start + length)).split("\0", 1)[0];
+  const entries = new Map<string, string | undefined>();
+  // GNU and pax both put what is too long for a header in an entry before it.
+  let long: Record<string, string> = {};
+  for (let at = 0; at + BLOCK <= bytes.length;) {
+    if (bytes[at] === 0) return entries.size > 0 ? entries : undefined;
+    const [magic, type] = [text(at + 257, 6), text(at + 156, 1)];
+    const size = parseInt(text(at + 124, 12), 8);
+    if (!magic.startsWith("ustar") || !(size >= 0)) return undefined;
+    if (type === "L" || type === "K") {
+      long[type === "L" ? "path" : "linkpath"] = text(at + BLOCK, size);
+    } else if (type === "x") {
+      const records = text(at + BLOCK, size).matchAll(/^\d+ (path|linkpath)=(.*)/gm);
+      for (const [, key, value] of records) long[key] = value;
+    } else {
+      const folder = magic === "ustar" ? text(at + 345, 155) : "";
+      const target = type === "2" ? long.linkpath ?? text(at + 157, 100) : undefined;
+      entries.set(entryPath(long.path ?? `${folder}/${text(at, 100)}`), target);
+      long = {};
+    }
+    at += BLOCK + Math.ceil(size / BLOCK) * BLOCK;
   }
 }

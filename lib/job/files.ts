@@ -1,9 +1,9 @@
 import { normalize } from "pathe";
 import { DATA_KEY } from "../pod/names.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { FileTooLarge, MIB, readBytes } from "../support/read-file.ts";
+import { FileTooLarge, MIB, readBytes, tryStat } from "../support/read-file.ts";
 import type { Report } from "../support/report.ts";
-import { gzip, namesMainClass, tar } from "./archives.ts";
+import { type ArchiveEntries, gzip, listArchive, namesMainClass, tar } from "./archives.ts";
 import { findFiles } from "./file-search.ts";
 import type { Layer } from "./layers.ts";
 import { locate, reportFileError } from "./templates.ts";
@@ -21,6 +21,7 @@ const TOO_LARGE = `brings the files to more than ${MAX_SIZE / MIB} MiB, ` +
 export class ShippedFile {
   #base64?: string;
   #namesMainClass?: boolean;
+  #listing?: { entries?: ArchiveEntries };
 
   /** `name` is its path below the folder of shipped files, and `path` is where it was read. */
   constructor(readonly name: string, readonly path: string, readonly bytes: Uint8Array) {}
@@ -31,6 +32,11 @@ export class ShippedFile {
 
   get namesMainClass(): boolean {
     return this.#namesMainClass ??= namesMainClass(this.bytes);
+  }
+
+  /** Undefined unless it is an archive that can be read. */
+  get entries(): ArchiveEntries | undefined {
+    return (this.#listing ??= { entries: listArchive(this.bytes) }).entries;
   }
 }
 
@@ -156,4 +162,22 @@ export function nameOfMainFile(path: string, layer: Layer, { byName, byPath }: S
   if (path.startsWith("/") || byName.has(normalize(path))) return path;
   const file = byPath.get(normalize(locate(layer.directory, path)));
   return file ? `./${file.name}` : path;
+}
+
+/** The path on a disk that a main file's path or URL stands for. */
+export function pathOnDisk(uri: string): string | undefined {
+  const path = uri.replace(/^(?:local|file):(?:\/\/)?(?=\/)/, "");
+  return /^[a-z][a-z\d+.-]+:/i.test(path) ? undefined : path;
+}
+
+/** Whether this machine has a file where a main file is said to be. */
+export function isOnThisMachine(uri = "", layer: Layer, { byName }: Shipment): boolean {
+  const written = pathOnDisk(uri);
+  if (!written || byName.has(normalize(written))) return false;
+  // `local:` says that it is the image's, which is in doubt only for a home folder.
+  if (uri.startsWith("local:") && !written.startsWith("/home/")) return false;
+  const path = locate(layer.directory, written);
+  // A guess is not worth a prompt for permission.
+  const { state } = Deno.permissions.querySync({ name: "read", path });
+  return state === "granted" && tryStat(path)?.isFile === true;
 }

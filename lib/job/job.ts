@@ -14,7 +14,7 @@ import { compact, getOwn, isEmpty, mapValues, type Path, setOwn } from "../suppo
 import { describePlace, type Place } from "../support/errors.ts";
 import { Report } from "../support/report.ts";
 import { Unquoted } from "../support/scalars.ts";
-import { FileLoader, nameOfMainFile, type Shipment } from "./files.ts";
+import { FileLoader, isOnThisMachine, nameOfMainFile, type Shipment } from "./files.ts";
 import { type Layer, layerOf, mergeLayers, rankOf, type Section } from "./layers.ts";
 import {
   type BoundParams,
@@ -66,6 +66,8 @@ export interface Job {
   readonly params: BoundParams;
   readonly paramUses: readonly ParamUse[];
   readonly shipment: Shipment;
+  /** Whether `app_path` is no shipped name, and leads to a file on this machine. */
+  readonly mainFileIsHere: boolean;
   /** The template settings that named a file. */
   readonly templateFiles: readonly string[];
   /** It came through a pipe, but names other files, which were read from the working directory. */
@@ -163,6 +165,7 @@ export function resolveJob(source: JobSource): Job {
     params: bound,
     paramUses,
     shipment,
+    mainFileIsHere: isOnThisMachine(settings.app_path, layerOf(layers, ["app_path"]), shipment),
     templateFiles: [...loaded.keys()].filter((key) => loaded.get(key)?.file) as string[],
     cluster: readCluster(layers, report),
     report,

@@ -27,6 +27,7 @@ import {
 } from "./steps/dependents.ts";
 import { refuseUnappliedKeys } from "./steps/driver-keys.ts";
 import { buildDriverPod } from "./steps/driver-pod.ts";
+import { warnOfWhatExecutorsLack } from "./steps/executor-gaps.ts";
 import { addExecutorPod } from "./steps/executor-pod.ts";
 import { reserveGang } from "./steps/gang.ts";
 import { addIdentity } from "./steps/identity.ts";
@@ -38,6 +39,7 @@ import {
 } from "./steps/indirect-conf.ts";
 import { addLocalMode, warnOfWhatTasksLack } from "./steps/local-mode.ts";
 import { checkPitfalls } from "./steps/pitfalls.ts";
+import { checkPython } from "./steps/python-pitfalls.ts";
 import { joinQueue } from "./steps/queue.ts";
 import { addRecorder } from "./steps/recording.ts";
 import { routeSecrets } from "./steps/secrets.ts";
@@ -135,6 +137,7 @@ function runSteps(job: Job, id: RunId): Parts {
   const hasDefaultsFile = bringsDefaultsFile(context);
 
   const appPath = addApplication(context);
+  checkPython(context, appPath);
   shareWithFunctions(context);
   if (runsTasks) warnOfWhatTasksLack(context);
   addRecorder(context);
@@ -146,6 +149,9 @@ function runSteps(job: Job, id: RunId): Parts {
   if (controlledFor) addAttemptIdentity(context, controlledFor);
   const pod = buildDriverPod(context, driver.resources);
   if (controlledFor) checkController(context, pod, controlledFor);
+  if (pod.spec && executorPod?.spec && counts.maximum !== 0) {
+    warnOfWhatExecutorsLack(context, { driver: pod.spec, executor: executorPod.spec }, appPath);
+  }
   const service = readServiceMetadata(context);
   const measure = (): Capacity =>
     measureCapacity(pod.spec!, executorPod?.spec, executor, counts, hasDefaultsFile);

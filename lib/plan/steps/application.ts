@@ -1,12 +1,11 @@
-import { normalize } from "pathe";
 import type { ShippedFile } from "../../job/files.ts";
 import { referencesIn } from "../../pod/references.ts";
 import { hideEmbeddedSecrets } from "../../support/secrets.ts";
-import { suggest } from "../../support/suggest.ts";
 import type { BuildContext } from "./context.ts";
 import { escapeForKubelet, unfitForSpark } from "./arguments.ts";
 import { keepReferences } from "./expansion.ts";
-import { fillWorkingDirectory, shipFiles, shippedName, shippedUrl } from "./files.ts";
+import { fillWorkingDirectory, shipFiles, shippedFile, shippedName, shippedUrl } from "./files.ts";
+import { checkUnshippedMainFile } from "./main-file.ts";
 import { paramSecretsAt } from "./secret-params.ts";
 import { throughSecret } from "./secrets.ts";
 import { sqlFiles } from "./sql.ts";
@@ -37,30 +36,14 @@ function appPath(context: BuildContext): string {
   if (context.job.settings.expand_env && path.endsWith(`$(${referencesIn(path).at(-1)})`)) {
     context.report.error(["app_path"], "must not end in $(NAME): its ending tells the language");
   }
-  const shipped = context.job.shipment.byName.get(shippedName(path) ?? normalize(path));
-  if (!shipped) checkAgainstFiles(context, path);
+  const shipped = shippedFile(context, path);
+  if (!shipped) checkUnshippedMainFile(context, path);
   if (context.kind === "jvm") checkMainClass(context, path, shipped);
   if (!shipped) return path;
   const name = shipped.name.split("/").map(encodeURIComponent).join("/");
   // Executors would look for a local: jar in their own pods.
   if (context.kind === "jvm") return shippedUrl(name);
   return shippedName(path) === name ? path : `local://${FILES_DIRECTORY}/${name}`;
-}
-
-function checkAgainstFiles({ job, report }: BuildContext, path: string): void {
-  const [, wanted] = path.split(`://${FILES_DIRECTORY}/`);
-  if (/^local:\/\/[^/]/.test(path)) {
-    report.warn(
-      ["app_path"],
-      "Spark takes its first folder for a host; write local:/// with three slashes",
-    );
-  } else if (wanted === undefined || wanted.includes("$(")) return;
-  else if (!job.settings.files?.length) {
-    report.warn(["app_path"], `is where shipped files go, but files does not name ${wanted}`);
-  } else if (job.shipment.failures.size === 0) {
-    const names = job.shipment.files.map(({ name }) => name);
-    report.error(["app_path"], `is not one of the shipped files${suggest(wanted, names)}`);
-  }
 }
 
 function checkMainClass({ job, report }: BuildContext, path: string, jar?: ShippedFile): void {

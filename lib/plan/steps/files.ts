@@ -1,5 +1,5 @@
-import { dirname } from "pathe";
-import { CONFIG_MAP_LIMIT, WAYS_TO_SHIP_MORE } from "../../job/files.ts";
+import { dirname, normalize } from "pathe";
+import { CONFIG_MAP_LIMIT, type ShippedFile, WAYS_TO_SHIP_MORE } from "../../job/files.ts";
 import { DATA_KEY } from "../../pod/names.ts";
 import { FILE_LISTS, K8S } from "../../spark/keys.ts";
 import { compact } from "../../support/data.ts";
@@ -97,6 +97,11 @@ function pack(context: BuildContext, room: number, origin: string[]): [string, s
 /** The name of the shipped file that a path or URL leads to. */
 export function shippedName(uri: string): string | undefined {
   return /^(?:(?:local|file):(?:\/\/)?)?\/opt\/spark\/job-files\/([^#]*)/.exec(uri)?.[1];
+}
+
+/** The shipped file that a URL, a path in the driver or a shipped name leads to. */
+export function shippedFile({ job }: BuildContext, uri: string): ShippedFile | undefined {
+  return job.shipment.byName.get(shippedName(uri) ?? normalize(uri));
 }
 
 /** Executors fetch a `file:` URL from the driver, so their pods need no mount. */
