@@ -270,8 +270,10 @@ Deno.test("a main file that the pod is unlikely to have is named", async () => {
     ]
   ) assert.equal(await said(fine), "", fine);
   assert.equal(await said("/home/a/etl.py", { driver_pod_template: mounting(CLAIM, "/home") }), "");
-  const missing = await validate(dir, { files, app_path: "/opt/spark/job-files/mian.py" });
-  assert.match(missing.stderr, /error: .*did you mean "main.py"/);
+  for (const spec of [{}, { driver_pod_template: mounting(CLAIM, "/opt") }]) {
+    const app_path = "/opt/spark/job-files/mian.py";
+    assert.match((await validate(dir, { files, app_path, ...spec })).stderr, /error: .*"main.py"/);
+  }
 });
 
 Deno.test("a near miss of any key of Spark 3.5 or 4.1 is named, and others' keys are not", async () => {

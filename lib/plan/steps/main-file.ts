@@ -22,9 +22,13 @@ export function checkUnshippedMainFile(context: BuildContext, uri: string): void
   const written = pathOnDisk(uri);
   if (!written || written.includes("$(") || job.shipment.failures.size > 0) return;
   const path = normalize(written);
-  if (path.startsWith("/") && driverMountAt(context, path)) return;
   const names = job.shipment.files.map(({ name }) => name);
-  if (path.startsWith(`${FILES_DIRECTORY}/`)) {
+  const amongShipped = path.startsWith(`${FILES_DIRECTORY}/`);
+  const mountPath = driverMountAt(context, path)?.mount.mountPath;
+  // Shipped files hide what a volume further up has in their folder.
+  const hidden = amongShipped && names.length > 0 && !mountPath?.startsWith(FILES_DIRECTORY);
+  if (mountPath && !hidden) return;
+  if (amongShipped) {
     const wanted = path.slice(FILES_DIRECTORY.length + 1);
     if (names.length === 0) {
       report.warn(ORIGIN, `is where shipped files go, but files does not name ${wanted}`);

@@ -95,6 +95,7 @@ const REPACK = "pack the environment inside the job's image";
 /** Where images keep a Python. Homebrew and GitHub's runners keep theirs under /opt too. */
 const IN_IMAGES = /^\/(?:(?:usr\/(?:local\/)?)?s?bin|opt(?!\/(?:homebrew|hostedtoolcache)\/))\//;
 const MAX_LINKS = 40;
+const MAX_PATH = 1024;
 
 /** Follows the links from a path of an archive. Returns why they lead to no interpreter. */
 function findInterpreter(entries: ArchiveEntries, wanted: string): string | undefined {
@@ -102,6 +103,7 @@ function findInterpreter(entries: ArchiveEntries, wanted: string): string | unde
     `where ${wanted} is a link to ${JSON.stringify(target)}, ${reason}; ${REPACK}`;
   let path = wanted;
   for (let links = 0; links < MAX_LINKS; links++) {
+    if (path.length > MAX_PATH) return undefined;
     const parts = path.split("/");
     const link = parts.map((_, index) => parts.slice(0, index + 1).join("/"))
       .find((start) => entries.get(start) !== undefined);
@@ -113,7 +115,7 @@ function findInterpreter(entries: ArchiveEntries, wanted: string): string | unde
         (deeper ? `it has ${JSON.stringify(deeper)}, so add that folder to the path` : REPACK);
     }
     const target = entries.get(link) + path.slice(link.length);
-    if (target.startsWith("/")) {
+    if (target.startsWith("/") && target.length <= MAX_PATH) {
       return IN_IMAGES.test(target)
         ? undefined
         : dangling(target, "which dangles unless the image has that file");
