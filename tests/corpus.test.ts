@@ -96,6 +96,17 @@ corpusTest(
   },
 );
 
+corpusTest("real logs have no gaps, their warm-up is no skew, and a part is refused", async () => {
+  const report = (log: string) => cli(["app", "report", "--event-log", log]);
+  for (const log of filesIn("event-logs")) {
+    const { code, stdout } = await report(log);
+    assert.equal(code, 0, log);
+    assert.doesNotMatch(stdout, /^skew:|Events are missing/m, log);
+  }
+  const part = "event-logs/eventlog_v2_local-1623876083964/events_2_local-1623876083964.zstd";
+  assert.match((await report(join(data, part))).stderr, /lacks the start of its application/);
+});
+
 corpusTest("a report's totals are the History Server's", async () => {
   const cases = Deno.readTextFileSync(join(data, "event-logs.jsonl")).trim().split("\n");
   assert.ok(cases.length > 5);

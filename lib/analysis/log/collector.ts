@@ -200,6 +200,9 @@ export class Collector {
     app.stages = [...this.#stages.values()].flatMap((attempts) => [...attempts.values()])
       .filter(({ submitted }) => submitted < Infinity)
       .sort((left, right) => left.submitted - right.submitted);
+    for (const [id, { peaks }] of app.stages.flatMap(({ shares }) => [...shares])) {
+      if (peaks) raise(this.#process(id), peaks);
+    }
     if (this.#exitCode !== 0) app.failure ??= `Spark stopped with exit code ${this.#exitCode}`;
     // Spark numbers its jobs from 0, and drops events that come too fast.
     app.hasGaps ||= (app.ended && !app.failure && this.#jobs.ended <= this.#jobs.highest) ||
@@ -319,8 +322,8 @@ export class Collector {
     if (!peaks) return;
     const process = this.#process(id);
     process.samples++;
-    raise(process, peaks);
-    if (share) raise(share, peaks);
+    // A share's peaks are added to its process's at the end, which halves the work for each task.
+    raise(share ?? process, peaks);
   }
 
   #fail(message: unknown): void {
