@@ -45,6 +45,39 @@ const FORMATS: [RegExp, string][] = [
   [/iceberg/, "org.apache.iceberg:iceberg-spark-runtime"],
 ];
 
+/** Names the one library to change. One that the job does not list is in the image. */
+function replaceJar(side: Side, artifact: string, by: string): Fix {
+  const listed = libraries(side).find((it) => it.includes(artifact));
+  const suggestion = `Replace ${listed ?? `the jar ${artifact}`} by ${by}`;
+  return { setting: listed ? "packages" : "image", suggestion };
+}
+
+function replaceHadoopAws(side: Side): Fix {
+  const by = `the version of the hadoop-client-api jar in ${image(side)}: ` +
+    "3.3.4 for Spark 3.5, 3.4.1 for Spark 4.0 and 3.4.2 for Spark 4.1";
+  return replaceJar(side, "hadoop-aws", by);
+}
+
+/** The JVM's errors for code that was compiled against another version of these classes. */
+function unlinked(classes: string): RegExp {
+  const errors = "NoSuchMethod|AbstractMethod|IncompatibleClassChange|NoClassDefFound";
+  return pattern(
+    raw`(?:${errors})Error: (?!Could not init).{0,300}${classes}`,
+    raw`ClassNotFoundException: ${classes}`,
+  );
+}
+
+/** A connector whose frames show that it is the one that does not fit this Spark. */
+function builtForOtherSpark(name: string, artifact: string, frames: RegExp): Rule {
+  return {
+    cause: "connector_version_mismatch",
+    pattern: unlinked("org[./]apache[./]spark[./]"),
+    frames,
+    message: `The ${name} connector is built for another version of Spark`,
+    fix: (side) => replaceJar(side, artifact, `the one for the Spark and Scala of ${image(side)}`),
+  };
+}
+
 /** Jars that are missing, or are built for other versions. */
 export const CLASS_PATH: readonly Rule[] = [
   {
@@ -118,6 +151,23 @@ export const CLASS_PATH: readonly Rule[] = [
       }: 2.13 for Spark 4, and mostly 2.12 for Spark 3`,
     }),
   },
+  {
+    cause: "connector_version_mismatch",
+    // Hadoop 3.4's defaults have units, which hadoop-aws 3.3 cannot parse.
+    pattern: /NumberFormatException: For input string: "\d+[smh]"/,
+    frames: /s3a\.S3AUtils\.(?:int|long)Option/,
+    message: "The S3 connector is too old for Hadoop's settings, which have durations with units",
+    fix: replaceHadoopAws,
+  },
+  {
+    cause: "connector_version_mismatch",
+    pattern: unlinked("org[./]apache[./]hadoop[./]"),
+    frames: /at org\.apache\.hadoop\.fs\.s3a\./,
+    message: "The S3 connector is built for another version of Hadoop than Spark's",
+    fix: replaceHadoopAws,
+  },
+  builtForOtherSpark("Iceberg", "iceberg-spark-runtime", /at org\.apache\.iceberg\./),
+  builtForOtherSpark("Delta", "delta-spark", /at (?:io|org\.apache\.spark\.sql)\.delta\./),
   {
     cause: "library_version_mismatch",
     pattern: pattern(

@@ -1,7 +1,21 @@
-import { driverConf } from "../../driver.ts";
+import { LABELS } from "../../../job/run-identity.ts";
+import { driverConf, sparkContainer } from "../../driver.ts";
 import { type Fix, present, type Side } from "./fixes.ts";
 import { localPaths, mountAt, podAt } from "./pods.ts";
 import { inCode, PATH, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
+
+const S3_SECRET_KEY = "spark.hadoop.fs.s3a.secret.key";
+
+/** Where S3A takes its keys from, as far as the driver pod shows. */
+function s3Keys({ driver }: Side): string {
+  const value = driverConf(driver, S3_SECRET_KEY);
+  const { env = [] } = sparkContainer(driver);
+  const variable = value === undefined ? "AWS_SECRET_ACCESS_KEY" : value.slice("$(".length, -1);
+  const secret = env.find(({ name }) => name === variable)?.valueFrom?.secretKeyRef?.name;
+  // The run's own Secret only carries what the job file says.
+  const isUsers = secret && secret !== driver.metadata?.labels?.[LABELS.appId];
+  return isUsers ? `the keys in the Secret ${secret}` : "the job's credentials";
+}
 
 function makeWritable(side: Side, text: string): Fix {
   const setting = `${side.role}_pod_template`;
@@ -52,19 +66,43 @@ export const STORAGE: readonly Rule[] = [
   },
   {
     cause: "access_denied",
+    // The answer to a HEAD request has no body, so a wrong key and a missing right look the same.
+    pattern: pattern(
+      raw`AccessDeniedException: (s3a://${PATH}): `,
+      raw`\(Service: (?:Amazon )?S3[,;] Status Code: 403`,
+    ),
+    message: "S3 refuses the job's keys",
+    fix: (side) => ({
+      suggestion: `Check that ${s3Keys(side)} are right and current, and may use that path`,
+    }),
+  },
+  {
+    cause: "access_denied",
     pattern:
       /AccessDenied|AccessControlException|Status Code: 40[13]|403 Forbidden|[Aa]uthentication fail|Access denied for user|Login failed for user|ORA-01017/,
     message: "A storage service or a database refuses the job's credentials",
     fix: inCode("Check that the credentials are current, and may do what the job does"),
   },
   {
+    cause: "bucket_missing",
+    pattern: pattern(
+      raw`UnknownStoreException: \W?s3a://([\w.-]{1,255})`,
+      raw`Bucket (${PATH}) does not exist`,
+      "NoSuchBucket",
+    ),
+    message: "A bucket does not exist",
+    fix: () => ({
+      suggestion: "Correct its name, or create it. If it exists, check that " +
+        "spark.hadoop.fs.s3a.endpoint names the server that has it",
+    }),
+  },
+  {
     cause: "path_missing",
     pattern: pattern(
       raw`(?:Path|path|File) does not exist: (${PATH})`,
-      raw`(?:File|Bucket) (${PATH}) does not exist`,
+      raw`File (${PATH}) does not exist`,
       raw`No such file or directory: '?(${PATH})`,
       raw`(/${PATH}) \(No such file or directory\)`,
-      "NoSuchBucket",
     ),
     message: "A file or folder does not exist",
     fix: ({ role }) => ({

@@ -1,0 +1,47 @@
+// The logs are from real runs of examples/lakehouse on Spark 4.1.2, each with one mistake.
+import assert from "node:assert/strict";
+import { exited, fakeApi, idOf } from "../support/fake-api.ts";
+import { realLog } from "../support/files.ts";
+
+const HADOOP_AWS = "org.apache.hadoop:hadoop-aws";
+const ICEBERG = "org.apache.iceberg:iceberg-spark-runtime";
+
+/** The first finding for a run of the example, with these flags, that failed with this log. */
+async function diagnose(log: string, ...flags: string[]) {
+  await using api = await fakeApi();
+  const submitted = await api.cli([
+    ...["job", "submit", "examples/lakehouse/merge.yaml", "--param", "date=2027-01-02"],
+    ...["--no-wait", ...flags],
+  ]);
+  assert.equal(submitted.code, 0, submitted.stderr);
+  const [pod] = api.pods();
+  const { namespace } = pod.metadata;
+  api.store.objects.push({ kind: "Secret", metadata: { namespace, name: "storage" }, data: {} });
+  api.logs[pod.metadata.name] = realLog(log);
+  api.report(pod, "Failed", { driver: exited(1) });
+  const result = await api.cli(["app", "diagnose", idOf(pod), "-n", namespace, "--output=json"]);
+  return result.json().findings[0];
+}
+
+Deno.test("a wrong key is traced to the path that was refused, and to its Secret", async () => {
+  const { cause, message, suggestion } = await diagnose("s3-wrong-key");
+  assert.equal(cause, "access_denied");
+  assert.match(message, /^S3 refuses the job's keys: s3a:\/\/lakehouse\/spark-events\. /);
+  assert.match(suggestion, /the keys in the Secret storage /);
+});
+
+Deno.test("a connector for another Spark is named, and no other package is", async (t) => {
+  const cases = [
+    ["hadoop-aws-older", `${HADOOP_AWS}:3.3.4`, `${ICEBERG}-4.1_2.13:1.11.0`],
+    ["iceberg-for-3.5", `${ICEBERG}-3.5_2.13:1.11.0`, `${HADOOP_AWS}:3.4.2`],
+    ["iceberg-for-3.5-scala-2.12", `${ICEBERG}-3.5_2.12:1.11.0`, `${HADOOP_AWS}:3.4.2`],
+  ];
+  for (const [log, wrong, right] of cases) {
+    await t.step(log, async () => {
+      const { cause, suggestion } = await diagnose(log, "--set", `packages=[${right}, ${wrong}]`);
+      assert.equal(cause, "connector_version_mismatch");
+      assert.ok(suggestion.startsWith(`Replace ${wrong} by `), suggestion);
+      assert.ok(!suggestion.includes(right), suggestion);
+    });
+  }
+});
