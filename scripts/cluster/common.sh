@@ -76,6 +76,16 @@ start_daemon() {
     </dev/null >>"$STATE/log/$name.log" 2>&1
 }
 
+# start_once NAME FUNCTION: calls the function, unless the daemon NAME is running.
+start_once() {
+  is_alive init || die "no cluster is running on port $PORT"
+  {
+    flock 9
+    # A daemon that inherited the lock would never let it go.
+    inside pgrep -F "$STATE/run/$1.pid" >/dev/null 2>&1 || "$2" 9>&-
+  } 9>"$STATE/run/$1.lock"
+}
+
 # Copies config/FILE to where the cluster reads it, with each @NAME@ filled in.
 render() {
   local name text

@@ -27,4 +27,6 @@ printf 'export SPARK_ON_K8S_TEST_%s=%q\n' \
   SPARK_HOME "$(spark_home)" \
   KUBECTL "$TOOLS/bin/kubectl" \
   RESTART_API "$HERE/restart-api.sh" \
-  LOAD_IMAGE "$HERE/load-image.sh"
+  LOAD_IMAGE "$HERE/load-image.sh" \
+  S3 "$HERE/s3.sh" \
+  MIRROR "$HERE/mirror.sh"

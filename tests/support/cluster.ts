@@ -15,6 +15,8 @@ const VARIABLES = {
   kubectl: "SPARK_ON_K8S_TEST_KUBECTL",
   restartApi: "SPARK_ON_K8S_TEST_RESTART_API",
   loadImage: "SPARK_ON_K8S_TEST_LOAD_IMAGE",
+  s3: "SPARK_ON_K8S_TEST_S3",
+  mirror: "SPARK_ON_K8S_TEST_MIRROR",
 };
 export type Need = keyof typeof VARIABLES;
 
