@@ -8,7 +8,7 @@ spec:
   namespace: spark
   app_path: local:///opt/spark/examples/src/main/python/pi.py
   schedule:
-    cron: 30 2 * * *
+    cron: 30 3 * * *
     time_zone: Europe/Paris
   retries: 2
   max_runtime: 1h

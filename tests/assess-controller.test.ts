@@ -94,6 +94,15 @@ Deno.test("a schedule keeps the operator's defaults, zone and limits", async () 
   ) assert.equal((await assessed(source)).migration_ready, false, JSON.stringify(source.spec));
 });
 
+Deno.test("a time that a clock change skips or repeats is moved, and the report says so", async () => {
+  const { spec, finding } = await ready(
+    scheduled({ schedule: "30 2 * * *", timeZone: "Europe/Paris" }),
+  );
+  const { status, note } = finding("spec.schedule");
+  assert.deepEqual([spec.schedule.cron, status], ["0 3 * * *", "approximated"]);
+  assert.match(note, /02:30.*nearest safe one, "0 3 \* \* \*"/);
+});
+
 Deno.test("batch schedulers become a queue", async () => {
   const options = { queue: "q", priorityClassName: "high", resources: { cpu: 9 } };
   const volcano = { batchScheduler: "volcano", batchSchedulerOptions: options };

@@ -352,7 +352,7 @@ Deno.test("Lists, many documents, v1beta1, anchors and schedules are read", asyn
     ...head,
     kind: "ScheduledSparkApplication",
     metadata: { name: "nightly", namespace: "jobs" },
-    spec: { schedule: "CRON_TZ=Europe/Paris 0 2 * * *", concurrencyPolicy: "Forbid", template },
+    spec: { schedule: "CRON_TZ=Europe/Paris 0 4 * * *", concurrencyPolicy: "Forbid", template },
   };
   const text = `${JSON.stringify({ kind: "List", items: [manifest(), scheduled] })}
 ---
@@ -362,7 +362,7 @@ ${JSON.stringify(manifest({}, { name: "../escape" }))}
 ---
 apiVersion: sparkoperator.k8s.io/v1beta1
 kind: SparkApplication
-metadata: {name: etl}
+metadata: {name: etl, namespace: other}
 spec:
   image: a
   mainApplicationFile: local:///a.jar
@@ -390,7 +390,7 @@ spec:
     "Valid: 3 files, 3 definitions\n",
   );
   const { spec } = load(Deno.readTextFileSync(dir.at("out/nightly.yaml")));
-  assert.deepEqual([spec.schedule.cron, spec.schedule.time_zone], ["0 2 * * *", "Europe/Paris"]);
+  assert.deepEqual([spec.schedule.cron, spec.schedule.time_zone], ["0 4 * * *", "Europe/Paris"]);
   assert.equal([...Deno.readDirSync(dir.at("out"))].length, 3);
 
   dir.write("out/etl.yaml", "edited");

@@ -34,8 +34,15 @@ const WORDS = new Map([
 
 const DAYS_IN_MONTH = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
-/** The values of each field in order, or the seconds of `@every`. */
-type Cron = { fields: number[][]; eitherDay: boolean } | { every: number };
+/** The text and the values of each field, in order. */
+export interface Calendar {
+  parts: string[];
+  fields: number[][];
+  eitherDay: boolean;
+}
+
+/** `every` is in seconds. */
+type Cron = Calendar | { every: number };
 
 export function parseCron(text: string): Cron | { problem: string } {
   if (text.includes("TZ=")) return { problem: "must not name a zone; set time_zone" };
@@ -64,7 +71,9 @@ export function parseCron(text: string): Cron | { problem: string } {
   }
   const eitherDay = ![parts[2], parts[4]].some((part) => /(?:^|,)[*?](?:\/0*1)?(?:,|$)/.test(part));
   const comes = fields[3].some((month) => fields[2][0] <= DAYS_IN_MONTH[month - 1]);
-  return eitherDay || comes ? { fields, eitherDay } : { problem: "names a day that never comes" };
+  return eitherDay || comes
+    ? { parts, fields, eitherDay }
+    : { problem: "names a day that never comes" };
 }
 
 /** Empty if the field is wrong. */
@@ -105,14 +114,11 @@ export function nextTimes(cron: Cron, zone: string, afterMs: number, count: numb
   if ("every" in cron) {
     while (times.length < count) times.push((times.at(-1) ?? after).add({ seconds: cron.every }));
   } else {
-    const [minutes, hours, days, months, weekdays] = cron.fields;
+    const [minutes, hours] = cron.fields;
     let date = after.toPlainDate();
     // A time that every year's clock change skips would otherwise be sought for ever.
     for (; times.length < count && date.year < after.year + 20; date = date.add({ days: 1 })) {
-      const [day, weekday] = [days.includes(date.day), weekdays.includes(date.dayOfWeek % 7)];
-      if (!months.includes(date.month) || !(cron.eitherDay ? day || weekday : day && weekday)) {
-        continue;
-      }
+      if (!isDueOn(cron, date)) continue;
       const ofDay = hours.flatMap((hour) =>
         minutes.flatMap((minute) => momentsOf(date.toPlainDateTime({ hour, minute }), zone))
       );
@@ -121,6 +127,12 @@ export function nextTimes(cron: Cron, zone: string, afterMs: number, count: numb
   }
   return times.sort(Temporal.ZonedDateTime.compare).slice(0, count)
     .map((time) => time.toString({ timeZoneName: "never", smallestUnit: "second" }));
+}
+
+export function isDueOn({ fields, eitherDay }: Calendar, date: Temporal.PlainDate): boolean {
+  const [, , days, months, weekdays] = fields;
+  const [day, weekday] = [days.includes(date.day), weekdays.includes(date.dayOfWeek % 7)];
+  return months.includes(date.month) && (eitherDay ? day || weekday : day && weekday);
 }
 
 function momentsOf(local: Temporal.PlainDateTime, zone: string): Temporal.ZonedDateTime[] {

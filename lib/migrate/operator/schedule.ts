@@ -1,3 +1,5 @@
+import { clockHazard } from "../../pod/clock-changes.ts";
+import { timeZoneProblem } from "../../pod/cron.ts";
 import type { Mapping } from "../../support/data.ts";
 import { readApplication } from "./application.ts";
 import type { Field, Handler } from "./field.ts";
@@ -28,7 +30,9 @@ function readCron(field: Field, schedule: Mapping): string {
     field.conversion.verdictAt(["schedule", "time_zone"]).replaced("the zone in spec.schedule");
   }
   schedule.time_zone = own ?? schedule.time_zone;
-  if (schedule.time_zone && schedule.time_zone !== "Local") return cron;
+  if (schedule.time_zone && schedule.time_zone !== "Local") {
+    return clearOfClockChanges(field, cron, String(schedule.time_zone));
+  }
   delete schedule.time_zone;
   if (!cron.startsWith("@every ")) {
     field.verdict.approximated(
@@ -37,4 +41,15 @@ function readCron(field: Field, schedule: Mapping): string {
     );
   }
   return cron;
+}
+
+/** If no time is safe, the schedule stays as it is, and validation reports it. */
+function clearOfClockChanges(field: Field, cron: string, zone: string): string {
+  const hazard = timeZoneProblem(zone) ? undefined : clockHazard(cron, zone);
+  if (!hazard?.safe) return cron;
+  field.verdict.approximated(
+    `${hazard.problem}. The schedule is now the nearest safe one, "${hazard.safe}".`,
+    "Check that the new time suits the job, or use a time_zone without clock changes.",
+  );
+  return hazard.safe;
 }
