@@ -54,7 +54,7 @@ Deno.test("validate --all-profiles reports the base and each profile", async () 
 Deno.test("validate walks folders, skips other YAML and fails if it finds no job", async () => {
   using dir = folder({
     "jobs/a.yaml": jobData(),
-    "jobs/deep/b.yml": jobData({}, PROFILES),
+    "jobs/deep/b.yml": jobData({}, PROFILES, "other"),
     "jobs/pod.yaml": "kind: Pod\n# for a SparkJob\n",
     "jobs/chart.yaml": "{{ if .Values.a }}: [",
     "jobs/crds.yaml": "#".repeat(2 ** 20 + 1),

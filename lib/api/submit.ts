@@ -10,6 +10,7 @@ import { HandlerGuard } from "./events.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 import { type LoadedJob, loadJobs, type LoadOptions } from "./load-jobs.ts";
 import { checkSubmitOptions, forResultFile } from "./options.ts";
+import { twinCheck } from "./twins.ts";
 
 /** Options of a submit of several jobs. */
 export interface BatchOptions extends Omit<SubmitOptions, "on_event">, LoadOptions {
@@ -35,18 +36,11 @@ export function loadForSubmit(
   sources: readonly (string | JobSpec)[],
   options: BatchOptions,
 ): LoadedJob[] {
-  const fileOfName = new Map<string, string>();
+  const twinOf = twinCheck();
   const loaded = Array.from(loadJobs(sources, options), (each): LoadedJob => {
     const { file, params, job } = each;
     if (!job) return each;
-    const name = JSON.stringify([job.name, params]);
-    const rival = fileOfName.get(name);
-    fileOfName.set(name, rival ?? file);
-    const twin = rival === undefined ? null : new SparkOnK8SError("invalid_job", [{
-      file,
-      path: "metadata.name",
-      message: `has the name ${job.name}, as ${rival} does`,
-    }]);
+    const twin = twinOf(contentsOf(job).job, file, params) ?? null;
     return { ...each, error: checkBudgetOf(contentsOf(job), options.budget) ?? twin };
   });
   const errors = loaded.flatMap(({ error }) => error ?? []);

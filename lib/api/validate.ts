@@ -1,13 +1,16 @@
+import { resolve } from "pathe";
 import { findJobFiles, shareParams } from "../job/discover.ts";
+import type { Job } from "../job/job.ts";
 import type { JobFile, JobSelection } from "../job/job-file.ts";
 import type { Samples } from "../job/params.ts";
 import { budgetError, type BudgetLimits, checkBudget } from "../plan/budget.ts";
 import { checkRun } from "../plan/build.ts";
-import { isEmpty } from "../support/data.ts";
+import { canonicalJson, isEmpty } from "../support/data.ts";
 import { type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { OptionError } from "./errors.ts";
 import type { JobOptions } from "./job-spec.ts";
 import { layersOf } from "./sources.ts";
+import { twinCheck } from "./twins.ts";
 
 export const SAMPLES: Samples = { string: "sample", integer: "1", date: "2027-01-31" };
 /** For a param that stands for memory or an upper bound. */
@@ -75,6 +78,7 @@ export function validate(paths: readonly string[], options: ValidateOptions = {}
   const all = isEmpty(options.params ?? {}) ? undefined : [...found];
   const paramsOf = shareParams(all ?? [], options.params);
   let searched = false;
+  const [twinOf, seen] = [twinCheck(), new Set<string>()];
   const files = Array.from(
     all ?? found,
     ({ file, jobFile, error, named }): FileResult => {
@@ -84,9 +88,18 @@ export function validate(paths: readonly string[], options: ValidateOptions = {}
       if (options.all_profiles) error = refusalToCheckAll(jobFile, selection);
       if (error) return { file, profiles: [], error };
       const names = options.all_profiles ? [undefined, ...jobFile.profiles] : [options.profile];
-      const profiles = names.map((profile) =>
-        checkWithSamples(jobFile, { ...selection, profile }, options.budget)
-      );
+      // A file that is named beside its folder is not its own twin.
+      const isNew = !seen.has(resolve(file));
+      seen.add(resolve(file));
+      const profiles = names.map((profile) => {
+        const { job, ...result } = checkWithSamples(
+          jobFile,
+          { ...selection, profile },
+          options.budget,
+        );
+        const twin = job && isNew ? twinOf(job, file, [profile, canonicalJson(job.cluster)]) : null;
+        return { ...result, error: result.error ?? twin ?? null };
+      });
       return { file, profiles, error: profiles.find(({ error }) => error)?.error ?? null };
     },
   );
@@ -102,12 +115,15 @@ function refusalToCheckAll(file: JobFile, selection: JobSelection): SparkOnK8SEr
   }
 }
 
+/** `job` is set once it is known to make a run. */
+type Checked = ProfileResult & { job?: Job };
+
 /** A job is not at fault for a sample that does not suit it. */
 function checkWithSamples(
   file: JobFile,
   selection: JobSelection,
   budget?: BudgetLimits,
-): ProfileResult {
+): Checked {
   const first = check(file, selection, budget);
   if (first.error?.code !== "invalid_job" || isEmpty(file.params)) return first;
   const second = check(file, { ...selection, samples: LARGE_SAMPLES }, budget);
@@ -115,7 +131,7 @@ function checkWithSamples(
   return left < first.error.problems.length ? second : first;
 }
 
-function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): ProfileResult {
+function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): Checked {
   const names = [selection.profile ?? []].flat();
   const profile = names.length > 0 ? names.join(",") : null;
   try {
@@ -127,7 +143,7 @@ function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): P
     }
     const { warnings, measure } = checkRun(job);
     const error = budget && budgetError(checkBudget(measure(), budget), job.place([]).file);
-    return { profile, error: error ?? null, warnings };
+    return { profile, error: error ?? null, warnings, job };
   } catch (error) {
     if (error instanceof SparkOnK8SError) return { profile, error, warnings: [] };
     throw error;

@@ -7,6 +7,13 @@ export interface Selection {
   name?: string;
   labelSelector?: string;
   fieldSelector?: string;
+  headers?: ApiRequest["headers"];
+}
+
+/** The headers that ask for an object, or the items of a list, without their content. */
+export function metadataOnly(suffix: "" | "List" = ""): Record<string, string> {
+  const kind = `as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1`;
+  return { accept: `application/json;${kind}, application/json` };
 }
 
 export interface Listed {
@@ -36,7 +43,12 @@ export async function* listPages<Item>(
   let token: string | undefined;
   do {
     const query = { ...selectors(selection), limit: PAGE_SIZE, continue: token };
-    const request = { path: selection.path, query, signal: options.signal };
+    const request = {
+      path: selection.path,
+      headers: selection.headers,
+      query,
+      signal: options.signal,
+    };
     const page = await retrying(() => api.request<Partial<Page<Item>> | null>(request), options);
     if (page?.items === undefined) throw new ApiError(`${api.server} did not answer with a list`);
     yield { ...page, items: page.items ?? [] };

@@ -8,6 +8,7 @@ import {
   waitingReason,
 } from "../kube/pod-status.ts";
 import { SERVING_ANNOTATION } from "../job/server.ts";
+import { EVICTION_CONDITIONS } from "../pod/eviction.ts";
 import type { V1Pod } from "../pod/types.ts";
 import {
   annotation,
@@ -108,7 +109,7 @@ function deletion(pod: V1Pod): Stop | undefined {
   const { deletionTimestamp, deletionGracePeriodSeconds: seconds } = pod.metadata!;
   if (!deletionTimestamp) return undefined;
   const graceMs = seconds ? seconds * 1000 : isKubeletsDelete(pod) ? gracePeriodMs(pod) : 0;
-  const evicted = condition(pod, "DisruptionTarget")?.status === "True";
+  const evicted = EVICTION_CONDITIONS.some((type) => condition(pod, type)?.status === "True");
   return { reason: evicted ? "Evicted" : "Deleted", at: millis(deletionTimestamp)! - graceMs };
 }
 

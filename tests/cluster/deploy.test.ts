@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { logIn } from "../support/accounts.ts";
 import { cli } from "../support/cli.ts";
 import { api, clusterTest, events, type Json, SMALL_PODS, until } from "../support/cluster.ts";
+import { assertWhole, racingRounds } from "../support/racing-deploys.ts";
 import { realRuns } from "../support/real-runs.ts";
 
 const MINUTES = { seconds: 240, everyMs: 500 };
@@ -146,6 +147,28 @@ clusterTest(
     await runs.emptied();
   },
 );
+
+clusterTest("three racing deploys leave a whole version", async () => {
+  await using runs = await realRuns();
+  for (const specs of racingRounds(4)) {
+    const results = await Promise.all(specs.map((spec, index) => {
+      const file = runs.job("raced", "", { schedule: "0 0 29 2 *", ...spec });
+      const own = runs.files.write(`raced/${index}.yaml`, Deno.readTextFileSync(file));
+      return runs.run("job", "deploy", own);
+    }));
+    for (const { code, stderr } of results) assert.equal(code, 0, stderr);
+    const objects = await Promise.all(
+      ["CronJob", "ConfigMap", "Secret"].map(async (kind) =>
+        (await runs.ns.list(`${kind.toLowerCase()}s`)).map((each) => ({ ...each, kind }))
+      ),
+    );
+    assertWhole(objects.flat(), specs);
+  }
+  const state = async () => (await runs.run("job", "list")).document.items[0].state;
+  assert.equal(await state(), "active");
+  await runs.ns.delete("secrets");
+  assert.equal(await state(), "broken");
+});
 
 // Both mostly wait for the next minute, so they share the time.
 clusterTest(

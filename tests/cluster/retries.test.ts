@@ -53,7 +53,7 @@ clusterTest("a job is retried with no submitter, and fails once its retries are 
 });
 
 clusterTest(
-  "an evicted driver that exits 0 is run again, and a kill ends the retries",
+  "an evicted or preempted driver that exits 0 is run again, and a kill ends the retries",
   async () => {
     await using runs = await realRuns();
     const exitsZero = "trap 'exit 0' TERM\necho ready\nwhile :; do sleep 0.2; done\n";
@@ -76,11 +76,24 @@ clusterTest(
     await runs.ns.create(`pods/${name}/eviction`, eviction);
     await ready(2);
 
-    const [second] = await runs.drivers("evicted");
-    assert.equal((await runs.run("app", "kill", second.metadata.name)).document.action, "killed");
+    // Kueue sets a condition of its own, and then deletes the pod.
+    const second = `pods/${(await runs.drivers("evicted")).at(-1).metadata.name}`;
+    await runs.ns.request(`${second}/status`, {
+      method: "PATCH",
+      contentType: "application/strategic-merge-patch+json",
+      body: { status: { conditions: [{ type: "TerminationTarget", status: "True" }] } },
+    });
+    await runs.ns.delete(second);
+    await ready(3);
+
+    const third = (await runs.drivers("evicted")).at(-1);
+    assert.equal((await runs.run("app", "kill", third.metadata.name)).document.action, "killed");
     const { code, stderr, json } = await waiter.done;
-    assert.deepEqual([code, json().reason, json().attempts.length], [3, "Killed", 2], stderr);
-    assert.match(stderr, /Attempt 1 did not succeed.*Evicted/);
+    assert.deepEqual([code, json().reason, json().attempts.length], [3, "Killed", 3], stderr);
+    assert.match(
+      stderr,
+      /Attempt 1 did not succeed.*Evicted[^]*Attempt 2 did not succeed.*Evicted/,
+    );
     await runs.emptied();
   },
 );

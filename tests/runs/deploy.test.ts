@@ -4,6 +4,7 @@ import { type FakeApi, fakeApi } from "../support/fake-api.ts";
 import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
 import { at, refusal } from "../support/fake-store.ts";
 import { folder, jobData } from "../support/files.ts";
+import { assertWhole, racingRounds } from "../support/racing-deploys.ts";
 
 async function deploy(api: FakeApi, spec: object, ...flags: string[]) {
   const stdin = JSON.stringify(jobData({ schedule: "@daily", ...spec }));
@@ -132,4 +133,160 @@ Deno.test("a folder's deploy takes its scheduled jobs, once all its files are va
     "a created",
     "c created",
   ]);
+});
+
+Deno.test("however three deploys interleave, one whole version is in force throughout", async () => {
+  await using api = await fakeApi();
+  let seed = 20;
+  const waiting: (() => void)[] = [];
+  let alive = 0;
+  // Mostly the latest request goes next, so that one deploy overtakes another by many steps.
+  const step = () => {
+    if (waiting.length < alive) return;
+    const pick = (seed = seed * 48271 % 2147483647) % 16;
+    waiting.splice(pick < 3 ? pick % waiting.length : -1, 1)[0]?.();
+  };
+  const moments: Json[][] = [];
+  api.fault = async (_, proceed) => {
+    await new Promise<void>((resolve) => (waiting.push(resolve), step()));
+    const answer = await proceed();
+    moments.push(structuredClone(api.store.objects));
+    step();
+    return answer;
+  };
+  for (const specs of racingRounds(12)) {
+    alive = specs.length;
+    const results = await Promise.all(
+      specs.map((spec) => deploy(api, spec).finally(() => (alive--, step()))),
+    );
+    for (const { code, stderr } of results) assert.equal(code, 0, stderr);
+    for (const objects of moments.splice(0)) {
+      if (objects.some(({ spec }) => spec?.suspend === false)) assertWhole(objects);
+    }
+    assertWhole(api.store.objects, specs);
+    assert(new Set(versions(api)).size <= 2);
+  }
+});
+
+Deno.test("no version is removed while Kubernetes may be starting a run", async () => {
+  await using api = await fakeApi();
+  await deploy(api, { schedule: "@hourly" });
+  const [cronJob] = ofKind(api, "CronJob");
+  cronJob.status = { lastScheduleTime: at(-7200) };
+  for (const n of [1, 2]) await deploy(api, { schedule: "@hourly", app_arguments: [n] });
+  assert.equal(versions(api).length, 3);
+  cronJob.status = { lastScheduleTime: at(60) };
+  await deploy(api, { schedule: "@hourly" });
+  assert.equal(versions(api).length, 2);
+});
+
+Deno.test("the list names what a job has lost, and a deploy repairs it", async () => {
+  await using api = await fakeApi();
+  const forExecutors = { spark_conf: { "spark.executorEnv.DB_PASSWORD": "first-one" } };
+  const losses = [["ConfigMap", {}], ["Secret", password("first-one")], ["Secret", forExecutors]];
+  for (const [kind, spec] of losses as [string, object][]) {
+    await deploy(api, spec);
+    const { metadata: { name } } = api.store.remove(ofKind(api, kind).at(-1));
+    const [{ state, missing }] = await list(api);
+    assert.deepEqual([state, missing], ["broken", [`${kind} ${name}`]]);
+    const { stdout, stderr } = await api.cli(["job", "list"]);
+    assert.match(stdout + stderr, new RegExp(`broken\\n.*without its ${kind} ${name}; deploy`));
+    assert.equal((await deploy(api, spec)).action, "updated");
+    assert.equal((await list(api))[0].state, "active");
+  }
+  api.on("LIST configmaps", () => refusal(403));
+  api.on("GET secrets", () => refusal(403));
+  assert.equal((await list(api))[0].state, "active");
+});
+
+const ALWAYS = { schedule: null, restart: "always" };
+
+Deno.test("no submit starts beside an always-on job, whatever its own settings", async () => {
+  await using api = await fakeApi();
+  const submit = async (spec: object = {}) => {
+    const stdin = JSON.stringify(jobData(spec));
+    return (await api.cli(["job", "submit", "-", "--output=json"], { stdin })).json();
+  };
+  await deploy(api, ALWAYS);
+  attempt(api, fire(api, ofKind(api, "CronJob")[0]));
+  const before = [...api.store.objects];
+  for (const spec of [{}, { retries: 1 }, { schedule: "@daily" }, ALWAYS]) {
+    assert.match((await submit(spec)).error.message, /second driver[^]*job undeploy etl/);
+  }
+  api.on("GET cronjobs", () => refusal(403), 1);
+  assert.equal((await submit()).error.code, "run_conflict");
+  assert.deepEqual(api.store.objects, before);
+  assert(!api.calls.some(({ method }) => method === "PATCH"), "a driver was let start");
+
+  await api.cli(["job", "undeploy", "etl"]);
+  await deploy(api, {});
+  assert.equal((await submit()).error, null);
+});
+
+Deno.test("a change from a schedule to always-on stops the scheduled run", async () => {
+  await using api = await fakeApi();
+  await deploy(api, { retries: 2 });
+  const job = fire(api, ofKind(api, "CronJob")[0]);
+  const pod = attempt(api, job);
+  api.on("DELETE pods", () => ({ status: 200, body: api.store.remove(pod) }));
+  const { replaced_runs } = await deploy(api, ALWAYS);
+  assert.deepEqual(replaced_runs.map((run: Json) => run.app_id), [job.metadata.name]);
+  assert.deepEqual([ofKind(api, "Job"), api.pods(), job.spec.backoffLimit], [[], [], 0]);
+});
+
+Deno.test("a deploy that was overtaken leaves the later version's driver running", async () => {
+  await using api = await fakeApi();
+  await deploy(api, ALWAYS);
+  api.on("PUT cronjobs", async (_, proceed) => {
+    const answer = await proceed();
+    await deploy(api, { ...ALWAYS, app_arguments: ["later"] });
+    fire(api, ofKind(api, "CronJob")[0]);
+    return answer;
+  }, 1);
+  const { replaced_runs } = await deploy(api, { ...ALWAYS, app_arguments: ["earlier"] });
+  assert.deepEqual([replaced_runs, ofKind(api, "Job").length], [[], 1]);
+});
+
+Deno.test("a sidecar that a webhook would inject is native, or else refused", async () => {
+  await using api = await fakeApi();
+  let switchedBy = "";
+  api.on("TRY pods", ({ body: { metadata, spec } }, proceed) => {
+    if (metadata.annotations[switchedBy] !== "true") spec.containers.unshift({ name: "proxy" });
+    else spec.initContainers = [{ name: "proxy", restartPolicy: "Always" }];
+    return proceed();
+  });
+  const { error } = await deploy(api, {});
+  assert.match(error.message, /adds the sidecar proxy .*\n.*native.*\n.*self-ending: "proxy"/);
+  const stdin = JSON.stringify(jobData({ retries: 1 }));
+  assert.match((await api.cli(["job", "submit", "-"], { stdin })).stderr, /adds the sidecar/);
+  assert.deepEqual(api.store.objects, []);
+
+  const driver_annotations = { "sidecars.spark-on-k8s.io/self-ending": "agent, proxy" };
+  assert.equal((await deploy(api, { driver_annotations })).error, null);
+  for (
+    switchedBy of [
+      "sidecar.istio.io/nativeSidecar",
+      "config.alpha.linkerd.io/proxy-enable-native-sidecar",
+      "config.beta.linkerd.io/proxy-enable-native-sidecar",
+      "config.linkerd.io/proxy-enable-native-sidecar",
+    ]
+  ) assert.deepEqual([switchedBy, (await deploy(api, {})).error], [switchedBy, null]);
+});
+
+Deno.test("validation and deploys agree on which jobs share a name", async () => {
+  await using api = await fakeApi();
+  const profiles = { production: { spec: { namespace: "production" } } };
+  const job = (namespace: string) => jobData({ schedule: "@daily", namespace }, { profiles });
+  using dir = folder({ "a.yaml": job("one"), "b.yaml": job("two") });
+  const validate = (...flags: string[]) => api.cli(["job", "validate", dir.path, ...flags]);
+  assert.equal((await validate(dir.at("a.yaml"))).code, 0);
+  assert.equal((await api.cli(["job", "deploy", dir.path])).code, 0);
+  const twin = /b\.yaml.*has the name etl, as .*a\.yaml does, and both are in namespace production/;
+  for (
+    const { code, stderr } of [
+      await validate("--all-profiles"),
+      await validate("--profile=production"),
+      await api.cli(["job", "deploy", dir.path, "--profile=production"]),
+    ]
+  ) assert.deepEqual([code, twin.test(stderr)], [1, true], stderr);
 });

@@ -151,6 +151,7 @@ Deno.test("on a server that drops the gate, a failed create is still rolled back
   });
   api.on("POST services", () => refusal(403));
   assert.equal((await api.cli(SUBMIT)).code, 1);
-  assert.deepEqual(api.calls.map(nameOf), ["POST pods", "POST services", "DELETE pods"]);
+  const writes = api.calls.filter(({ method }) => method !== "GET");
+  assert.deepEqual(writes.map(nameOf), ["POST pods", "POST services", "DELETE pods"]);
   assert.deepEqual(api.store.objects, []);
 });

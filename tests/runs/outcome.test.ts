@@ -124,6 +124,13 @@ const cases = (): Record<string, Case> => ({
     metadata: DELETED_5_S_AGO(),
     expected: ["Failed", "Evicted"],
   },
+  "a preemption by Kueue": {
+    phase: "Failed",
+    states: { driver: exited(143) },
+    status: { conditions: [{ type: "TerminationTarget", status: "True" }] },
+    metadata: DELETED_5_S_AGO(),
+    expected: ["Failed", "Evicted"],
+  },
   "exit 0 on the node's eviction": {
     phase: "Failed",
     states: { driver: exited(0, { ago: 2 }) },

@@ -10,10 +10,12 @@ const argsOf = (pod: Json): string[] => pod.spec.containers[0].args;
 
 Deno.test("a detached submit takes three round trips, and says where it went", async () => {
   await using api = await fakeApi();
-  // Neither is answered until both have arrived.
-  const both = Promise.withResolvers<void>();
-  api.on("POST services", (_, proceed) => both.promise.then(proceed));
-  api.on("POST secrets", (_, proceed) => (both.resolve(), proceed()));
+  // None is answered until all have arrived.
+  const arrivals = ["POST services", "POST secrets", "GET cronjobs"].map((name) =>
+    new Promise<void>((arrive) =>
+      api.on(name, (_, proceed) => (arrive(), Promise.all(arrivals).then(proceed)))
+    )
+  );
   const { code, stdout, stderr } = await api.cli([
     "app",
     "submit",
@@ -22,7 +24,7 @@ Deno.test("a detached submit takes three round trips, and says where it went", a
     "A=b",
   ]);
   const names = api.calls.map(nameOf);
-  assert.deepEqual([code, names.length, names[0], names[3]], [0, 4, "POST pods", "PATCH pods"]);
+  assert.deepEqual([code, names.length, names[0], names[4]], [0, 5, "POST pods", "PATCH pods"]);
   assert.equal(stdout, `${idOf(api.pods()[0])}\n`);
   assert(stderr.includes(`namespace default, context test, ${api.url}`));
   assert.match(stderr, /outcome was not checked/);

@@ -122,6 +122,11 @@ export const jobList = defineCommand({
       const shown = rows.map((row) => row.slice(all_namespaces ? 0 : 1));
       if (items.length > 0) terminal.print(table(shown, { heading: terminal.style.bold }));
       else terminal.note(`No job is deployed in ${namespace ?? "any namespace"}`);
+      for (const { name, missing } of items.filter(({ state }) => state === "broken")) {
+        terminal.warn(
+          `Job ${name} cannot run without its ${missing.join(" and ")}; deploy it again`,
+        );
+      }
       return { fields: { items } };
     });
   },

@@ -1,8 +1,15 @@
 // Kubernetes' own Job and CronJob retry and schedule a driver, which becomes their pod template.
+import type { V1PodFailurePolicyRule } from "@kubernetes/client-node";
 import type { Settings } from "../../job/job.ts";
 import { CONTROLLED_LABEL, DEPLOYED_LABEL, LABELS } from "../../job/run-identity.ts";
 import { DEFAULT_HISTORY, DEFAULT_TIME_ZONE } from "../../job/settings.ts";
+import { clockHazard } from "../../pod/clock-changes.ts";
 import { nextTimes, parseCron, timeZoneProblem } from "../../pod/cron.ts";
+import {
+  EVICTION_CONDITIONS,
+  isPreemptedByDeletion,
+  PREEMPTED_EXIT_CODE,
+} from "../../pod/eviction.ts";
 import type { V1CronJob, V1Job, V1Pod } from "../../pod/types.ts";
 import { K8S } from "../../spark/keys.ts";
 import { compact } from "../../support/data.ts";
@@ -43,6 +50,14 @@ export function checkController(context: BuildContext, pod: V1Pod, setting: stri
     if ("problem" in parsed) report.error(["schedule", "cron"], parsed.problem);
     const problem = time_zone !== undefined && timeZoneProblem(time_zone);
     if (problem) report.error(["schedule", "time_zone"], problem);
+    const hazard = cron && time_zone && !problem && clockHazard(cron, time_zone);
+    if (hazard) {
+      const nearest = hazard.safe ? `the nearest safe time, "${hazard.safe}", or ` : "";
+      report.error(
+        ["schedule", "cron"],
+        `${hazard.problem}; use ${nearest}a time_zone without clock changes, such as Etc/UTC`,
+      );
+    }
   }
   for (const sidecar of pod.spec!.containers.slice(1)) {
     context.blame(
@@ -71,15 +86,11 @@ export function buildController(
   // Each attempt has its own Spark application ID, which no template can know.
   const { [LABELS.appSelector]: selector, ...podLabels } = metadata.labels!;
   const ownSelector = selector === id.sparkAppId ? undefined : selector;
-  const onEviction = {
-    action: "Ignore",
-    onPodConditions: [{ type: "DisruptionTarget", status: "True" }],
-  };
   const spec = compact({
     backoffLimit: settings.retries ?? 0,
     // Otherwise the next attempt starts while the last is still stopping.
     podReplacementPolicy: "Failed",
-    podFailurePolicy: settings.retries === undefined ? undefined : { rules: [onEviction] },
+    podFailurePolicy: settings.retries === undefined ? undefined : { rules: evictionRules(pod) },
     ttlSecondsAfterFinished: settings.ttl_after_finished,
     template: {
       metadata: {
@@ -113,6 +124,17 @@ export function buildController(
   };
 }
 
+/** The failures that use up no retry. */
+function evictionRules(pod: V1Pod): V1PodFailurePolicyRule[] {
+  const onPodConditions = EVICTION_CONDITIONS.map((type) => ({ type, status: "True" }));
+  const containerName = pod.spec?.containers[0].name;
+  const onExitCodes = { containerName, operator: "In", values: [PREEMPTED_EXIT_CODE] };
+  return [
+    { action: "Ignore", onPodConditions },
+    ...isPreemptedByDeletion(pod.spec) ? [{ action: "Ignore", onExitCodes }] : [],
+  ];
+}
+
 /** The next times of a scheduled job, and none while it is suspended. Undefined for any other. */
 export function dueTimes(
   { metadata, spec, status }: V1CronJob,
@@ -126,4 +148,11 @@ export function dueTimes(
   // An interval counts from the last time, and for a new job from its creation.
   const since = "every" in cron && (status?.lastScheduleTime ?? metadata!.creationTimestamp);
   return nextTimes(cron, zone, afterMs ?? (since ? new Date(since).getTime() : Date.now()), count);
+}
+
+/** Whether a time of its schedule has passed for which Kubernetes has not yet noted a run. */
+export function isOverdue(cronJob: V1CronJob): boolean {
+  const since = cronJob.status?.lastScheduleTime ?? cronJob.metadata?.creationTimestamp;
+  const [due] = since && dueTimes(cronJob, 1, new Date(since).getTime()) || [];
+  return due !== undefined && Date.parse(due) <= Date.now();
 }

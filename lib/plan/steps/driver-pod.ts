@@ -29,7 +29,7 @@ import {
   MANAGER,
 } from "../../job/run-identity.ts";
 import { escapeForKubelet } from "./arguments.ts";
-import { addAttemptVariables } from "./attempts.ts";
+import { addAttemptVariables, NATIVE_PROXY } from "./attempts.ts";
 import { controllerLabels } from "./controllers.ts";
 import { type PodConf, readPodConf, warnOfNamedUser } from "./pod-conf.ts";
 import { addRecordingContainers } from "./recording.ts";
@@ -79,14 +79,18 @@ export function buildDriverPod(
   labels[LABELS.managedBy] ??= MANAGER;
   // Schedulers such as YuniKorn group the driver with its executors by this.
   labels[LABELS.appSelector] ??= context.id.sparkAppId;
-  pod.metadata!.annotations = { ...againstEviction(context, spec), ...pod.metadata!.annotations };
+  pod.metadata!.annotations = {
+    ...againstEviction(context, spec),
+    ...context.controlledFor && NATIVE_PROXY,
+    ...pod.metadata!.annotations,
+  };
   if (!context.job.settings.ui_reverse_proxy) delete labels[LABELS.uiProxy];
   // Each finished run's Service would otherwise add variables to every later pod.
   spec.enableServiceLinks ??= false;
   delete spec.serviceAccount;
   delete spec.containers[0].command;
   if (!resources.limits!.cpu) delete spec.containers[0].resources!.limits!.cpu;
-  if (context.controlledFor) addAttemptVariables(context, spec.containers[0]);
+  if (context.controlledFor) addAttemptVariables(context, spec);
   addClusterModeVariables(context, spec.containers[0]);
   warnOfNamedUser(context, spec);
   addRecordingContainers(context, spec);

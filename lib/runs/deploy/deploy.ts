@@ -1,13 +1,11 @@
 import {
   DEPLOYED_LABEL,
   LABELS,
-  randomPart,
   SUBMISSION_ANNOTATION,
   SUBMITTING_GATE,
 } from "../../job/run-identity.ts";
 import { SERVER_LABEL } from "../../job/server.ts";
 import { type Api, ApiError, hasStatus, pathOf } from "../../kube/api.ts";
-import { millis } from "../../kube/pod-status.ts";
 import {
   briefRetries,
   cleanUpRetries,
@@ -17,11 +15,12 @@ import {
   unlessForbidden,
 } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
-import { dueTimes } from "../../plan/steps/controllers.ts";
+import { dueTimes, isOverdue } from "../../plan/steps/controllers.ts";
 import type { RunResource, V1CronJob } from "../../pod/types.ts";
-import { asRunError } from "../../support/abort.ts";
+import { asRunError, failureText } from "../../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../../support/errors.ts";
 import { runOf } from "../driver.ts";
+import { submitWarning } from "../events.ts";
 import { isFinal, timestamp } from "../outcome.ts";
 import { submitterSetup } from "../rights.ts";
 import { listRoots, summarizeRoot } from "../root.ts";
@@ -47,11 +46,11 @@ import {
   type Found,
   missing,
   planVersion,
-  removeUnusedVersions,
+  removeVersions,
 } from "./versions.ts";
 
 /** Kubernetes changes a CronJob as each run starts and ends, and so may another deploy. */
-const MAX_CONFLICTS = 5;
+const MAX_CONFLICTS = 20;
 
 /** Creates or updates a job's CronJob. Whenever this stops, one whole version is in force, or none. */
 export async function deployJob(
@@ -64,9 +63,9 @@ export async function deployJob(
   const { dry_run } = options;
   const replaced_runs = dry_run
     ? []
-    : await retireEarlierRuns(api, cronJob, options).catch((why) => {
+    : await retireEarlierRuns(api, deployment.place, options).catch((why) => {
       // For a schedule, that look at its runs could only have led to a warning.
-      if (!deployment.wasAlwaysOn) return [];
+      if (!deployment.wasAlwaysOn && !isAlwaysOn(cronJob)) return [];
       const note = "The new version is deployed. Deploy again to stop the earlier one's driver";
       throw withLine(asRunError(why, options.signal), note);
     });
@@ -83,10 +82,8 @@ export async function deployJob(
 
 class Deployment {
   readonly place: JobPlace;
-  /** As the first look found it: a later one may see this deploy's own work. */
   result?: Pick<DeployReport, "action" | "changes">;
   wasAlwaysOn = false;
-  readonly #random = randomPart();
 
   constructor(readonly api: Api, readonly valid: ValidJob, readonly options: DeployOptions) {
     this.place = { namespace: valid.preview.namespace, name: valid.preview.root.metadata!.name! };
@@ -106,7 +103,7 @@ class Deployment {
     const { api, options, valid: { preview } } = this;
     const { cronJob: current, configMaps, secret } = found;
     this.wasAlwaysOn ||= current !== undefined && isAlwaysOn(current);
-    const plan = await planVersion(this.valid, found, this.#random);
+    const plan = await planVersion(this.valid, found);
     await this.#refuseSecondDriver(plan);
     await admitAttempt(api, plan, options, { startsNow: false });
     const admitted = await this.#write(plan, current ? over(current, plan) : plan.root, true);
@@ -117,27 +114,60 @@ class Deployment {
       const after = { cronJob: admitted, dependents: plan.dependents };
       const changes = changesBetween(before, after, preview);
       const same = changes.length === 0 && versionIdOf(current) === plan.appId;
-      this.result ??= { action: same ? "unchanged" : "updated", changes };
-      if (same) return current;
-    }
-    this.result ??= { action: "created", changes: [] };
+      if (same) {
+        // After a conflict, what is in force may be this deploy's own work.
+        this.result ??= { action: "unchanged", changes };
+        return current;
+      }
+      this.result = { action: "updated", changes };
+    } else this.result = { action: "created", changes: [] };
     if (options.dry_run) {
       await allSettled(missing(plan, found).map((object) => admit(api, object, plan, options)));
       return admitted;
     }
-    let cronJob = current;
+    let before: V1CronJob, after: V1CronJob;
     try {
-      cronJob ??= await this.#write(plan, gated(plan.root));
+      const cronJob = current ?? await this.#write(plan, gated(plan.root));
       await createVersion(api, plan, { ...found, cronJob }, options);
-      await removeUnusedVersions(api, admitted, found, options);
-      return await this.#write(
-        plan,
-        over(current ? await this.#skipPast(current, plan) : cronJob, plan),
-      );
+      // A submit that began meanwhile may have looked for the CronJob before it existed.
+      if (!current) await this.#refuseSecondDriver(plan);
+      before = current ? await this.#skipPast(current, plan) : cronJob;
+      after = await this.#write(plan, over(before, plan));
     } catch (error) {
-      if (hasStatus(error, 409)) throw error;
-      return await this.#undo(plan, current, asRunError(error, options.signal));
+      if (!hasStatus(error, 409)) {
+        return await this.#undo(plan, current, asRunError(error, options.signal));
+      }
+      const now = await readCronJob(api, this.place, options);
+      if (now) await this.#discard(plan, current, now, options);
+      throw error;
     }
+    // A write that only repaired the version in force has not made other deploys start again.
+    if (after.metadata?.resourceVersion !== before.metadata?.resourceVersion) {
+      await this.#removeEarlierVersions(after, found);
+    }
+    return after;
+  }
+
+  /** The version that was replaced stays: Kubernetes may be starting one of its runs right now. */
+  async #removeEarlierVersions(now: V1CronJob, { cronJob, configMaps }: Found): Promise<void> {
+    const replaced = cronJob && !isIncomplete(cronJob) && versionIdOf(cronJob);
+    const earlier = configMaps.filter((each) => versionIdOf(each) !== replaced);
+    await removeVersions(this.api, now, earlier, this.options).catch((why) => {
+      const message = `Earlier versions stay until a later deploy (${failureText(why)})`;
+      this.options.on_event?.(submitWarning("EarlierVersions", message));
+    });
+  }
+
+  /** Removes the version that this deploy created, once its write is known to have failed. */
+  async #discard(
+    { appId }: RunPlan,
+    before: V1CronJob | undefined,
+    now: V1CronJob,
+    options: DeployOptions,
+  ): Promise<void> {
+    if (before && versionIdOf(before) === appId) return;
+    const all = await listConfigMaps(this.api, this.place, options);
+    await removeVersions(this.api, now, all.filter((each) => versionIdOf(each) === appId), options);
   }
 
   /** A second driver would write to the checkpoint of the one that was submitted by hand. */
@@ -169,13 +199,11 @@ class Deployment {
   }
 
   /** Kubernetes would at once make up for the last time that a new or resumed schedule has missed. */
-  async #skipPast(current: V1CronJob, { root }: RunPlan): Promise<V1CronJob> {
+  async #skipPast(current: V1CronJob, plan: RunPlan): Promise<V1CronJob> {
     const timing = ({ spec }: V1CronJob): string =>
       `${spec!.schedule} ${spec!.timeZone} ${spec!.suspend}`;
-    const [wanted, { metadata: own, status }] = [root as V1CronJob, current];
-    const since = millis(status?.lastScheduleTime ?? own!.creationTimestamp);
-    const [missed] = dueTimes(wanted, 1, since) ?? [];
-    if (timing(current) === timing(wanted) || !(Date.parse(missed) <= Date.now())) return current;
+    const wanted = { ...over(current, plan), status: current.status } as V1CronJob;
+    if (timing(current) === timing(wanted) || !isOverdue(wanted)) return current;
     const { namespace, name } = this.place;
     const lastScheduleTime = timestamp(Math.floor(Date.now() / 1000) * 1000)!;
     const change = {
@@ -212,8 +240,7 @@ class Deployment {
         if (hasChanged && versionIdOf(now) === plan.appId) return now;
         // A request that had no answer may still arrive, and would need this version's objects.
         if (error instanceof ApiError && !error.transient) {
-          const configMaps = await listConfigMaps(api, place, options);
-          await removeUnusedVersions(api, now, { configMaps }, options);
+          await this.#discard(plan, before, now, options);
         }
         note = "The version that was deployed is still in force";
       } else if (

@@ -19,6 +19,7 @@ import {
 } from "../attempts.ts";
 import { annotation } from "../driver.ts";
 import { requireNamespace } from "../manage/list.ts";
+import { missingObjects } from "./missing.ts";
 import type { DeployedJob } from "./types.ts";
 
 /** A job's place in the cluster. */
@@ -104,12 +105,15 @@ export async function listDeployedJobs(
     await listDeployedRuns(api, { namespace }, options),
     ({ job }) => job.metadata!.ownerReferences?.[0].uid,
   );
-  return cronJobs.map((cronJob) => describe(cronJob, runs.get(cronJob.metadata!.uid) ?? []));
+  const missing = await missingObjects(api, namespace, cronJobs, options);
+  return cronJobs.map((cronJob, index) =>
+    describe(cronJob, runs.get(cronJob.metadata!.uid) ?? [], missing[index])
+  );
 }
 
 const RECENT = 10;
 
-function describe(cronJob: V1CronJob, runs: JobRun[]): DeployedJob {
+function describe(cronJob: V1CronJob, runs: JobRun[], missing: string[]): DeployedJob {
   const { metadata, spec, status } = cronJob;
   const active_runs = runs.filter(({ job }) => !endOfJob(job)).map(summarizeJob);
   const recent_runs = runs.filter(({ job }) => endOfJob(job)).slice(-RECENT).map(summarizeJob);
@@ -123,12 +127,14 @@ function describe(cronJob: V1CronJob, runs: JobRun[]): DeployedJob {
   const isLost = active_runs.length === 0 && dueAt > Math.max(succeededAt, keptAt);
   const last_run = kept && !isLost && keptAt >= succeededAt ? kept : null;
   const scheduled = !isAlwaysOn(cronJob);
+  const state = stateOf(cronJob, missing);
   return {
     namespace: metadata!.namespace!,
     name: metadata!.name!,
     schedule: scheduled ? spec!.schedule : null,
     time_zone: scheduled ? spec!.timeZone ?? null : null,
-    state: stateOf(cronJob),
+    state,
+    missing: state === "broken" ? missing : [],
     next_time: dueTimes(cronJob, 1)?.[0] ?? null,
     blocked_since: blockedSince(cronJob, runs),
     last_status: last_run?.status as DeployedJob["last_status"] ??
@@ -153,8 +159,9 @@ function blockedSince(cronJob: V1CronJob, runs: JobRun[]): string | null {
 /** The time that a deploy wrote as the CronJob's last, although no run started then. */
 export const SKIPPED_UNTIL = "spark-on-k8s.io/skipped-until";
 
-function stateOf(cronJob: V1CronJob): DeployedJob["state"] {
+function stateOf(cronJob: V1CronJob, missing: string[]): DeployedJob["state"] {
   if (cronJob.metadata!.deletionTimestamp) return "removing";
   if (isIncomplete(cronJob)) return "incomplete";
+  if (missing.length > 0) return "broken";
   return cronJob.spec!.suspend ? "suspended" : "active";
 }

@@ -34,20 +34,27 @@ import type { DeployOptions } from "./types.ts";
 const STOP_MARGIN_MS = 60_000;
 const POLL_MS = 250;
 
-/** Stops the always-on drivers of other versions. A scheduled run in flight goes on to its end. */
+/**
+ * Stops the drivers of other versions, if they or the version in force are always on. Between
+ * scheduled versions, a run in flight goes on to its end.
+ */
 export async function retireEarlierRuns(
   api: Api,
-  cronJob: V1CronJob,
+  place: JobPlace,
   options: DeployOptions,
 ): Promise<Run[]> {
-  const { namespace, name } = cronJob.metadata!;
   const retired = new Map<string, Run>();
   while (true) {
-    const earlier = (await listDeployedRuns(api, { namespace: namespace!, name }, options))
-      .filter(({ job }) => !endOfJob(job) && versionIdOf(job) !== versionIdOf(cronJob));
-    const next = earlier.find(({ job }) => isAlwaysOn(job) && !retired.has(job.metadata!.uid!));
+    const live = (await listDeployedRuns(api, place, options)).filter(({ job }) => !endOfJob(job));
+    // Read second, so that the run of a later deploy is never taken for an earlier one.
+    const cronJob = live.length > 0 && await readCronJob(api, place, options);
+    if (!cronJob) return [...retired.values()];
+    const earlier = live.filter(({ job }) =>
+      versionIdOf(job) !== versionIdOf(cronJob) && !retired.has(job.metadata!.uid!)
+    );
+    const next = earlier.find(({ job }) => isAlwaysOn(job) || isAlwaysOn(cronJob));
     if (!next) {
-      for (const run of earlier) if (!isAlwaysOn(run.job)) warnIfWaiting(run, options);
+      for (const run of earlier) warnIfWaiting(run, options);
       return [...retired.values()];
     }
     await retire(api, next, options);
@@ -70,9 +77,11 @@ async function retire(api: Api, { job, attempts }: JobRun, options: DeployOption
   const [run, retries] = [runOf(job), briefRetries(options)];
   const message = `Stopping run ${run.app_id}, of the earlier version`;
   options.on_event?.({ type: "progress", state: "stopping", run, reason: "Redeployed", message });
-  await stopJob(api, job, "version", {}, retries);
+  // A scheduled run has an end to reach, so it must not read as a success.
+  const target = isAlwaysOn(job) ? "version" : "driver";
+  await stopJob(api, job, target, { backoffLimit: job.status?.failed ?? 0 }, retries);
   for (const pod of attempts.filter((pod) => !isTerminal(pod))) {
-    const metadata = { annotations: { [KILLED_ANNOTATION]: "version" } };
+    const metadata = { annotations: { [KILLED_ANNOTATION]: target } };
     await unlessAbsent(patchObject(api, podPath(pod), pod, { metadata }, retries));
     await deleteObject(api, "pods", pod, retries);
     await untilStopped(job, options, async () => {

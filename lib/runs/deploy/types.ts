@@ -14,8 +14,13 @@ export interface DeployedJob {
   schedule: string | null;
   /** The zone of that schedule. */
   time_zone: string | null;
-  /** An `incomplete` one was left by an interrupted deploy, and starts nothing. */
-  state: "active" | "suspended" | "incomplete" | "removing";
+  /**
+   * An `incomplete` one was left by an interrupted deploy, and starts nothing. The runs of a `broken`
+   * one cannot start. Deploying again repairs both.
+   */
+  state: "active" | "suspended" | "incomplete" | "broken" | "removing";
+  /** The objects that a `broken` job has lost, such as `Secret NAME` or `ConfigMap NAME`. */
+  missing: string[];
   /** When a scheduled job is next due, with its zone's offset. */
   next_time: string | null;
   /** The first due time at which nothing started, because an active run had not ended. */

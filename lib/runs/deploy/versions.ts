@@ -1,6 +1,10 @@
 // The Secret and ConfigMaps that the runs of one version of a deployed job share.
-import { declaredId } from "../../job/run-identity.ts";
-import { type Api, corePath } from "../../kube/api.ts";
+//
+// Deploys take no lock. A version that is not in force gets a name that is never used again, and its
+// deploy writes only over the CronJob that it read before it created that version. So once the
+// CronJob has changed, no version that existed before the change can still come into force.
+import { declaredId, randomPart } from "../../job/run-identity.ts";
+import { type Api, ApiError, corePath } from "../../kube/api.ts";
 import { isOwnedBy } from "../../kube/pod-status.ts";
 import {
   briefRetries,
@@ -8,9 +12,11 @@ import {
   deleteObject,
   readIfAllowed,
   send,
+  unlessAbsent,
 } from "../../kube/requests.ts";
 import { secretValues } from "../../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../../plan/build.ts";
+import { isOverdue } from "../../plan/steps/controllers.ts";
 import { versionOf } from "../../plan/version.ts";
 import type { RunResource, V1ConfigMap, V1CronJob, V1Secret } from "../../pod/types.ts";
 import { canonicalJson } from "../../support/data.ts";
@@ -19,6 +25,7 @@ import { allSettled, ensureObject } from "../submit/dependents.ts";
 import { collectionPath, ownedBy } from "../submit/objects.ts";
 import type { ValidJob } from "../submit/types.ts";
 import {
+  isIncomplete,
   type JobPlace,
   listConfigMaps,
   listDeployedRuns,
@@ -52,20 +59,21 @@ export async function findDeployed(
   return { cronJob, configMaps, secret };
 }
 
-/** `random` tells apart versions that differ only in a credential, and says nothing about it. */
-export async function planVersion(
-  { job, preview }: ValidJob,
-  { cronJob, secret }: Found,
-  random: string,
-): Promise<RunPlan> {
+/** The random part of a new name also tells apart credentials, and says nothing about them. */
+export async function planVersion({ job, preview }: ValidJob, found: Found): Promise<RunPlan> {
   const id = declaredId(job.name, await versionOf(preview));
-  const wanted = preview.dependents.find(({ kind }) => kind === "Secret") as V1Secret | undefined;
-  if (!wanted) return buildRun(job, id);
-  const inForce = cronJob && versionIdOf(cronJob);
-  const holdsTheSame = inForce?.startsWith(id.appId) &&
-    secret && canonicalJson(secretValues(secret)) === canonicalJson(wanted.stringData);
-  const appId = holdsTheSame ? inForce! : `${id.appId}-${random}`;
+  const inForce = found.cronJob && !isIncomplete(found.cronJob) ? versionIdOf(found.cronJob) : "";
+  const stays = inForce.startsWith(id.appId) && holdsTheSameSecret(found, preview);
+  const appId = stays ? inForce : `${id.appId}-${randomPart()}`;
   return buildRun(job, { ...id, appId, sparkAppId: appId });
+}
+
+function holdsTheSameSecret({ secret, configMaps }: Found, { dependents }: RunPlan): boolean {
+  const wanted = dependents.find(({ kind }) => kind === "Secret") as V1Secret | undefined;
+  if (!wanted) return true;
+  // A Secret whose ConfigMap has gone is about to go too.
+  return secret !== undefined && configMaps.some((each) => isOwnedBy(secret, each)) &&
+    canonicalJson(secretValues(secret)) === canonicalJson(wanted.stringData);
 }
 
 /** Objects are named by their content. One that an earlier CronJob owns is about to go with it. */
@@ -99,27 +107,26 @@ export async function createVersion(
   if (!groups.secret) return;
   const anchor = plan.dependents.find(({ kind }) => kind === "ConfigMap")!;
   const path = collectionPath(anchor, anchor.metadata!.name!);
-  const owner = await send<V1ConfigMap>(api, { path }, briefRetries(options));
+  const owner = await unlessAbsent(send<V1ConfigMap>(api, { path }, briefRetries(options)));
+  if (!owner) throw new ApiError("Another deploy has removed this version", { status: 409 });
   await ensureObject(api, ownedBy(owner, groups.secret[0]), plan, options);
 }
 
-/** The version in force stays too: Kubernetes may be starting one of its runs right now. */
-export async function removeUnusedVersions(
+/** Of versions that can no longer come into force, removes those that no run needs. */
+export async function removeVersions(
   api: Api,
-  wanted: V1CronJob,
-  { cronJob, configMaps }: Found,
+  cronJob: V1CronJob,
+  configMaps: readonly V1ConfigMap[],
   options: CallOptions,
 ): Promise<void> {
-  const { namespace, name } = wanted.metadata!;
+  const unwanted = configMaps.filter((each) => versionIdOf(each) !== versionIdOf(cronJob));
+  // Kubernetes may be starting a run from a version that it read a few deploys ago.
+  if (unwanted.length === 0 || isOverdue(cronJob)) return;
+  const { namespace, name } = cronJob.metadata!;
   const runs = await listDeployedRuns(api, { namespace: namespace!, name }, options);
-  const inUse = [
-    ...runs.flatMap(({ job }) => endOfJob(job) ? [] : job),
-    wanted,
-    cronJob ?? [],
-  ];
-  const kept = new Set(inUse.flat().map(versionIdOf));
+  const inUse = new Set(runs.flatMap(({ job }) => endOfJob(job) ? [] : versionIdOf(job)));
   await allSettled(
-    configMaps.filter((each) => !kept.has(versionIdOf(each)))
+    unwanted.filter((each) => !inUse.has(versionIdOf(each)))
       .map((each) => deleteObject(api, "configmaps", each, briefRetries(options))),
   );
 }

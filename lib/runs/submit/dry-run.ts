@@ -6,7 +6,7 @@ import type { RunResource, V1CronJob, V1Pod } from "../../pod/types.ts";
 import { COMMON_IMAGE, KEYS } from "../../spark/keys.ts";
 import { getOwn } from "../../support/data.ts";
 import { joinErrors, SparkOnK8SError } from "../../support/errors.ts";
-import { driverConf } from "../driver.ts";
+import { annotation, driverConf } from "../driver.ts";
 import { collectionPath, explainRefusal, gated, ownedBy } from "./objects.ts";
 
 /** Takes every object, and one executor pod, through admission, and stores none. */
@@ -30,12 +30,30 @@ export async function admitAttempt(
   options: CallOptions,
   { startsNow = true } = {},
 ): Promise<void> {
-  await admit(api, gated(plan.pod), plan, options).catch((error: unknown) => {
+  const admitted = await admit(api, gated(plan.pod), plan, options).catch((error: unknown) => {
     // The Job creates the pod with its own rights, and a quota may have room by then.
     const harmless = hasStatus(error, 403) && (error.message.includes("cannot create resource") ||
       (!startsNow && error.message.includes("exceeded quota")));
     if (!harmless) throw error;
   });
+  if (admitted) refuseInjectedSidecars(plan.pod, admitted as V1Pod);
+}
+
+/** Lists the injected sidecars that end by themselves once the driver has. */
+const SELF_ENDING = "sidecars.spark-on-k8s.io/self-ending";
+
+/** While a sidecar runs, its Job neither ends nor retries, and holds up the job's schedule. */
+function refuseInjectedSidecars(sent: V1Pod, admitted: V1Pod): void {
+  const namesIn = ({ spec }: V1Pod): string[] => spec?.containers.map(({ name }) => name) ?? [];
+  const known = [...namesIn(sent), ...annotation(admitted, SELF_ENDING)?.split(/[\s,]+/) ?? []];
+  const injected = namesIn(admitted).filter((name) => !known.includes(name)).join(",");
+  if (!injected) return;
+  throw new SparkOnK8SError(
+    "operation_error",
+    `This cluster adds the sidecar ${injected} to the driver, which would keep its Job from ending\n` +
+      "Have its webhook inject a native sidecar or none, through driver_annotations or driver_labels\n" +
+      `If it ends by itself, add ${SELF_ENDING}: "${injected}" to driver_annotations`,
+  );
 }
 
 /** A server drops the fields that it does not know, and would then keep a weaker promise. */

@@ -1,6 +1,5 @@
 import { newRunId, runKeyStem } from "../../job/run-identity.ts";
-import { type Api, ApiError, pathOf } from "../../kube/api.ts";
-import { type CallOptions, readIfAllowed } from "../../kube/requests.ts";
+import { ApiError } from "../../kube/api.ts";
 import { buildRun, type RunPlan } from "../../plan/build.ts";
 import { asRunError, failureText } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError, withLine } from "../../support/errors.ts";
@@ -8,12 +7,13 @@ import { identityOf, isGated, type Root, runOf } from "../driver.ts";
 import { checkReceiptPath, isReceiptOf, writeReceipt } from "../receipts.ts";
 import type { StoredRecord } from "../record.ts";
 import type { Run } from "../types.ts";
-import { createDependents } from "./dependents.ts";
+import { refuseIfAlwaysOn } from "./always-on.ts";
+import { allSettled, createDependents } from "./dependents.ts";
 import { createDriver, releaseDriver, rollBack } from "./driver.ts";
 import { admitAttempt, requireFields } from "./dry-run.ts";
 import { withParams } from "./objects.ts";
 import { type Attempt, RunConflict, RunKey } from "./run-key.ts";
-import type { Order, SubmissionPhase, ValidJob } from "./types.ts";
+import type { Order, SubmissionPhase } from "./types.ts";
 
 /** Each lost race for a name leads to the winner's pod, or to another name. */
 const MAX_NAME_RACES = 5;
@@ -60,10 +60,7 @@ export class Submission {
       return true;
     }
     const plan = buildRun(this.#order.valid.job, id);
-    if (!existing && plan.root !== plan.pod) {
-      await refuseIfAlwaysOn(api, this.#order.valid, options);
-      await admitAttempt(api, plan, options);
-    }
+    if (!existing && plan.root !== plan.pod) await admitAttempt(api, plan, options);
     this.phase = "creating_resources";
     const added = withParams(await key?.metadata() ?? {}, this.#order.valid);
     const driver = existing ?? await createDriver(api, plan, added, options);
@@ -87,9 +84,15 @@ export class Submission {
 
   /** Resolves to nothing if the driver had to be deleted. */
   async #complete(plan: RunPlan, driver: Root): Promise<Root | undefined> {
-    const { api, options } = this.#order;
+    const { api, valid, options } = this.#order;
     const incomplete = !this.attached || isGated(driver);
-    if (incomplete && !await createDependents(api, plan, driver, options)) {
+    // The driver exists by now, so a deploy that this look misses will see it.
+    const [isCurrent = true] = await allSettled<boolean | void>(
+      incomplete
+        ? [createDependents(api, plan, driver, options), refuseIfAlwaysOn(api, valid, options)]
+        : [],
+    );
+    if (!isCurrent) {
       // It would start with an old credential. It has not started, so it can be made anew.
       const released = await rollBack(api, driver, true, options);
       if (released) return await this.#complete(plan, released);
@@ -137,18 +140,4 @@ export class Submission {
     const file = this.#order.options.receipt_file;
     if (file !== undefined && isReceiptOf(file, runOf(driver))) Deno.removeSync(file);
   }
-}
-
-/** A second driver would write to the checkpoint of the deployed one. */
-async function refuseIfAlwaysOn(
-  api: Api,
-  { job, preview: { namespace, root } }: ValidJob,
-  options: CallOptions,
-): Promise<void> {
-  if (job.settings.restart !== "always") return;
-  const name = root.metadata!.name!;
-  if (!await readIfAllowed(api, pathOf("cronjobs", namespace, name), options)) return;
-  throw new SparkOnK8SError("run_conflict", `Job ${name} is deployed, and keeps a driver running`, {
-    advice: [{ action: "undeploy", namespace, name }],
-  });
 }

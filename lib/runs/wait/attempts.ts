@@ -2,6 +2,7 @@
 import type { Api } from "../../kube/api.ts";
 import { isTerminal } from "../../kube/pod-status.ts";
 import { cleanUpRetries } from "../../kube/requests.ts";
+import { PREEMPTED_EXIT_CODE } from "../../pod/eviction.ts";
 import type { V1Job, V1Pod } from "../../pod/types.ts";
 import { asRunError, sleep, within } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
@@ -204,7 +205,9 @@ class JobWait {
 
   #isLast(attempt?: RunReport): boolean {
     const { backoffLimit, podFailurePolicy } = this.whole.job.spec!;
-    const counted = this.seen.filter(({ reason }) => !(podFailurePolicy && reason === "Evicted"));
+    const counted = this.seen.filter(({ reason, exit_code }) =>
+      !(podFailurePolicy && (reason === "Evicted" || exit_code === PREEMPTED_EXIT_CODE))
+    );
     return attempt?.status === "Succeeded" || counted.length > backoffLimit!;
   }
 }

@@ -1,0 +1,20 @@
+import type { Job } from "../job/job.ts";
+import { cleanName } from "../job/run-identity.ts";
+import { DEFAULT_NAMESPACE } from "../job/settings.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+
+/** Gives the error of a job that has an earlier one's name and namespace, within one `variant`. */
+export type TwinCheck = (job: Job, file: string, variant: unknown) => SparkOnK8SError | undefined;
+
+/** Two such jobs would share their run keys, and a deploy of one would replace the other. */
+export function twinCheck(): TwinCheck {
+  const files = new Map<string, string>();
+  return ({ name, settings: { namespace = DEFAULT_NAMESPACE } }, file, variant) => {
+    const key = JSON.stringify([cleanName(name), namespace, variant]);
+    const rival = files.get(key);
+    if (rival === undefined) return void files.set(key, file);
+    const message =
+      `has the name ${name}, as ${rival} does, and both are in namespace ${namespace}`;
+    return new SparkOnK8SError("invalid_job", [{ file, path: "metadata.name", message }]);
+  };
+}
