@@ -84,7 +84,7 @@ function* variantsOf(file: string, jobFile: JobFile, options: LoadOptions): Gene
     for (const value of declared ? expandValues(each.values, declared.type, refuse) : [""]) {
       // Until its job has loaded, only a value's name and form can tell a credential.
       const isSecret = namesCredential(each.param, value);
-      params = { [each.param]: isSecret ? MASK : hideEmbeddedSecrets(value) };
+      params = declared && { [each.param]: isSecret ? MASK : hideEmbeddedSecrets(value) };
       const spec = specOf(jobFile, {
         ...options,
         params: { ...options.params, [each.param]: value },

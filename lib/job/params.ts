@@ -4,6 +4,7 @@ import { getOwn, isMapping, mapValues, type Path } from "../support/data.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
 import { type Complain, Report } from "../support/report.ts";
 import { scalarText, Unquoted } from "../support/scalars.ts";
+import { hideEmbeddedSecrets, hideValueInKey } from "../support/secrets.ts";
 import { suggest } from "../support/suggest.ts";
 import { type Layer, layerOf, mergeLayers } from "./layers.ts";
 
@@ -115,7 +116,9 @@ export function bindParams(
 
 export function unknownParam(name: string, known: readonly string[]): string {
   const hint = known.length > 0 ? suggest(name, known) : "; this job has no params";
-  return `no param is named ${JSON.stringify(name)}${hint}`;
+  // After a slip such as `password:abc==`, the name holds the value.
+  const shown = hideEmbeddedSecrets(hideValueInKey(name));
+  return `no param is named ${JSON.stringify(shown)}${hint}`;
 }
 
 export function faultOf({ type, values }: Param, value: string): string | undefined {

@@ -1,7 +1,10 @@
 import { getOwn } from "../support/data.ts";
+import { hideEmbeddedSecrets } from "../support/secrets.ts";
 
 const MAX_VALUES = 10_000;
 const DAY_MS = 86_400_000;
+/** Cut at that comma, neither half would look like a credential. */
+const COMMA_IN_PASSWORD = /:\/\/[^\s/:@,]{0,256}:(?!\d{1,5},)[^\s/@,]{0,256},[^\s/@]{0,256}@/;
 
 interface Scale {
   pattern: RegExp;
@@ -28,6 +31,9 @@ export function expandValues(
   type: string,
   refuse: (message: string) => never,
 ): string[] {
+  if (typeof given === "string" && COMMA_IN_PASSWORD.test(given)) {
+    refuse("has a comma in a URL's password, where it would end the value; write it as %2C");
+  }
   const items = typeof given === "string"
     ? given.split(",").map((item) => item.trim())
     : given.map(String);
@@ -45,7 +51,7 @@ export function expandValues(
         [first, last].some((step, index) => Number.isNaN(step) || scale.write(step) !== ends[index])
       ) {
         refuse(
-          `${JSON.stringify(item)} is not a range of ${type}s, such as ${
+          `${JSON.stringify(hideEmbeddedSecrets(item))} is not a range of ${type}s, such as ${
             type === "date" ? "2027-01-01..2027-01-31" : "1..12"
           }`,
         );

@@ -52,9 +52,12 @@ export function diffRuns(from: RunPlan, to: RunPlan): Change[] {
   return [...[...groups.values()].flat(), ...capacity];
 }
 
+/** A variable that the kubelet fills in, or a file of executors' Java options. */
+const FROM_SECRET = /\$\(SECRET_|@\S+\/java-option-\d/;
+
 /** What one side keeps in a Secret, the other may hold in the open, with an earlier password. */
 function shownBeside(leaf: Leaf | undefined, other: Leaf | undefined): unknown {
-  const isInSecret = (it?: Leaf): boolean => String(it?.raw).includes("$(SECRET_");
+  const isInSecret = (it?: Leaf): boolean => FROM_SECRET.test(String(it?.raw));
   const isOpen = leaf && leaf.shown === leaf.raw && !isInSecret(leaf);
   return isOpen && isInSecret(other) ? MASK : leaf?.shown;
 }

@@ -1,5 +1,5 @@
 import type { Job } from "../job/job.ts";
-import { findSecretParams } from "../plan/steps/secret-params.ts";
+import { findSecretParams, mayBeData } from "../plan/steps/secret-params.ts";
 import { escapeText } from "../pod/references.ts";
 import { canonicalJson, compact, isMapping } from "../support/data.ts";
 import { hideEmbeddedSecrets } from "../support/secrets.ts";
@@ -108,7 +108,10 @@ export function secretNames(job: Job, credentialKeys: readonly string[]): string
 
 /** The params that are credentials, by their own name or by that of a setting that they fill. */
 export function credentialParams(job: Job): string[] {
-  return findSecretParams(job).filter(({ name: param, isNamed }) =>
+  const secret = findSecretParams(job).filter(({ name }) =>
+    !mayBeData(name, job.params[name].value)
+  );
+  return secret.filter(({ name: param, isNamed }) =>
     isNamed || Object.entries(valuesOf(job)).some(([name, value]) => {
       if (name.startsWith("file:")) return false;
       const [one, other] = ["one", "other"].map((word) => textOf(job, value, [[param, word]]));

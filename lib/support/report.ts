@@ -13,12 +13,19 @@ export class Report {
   readonly #problems: Problem[] = [];
   readonly #failedPaths = new Set<string>();
   readonly #place: (path: Path) => Place;
+  readonly #redacted: (problem: Problem) => Problem;
   #unreadable = false;
 
-  constructor(place: (path: Path) => Place, earlier?: Report) {
+  /** `hide` takes secrets out of each message, as one may quote a value. */
+  constructor(
+    place: (path: Path) => Place,
+    earlier?: Report,
+    hide = (text: string): string => text,
+  ) {
     this.#place = place;
+    this.#redacted = (problem) => ({ ...problem, message: hide(problem.message) });
     if (!earlier) return;
-    this.warnings.push(...earlier.warnings);
+    this.warnings.push(...earlier.warnings.map(this.#redacted));
     this.#problems.push(...earlier.#problems);
     this.#failedPaths = new Set(earlier.#failedPaths);
     this.#unreadable = earlier.#unreadable;
@@ -33,7 +40,9 @@ export class Report {
   };
 
   readonly warn: Complain = (path, message) => {
-    if (this.warnings.length < MAX_PROBLEMS) this.warnings.push({ ...this.#place(path), message });
+    if (this.warnings.length < MAX_PROBLEMS) {
+      this.warnings.push(this.#redacted({ ...this.#place(path), message }));
+    }
   };
 
   /** Takes a problem that already has its place. */
@@ -44,7 +53,7 @@ export class Report {
 
   throwIfFailed(): void {
     if (this.#problems.length === 0) return;
-    const problems = this.#problems.slice(0, MAX_PROBLEMS).sort(inReadingOrder);
+    const problems = this.#problems.slice(0, MAX_PROBLEMS).map(this.#redacted).sort(inReadingOrder);
     if (this.#problems.length > MAX_PROBLEMS) {
       problems.push({ file: problems[0].file, message: `stopped after ${MAX_PROBLEMS} errors` });
     }

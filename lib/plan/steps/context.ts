@@ -16,7 +16,7 @@ import { describePlace } from "../../support/errors.ts";
 import { Report } from "../../support/report.ts";
 import { cleanName, type RunId } from "../../job/run-identity.ts";
 import { controllerSetting } from "./controllers.ts";
-import { findSecretParams, type SecretParam } from "./secret-params.ts";
+import { findSecretParams, hiderOf, type SecretParam } from "./secret-params.ts";
 
 type ApplicationKind = "jvm" | "python" | "r" | "sql";
 
@@ -77,7 +77,7 @@ export class BuildContext {
     const selected = selectDriverContainer(template?.spec?.containers ?? [], wanted);
     this.templateContainer = selected && "refusal" in selected ? undefined : selected;
     this.secretParams = findSecretParams(job);
-    this.report = new Report(job.place, job.report);
+    this.report = new Report(job.place, job.report, hiderOf(this.secretParams));
     this.conf = new Conf(this.report);
   }
 

@@ -34,6 +34,7 @@ import { controllerLabels } from "./controllers.ts";
 import { type PodConf, readPodConf, warnOfNamedUser } from "./pod-conf.ts";
 import { addRecordingContainers } from "./recording.ts";
 import { BIND_ADDRESS, setDriverVariable } from "./secrets.ts";
+import { templateOf } from "./template-secrets.ts";
 import { addUnpackContainer } from "./unpack.ts";
 
 const TEMPLATE = ["driver_pod_template"];
@@ -60,7 +61,7 @@ export function buildDriverPod(
   context: BuildContext,
   resources: V1ResourceRequirements,
 ): V1Pod {
-  const template = context.job.settings.driver_pod_template ?? {};
+  const template = templateOf(context, "driver") ?? {};
   const selected = selectContainer(context, template);
   const fromConf = readPodConf(context, "driver");
   const container = driverContainer(context, fromConf);

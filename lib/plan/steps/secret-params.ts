@@ -3,7 +3,7 @@
 import type { Job } from "../../job/job.ts";
 import { isReadByKubelet, type ParamUse } from "../../job/params.ts";
 import { isEmpty, type Path } from "../../support/data.ts";
-import { credentialsInData } from "../../support/known-secrets.ts";
+import { credentialsInData, KnownSecrets } from "../../support/known-secrets.ts";
 import { credentialsIn, namesCredential } from "../../support/secrets.ts";
 import { namesOnlyACredential } from "../../support/sensitive-names.ts";
 import type { BuildContext } from "./context.ts";
@@ -24,6 +24,14 @@ const NAMES_A_SOURCE =
   /^(?:\w+_from_secrets|files|sql_file|\w+_pod_template(?:\.\d+)?$)|secret(?:Key)?Ref|secretName|\bsecrets?\.|[pP]ullSecrets/;
 const DATE = /^\d{4}-\d\d-\d\d$/;
 
+const EVERYDAY_NAME = /^(?:token|pass|signature|cookie)$|(?<!(?:client|api|app)_?)secret$/i;
+const EVERYDAY_VALUE = /^(?:[a-z]+(?:[-_/.][a-z]+)*|[A-Z]{1,8}|\d{1,4})$/;
+
+/** Whether it reads like `token=BTC`, `pass=2` or `db_secret=prod-db`, which say what to work on. */
+export function mayBeData(name: string, value: string): boolean {
+  return EVERYDAY_NAME.test(name) && EVERYDAY_VALUE.test(value);
+}
+
 export function findSecretParams({ params, paramUses, settings }: Job): SecretParam[] {
   if (isEmpty(params)) return [];
   const inConf = Object.entries(settings.spark_conf ?? {})
@@ -32,12 +40,20 @@ export function findSecretParams({ params, paramUses, settings }: Job): SecretPa
   return Object.entries(params).flatMap(([name, { type, value }]) => {
     const uses = paramUses.filter(({ param }) => param === name);
     const mayBe = !DATE.test(value) && !uses.some(({ path }) => namesASource(path));
-    const isNamed = mayBe && namesOnlyACredential(name) && namesCredential(name, value);
+    const isNamed = mayBe && namesOnlyACredential(name) && namesCredential(name, value) &&
+      !mayBeData(name, value);
     const isLikely = mayBe && type === "string" &&
       (credentialsIn(name, value).includes(value) || inSettings.has(value));
     const secrets = [...isNamed || isLikely ? [value] : [], ...credentialsIn("", value)];
     return secrets.length > 0 ? [{ name, secrets, isNamed, uses }] : [];
   });
+}
+
+/** Makes a function that masks the credentials that params have put into a job. */
+export function hiderOf(params: readonly SecretParam[]): (text: string) => string {
+  const used = params.filter(({ uses }) => uses.length > 0);
+  const known = new KnownSecrets(used.flatMap(({ secrets }) => secrets));
+  return (text) => known.hide(text);
 }
 
 function namesASource(path: Path): boolean {
@@ -52,11 +68,17 @@ function isDeliverable({ path, text }: ParamUse): boolean {
 }
 
 /** Makes the credentials in params known, and refuses one that no Secret can keep out of sight. */
-export function checkSecretParams({ job, secretParams, credentials, report }: BuildContext): void {
+export function checkSecretParams(context: BuildContext): void {
+  const { job, secretParams, credentials, report } = context;
   for (const { name, secrets, isNamed, uses } of secretParams) {
     if (uses.length === 0) continue;
     for (const secret of secrets) credentials.add(secret);
-    const isEmbedded = credentialsIn("", job.params[name].value).length > 0;
+    const { value } = job.params[name];
+    // A diagnosis hides what the Secret holds, and a log may have the value without its surroundings.
+    if (isNamed && uses.some(({ text }) => text !== value)) {
+      context.secretData.set(`param-${name}`, value);
+    }
+    const isEmbedded = credentialsIn("", value).length > 0;
     if (!isNamed && !isEmbedded) continue;
     for (const { path } of uses.filter((use) => !isDeliverable(use))) {
       report.error(
