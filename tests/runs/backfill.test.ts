@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { loadJobs, SparkOnK8S } from "../../mod.ts";
+import { dayOf, runDrivers } from "../support/backfills.ts";
 import { cli } from "../support/cli.ts";
 import type { Json } from "../support/cluster.ts";
 import { exited, type FakeApi, fakeApi, running, soon } from "../support/fake-api.ts";
@@ -18,29 +19,6 @@ const DAILY = jobData({ app_arguments: ["${params.date}", "${params.region}"] },
 const SIX_DAYS = ["--each", "date=2026-12-29..2027-01-03"];
 
 const submitDaily = (api: FakeApi) => ["job", "submit", api.files.write("daily.yaml", DAILY)];
-const dayOf = (pod: Json) => pod.spec.containers[0].args.at(-2);
-const isAlive = (pod: Json) => !/Succeeded|Failed/.test(pod.status.phase);
-
-/** Ends each driver soon after it may start, and notes what ran and how many were alive at once. */
-function runDrivers(api: FakeApi, exitCode = (_day: string) => 0) {
-  const seen = { started: [] as string[], most: 0 };
-  api.heal();
-  api.on("PATCH pods", async ({ path, body }, proceed) => {
-    if (!body.spec) return await proceed();
-    const pod = api.pods().find(({ metadata }) => path.endsWith(metadata.name));
-    seen.started.push(dayOf(pod));
-    seen.most = Math.max(seen.most, api.pods().filter(isAlive).length);
-    const code = exitCode(dayOf(pod));
-    if (code >= 0) {
-      setTimeout(
-        () => api.report(pod, code ? "Failed" : "Succeeded", { driver: exited(code) }),
-        30,
-      );
-    }
-    return await proceed();
-  });
-  return seen;
-}
 
 Deno.test("a backfill keeps its limit, ends with a table, and runs only what failed again", async () => {
   await using api = await fakeApi();

@@ -1,0 +1,3 @@
+import sys
+
+sys.exit(1 if sys.argv[1] == "2027-01-03" else 0)
