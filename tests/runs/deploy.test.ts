@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Json } from "../support/cluster.ts";
-import { type FakeApi, fakeApi } from "../support/fake-api.ts";
+import { exited, type FakeApi, fakeApi, running } from "../support/fake-api.ts";
 import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
 import { at, refusal } from "../support/fake-store.ts";
 import { folder, jobData } from "../support/files.ts";
@@ -271,6 +271,16 @@ Deno.test("a sidecar that a webhook would inject is native, or else refused", as
       "config.linkerd.io/proxy-enable-native-sidecar",
     ]
   ) assert.deepEqual([switchedBy, (await deploy(api, {})).error], [switchedBy, null]);
+});
+
+Deno.test("a deploy points out an earlier run that only its sidecar keeps alive", async () => {
+  await using api = await fakeApi();
+  await deploy(api, {});
+  const pod = attempt(api, fire(api, ofKind(api, "CronJob")[0]));
+  pod.spec.containers.push({ name: "proxy" });
+  api.report(pod, "Running", { driver: exited(0), proxy: running() });
+  const { stderr } = await deploy(api, { app_arguments: ["new"] });
+  assert.match(stderr, /waiting for its sidecar proxy[^]*app kill etl-/);
 });
 
 Deno.test("validation and deploys agree on which jobs share a name", async () => {

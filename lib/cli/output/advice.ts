@@ -27,7 +27,7 @@ function describeAdvice(advice: Advice): string {
     case "prune":
       return `To find what can go: spark-on-k8s apps prune -n ${advice.namespace}`;
     case "undeploy":
-      return `To stop it for good: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
+      return `To stop the deployed job: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
     case "rerun":
       return `To start another attempt, submit with --rerun ${advice.rerun}`;
     case "use_namespace":

@@ -16,7 +16,7 @@ import type { V1CronJob, V1Job } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { endOfJob, type JobRun, namingSetup, summarizeJob } from "../attempts.ts";
-import { runOf } from "../driver.ts";
+import { driverState, liveSidecars, runOf } from "../driver.ts";
 import { stopJob } from "../manage/stop.ts";
 import { gracePeriodMs } from "../outcome.ts";
 import { deleteRoot } from "../root.ts";
@@ -62,11 +62,15 @@ export async function retireEarlierRuns(
   }
 }
 
-/** A run that can never start holds up every later one, whatever the new version has fixed. */
+/** A run that can never start or end holds up every later one, whatever the new version has fixed. */
 function warnIfWaiting(whole: JobRun, { on_event }: DeployOptions): void {
   const [run, { status, reason }] = [runOf(whole.job), summarizeJob(whole)];
-  if (status !== "Pending") return;
-  const message = `Run ${run.app_id} of an earlier version is waiting (${reason ?? "no pod"}), ` +
+  const [sidecar] = whole.attempts.filter((pod) => driverState(pod).terminated).flatMap(
+    liveSidecars,
+  );
+  if (status !== "Pending" && !sidecar) return;
+  const why = sidecar ? `for its sidecar ${sidecar}` : `(${reason ?? "no pod"})`;
+  const message = `Run ${run.app_id} of an earlier version is waiting ${why}, ` +
     "and may hold up the schedule";
   const advice = { action: "kill", run } as const;
   on_event?.({ type: "warning", state: "starting", run, reason: "EarlierRun", message, advice });
