@@ -22,13 +22,15 @@ function keysOf(classPath: string): string[] {
 
 if (Deno.args.length === 0) throw new Error("give the class path of each version of Spark");
 const keys = [...new Set([...Deno.args.flatMap(keysOf), ...PYTHON_KEYS])].sort();
+const names = keys.map((key) => key.slice("spark.".length));
+const groups = [...Map.groupBy(names, (name) => name.split(".")[0])]
+  .map(([word, group]) => `  "${word}": \`\n${group.join("\n")}\n\`,\n`);
 Deno.writeTextFileSync(
   TABLE_FILE,
   `// Written by scripts/spark-keys.ts from Spark's jars. Do not edit.
 
-/** Each conf key of Spark without its \`spark.\`. One text costs nothing to load, unlike a list. */
-export const DECLARED_KEYS: string = \`
-${keys.map((key) => key.slice("spark.".length)).join("\n")}
-\`;
+/** Spark's conf keys without \`spark.\`, by their first word. Texts load faster than lists. */
+export const DECLARED_KEYS: Readonly<Record<string, string>> = {
+${groups.join("")}};
 `,
 );

@@ -172,10 +172,10 @@ export function pathOnDisk(uri: string): string | undefined {
 
 /** Whether this machine has a file where a main file is said to be. */
 export function isOnThisMachine(uri = "", layer: Layer, { byName }: Shipment): boolean {
+  // `local:` says that it is the image's, which is in doubt only for a home folder.
+  if (uri.startsWith("local:") && !uri.includes("/home/")) return false;
   const written = pathOnDisk(uri);
   if (!written || byName.has(normalize(written))) return false;
-  // `local:` says that it is the image's, which is in doubt only for a home folder.
-  if (uri.startsWith("local:") && !written.startsWith("/home/")) return false;
   const path = locate(layer.directory, written);
   // A guess is not worth a prompt for permission.
   const { state } = Deno.permissions.querySync({ name: "read", path });

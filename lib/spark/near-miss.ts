@@ -31,22 +31,56 @@ export function isSparkKey(key: string): boolean {
     (key.startsWith(SPARK) && isDeclared(key.slice(SPARK.length)));
 }
 
-function isDeclared(name: string): boolean {
-  return DECLARED_KEYS.includes(`\n${name}\n`);
+const firstWord = (name: string): string => name.slice(0, `${name}.`.indexOf("."));
+
+function keysBeside(name: string): string {
+  const word = firstWord(name);
+  return Object.hasOwn(DECLARED_KEYS, word) ? DECLARED_KEYS[word] : "";
 }
 
-/** The jobs of one folder repeat their keys. */
-const verdicts = new Map<string, string | undefined>();
-const MAX_VERDICTS = 1000;
+function isDeclared(name: string): boolean {
+  return keysBeside(name).includes(`\n${name}\n`);
+}
 
 /** The key of Spark that was probably meant by one that starts with `spark.` and is none. */
 export function likelyMeant(key: string): string | undefined {
-  if (verdicts.size > MAX_VERDICTS) verdicts.clear();
-  if (!verdicts.has(key)) verdicts.set(key, judge(key));
-  return verdicts.get(key);
+  // Most unknown keys have a first word of their own, and cost no more than this.
+  return wordsLike(firstWord(key.slice(SPARK.length))).length > 0 ? verdict(key) : undefined;
 }
 
-function judge(key: string): string | undefined {
+const MAX_REMEMBERED = 1000;
+
+/** The jobs of one folder repeat their keys. */
+function remembered<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    if (known.size > MAX_REMEMBERED) known.clear();
+    if (!known.has(text)) known.set(text, compute(text));
+    return known.get(text) as T;
+  };
+}
+
+const FIRST_WORDS = Object.keys(DECLARED_KEYS);
+const FOLDED_WORDS = FIRST_WORDS.map((word) => word.toLowerCase());
+
+/** The first words of Spark's keys that a word may stand for. `sql` is often left out. */
+const wordsLike = remembered((word) => {
+  const typed = fold(word);
+  const like = FIRST_WORDS.filter((_, index) => {
+    const known = FOLDED_WORDS[index];
+    if (known.startsWith(typed) || (known.length > 1 && typed.startsWith(known))) return true;
+    if (Math.abs(known.length - typed.length) > 2) return false;
+    // Counting slips is slow, so most words are ruled out by their letters.
+    let strangers = 0;
+    for (let at = 0; at < typed.length && strangers <= 2; at++) {
+      if (!known.includes(typed[at])) strangers++;
+    }
+    return strangers <= 2 && leven(typed, known, { maxDistance: 3 }) <= 2;
+  });
+  return like.length === 0 && DECLARED_KEYS.sql.includes(`\nsql.${word}`) ? ["sql"] : like;
+});
+
+const verdict = remembered((key) => {
   if (isSparkKey(key) || OTHER_FAMILIES.some((prefix) => key.startsWith(prefix))) return undefined;
   const misplaced = MISPLACED.exec(key);
   if (misplaced) {
@@ -56,30 +90,31 @@ function judge(key: string): string | undefined {
   const name = key.slice(SPARK.length);
   const meant = misspelled(name) ?? withOtherWords(name);
   return meant ? SPARK + meant : inMisspelledFamily(key);
-}
+});
 
-let table: { names: string[]; folded: string[] } | undefined;
+const tableOf = remembered((word) => (
+  { names: DECLARED_KEYS[word].split("\n"), folded: fold(DECLARED_KEYS[word]).split("\n") }
+));
 
 function misspelled(name: string): string | undefined {
-  table ??= { names: DECLARED_KEYS.split("\n"), folded: fold(DECLARED_KEYS).split("\n") };
   const typed = fold(name);
   // Two slips leave a third of a key whole, and a search for that is quicker than counting slips.
   const third = Math.ceil(typed.length / 3);
   const thirds = [0, 1, 2].map((index) => typed.slice(index * third, (index + 1) * third));
-  let [best, fewest] = [-1, Infinity];
-  for (let index = 0; index < table.folded.length; index++) {
-    const known = table.folded[index];
-    if (Math.abs(known.length - typed.length) > 2) continue;
-    if (third > 3 && !thirds.some((part) => known.includes(part))) continue;
-    const count = slips(typed, known);
-    if (count < fewest) [best, fewest] = [index, count];
+  let [best, fewest] = ["", Infinity];
+  for (const { names, folded } of wordsLike(firstWord(name)).map(tableOf)) {
+    folded.forEach((known, index) => {
+      if (Math.abs(known.length - typed.length) > 2) return;
+      if (third > 3 && !thirds.some((part) => known.includes(part))) return;
+      const count = slips(typed, known);
+      if (count < fewest) [best, fewest] = [names[index], count];
+    });
   }
-  if (best < 0) return undefined;
   // In a short key, another short first word is someone's own: `ai.enabled` is not `ui.enabled`.
-  const [ours, theirs] = [name, table.names[best]].map((it) => /^\w{1,3}\./.exec(it)?.[0] ?? "");
+  const [ours, theirs] = [name, best].map((it) => /^\w{1,3}\./.exec(it)?.[0] ?? "");
   const isOwn = typed.length < SHORT && ours.length === theirs.length &&
     fold(ours) !== fold(theirs);
-  return isOwn ? undefined : table.names[best];
+  return isOwn || !best ? undefined : best;
 }
 
 /** Fewer letters than this leave room for only one slip. */
@@ -111,9 +146,8 @@ function withOtherWords(name: string): string | undefined {
   ];
   const variant = variants.find((each) => each !== name && isDeclared(each));
   if (variant || !/\.\w{3,}$/.test(name)) return variant;
-  const start = DECLARED_KEYS.indexOf(`\n${name}`) + 1;
-  const whole = start > 0 ? DECLARED_KEYS.slice(start, DECLARED_KEYS.indexOf("\n", start)) : "";
-  return /^\w+$/.test(whole.slice(name.length)) ? whole : undefined;
+  const rest = keysBeside(name).split(`\n${name}`, 2)[1]?.split("\n", 1)[0] ?? "";
+  return /^\w+$/.test(rest) ? name + rest : undefined;
 }
 
 const FOLDED_FAMILIES = FAMILIES.map((prefix) => fold(prefix.slice(SPARK.length)));

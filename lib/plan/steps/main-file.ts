@@ -21,38 +21,39 @@ export function checkUnshippedMainFile(context: BuildContext, uri: string): void
   }
   const written = pathOnDisk(uri);
   if (!written || written.includes("$(") || job.shipment.failures.size > 0) return;
-  const path = normalize(written);
   const names = job.shipment.files.map(({ name }) => name);
-  const amongShipped = path.startsWith(`${FILES_DIRECTORY}/`);
-  const mountPath = driverMountAt(context, path)?.mount.mountPath;
-  // Shipped files hide what a volume further up has in their folder.
-  const hidden = amongShipped && names.length > 0 && !mountPath?.startsWith(FILES_DIRECTORY);
-  if (mountPath && !hidden) return;
-  if (amongShipped) {
-    const wanted = path.slice(FILES_DIRECTORY.length + 1);
-    if (names.length === 0) {
-      report.warn(ORIGIN, `is where shipped files go, but files does not name ${wanted}`);
-    } else if (!names.some((name) => [name, encodeURI(name)].includes(wanted))) {
-      report.error(ORIGIN, `is not one of the shipped files${suggest(wanted, names)}`);
-    }
+  const mountPath = (): string | undefined => driverMountAt(context, written)?.mount.mountPath;
+  if (!written.startsWith(`${FILES_DIRECTORY}/`)) {
+    const doubt = doubtAbout(context, uri, written, names);
+    if (doubt && !mountPath()) report.warn(ORIGIN, doubt);
     return;
   }
-  const isPersonal = PERSONAL.test(written) || (HOME.test(path) && !uri.startsWith("local:"));
+  const wanted = normalize(written.slice(FILES_DIRECTORY.length + 1));
+  // Shipped files hide what a volume further up has in their folder.
+  if (mountPath()?.startsWith(FILES_DIRECTORY) || wanted.startsWith("../")) return;
+  if (names.length === 0) {
+    report.warn(ORIGIN, `is where shipped files go, but files does not name ${wanted}`);
+  } else if (!names.some((name) => [name, encodeURI(name)].includes(wanted.replace(/^\//, "")))) {
+    report.error(ORIGIN, `is not one of the shipped files${suggest(wanted, names)}`);
+  }
+}
+
+function doubtAbout(
+  { job }: BuildContext,
+  uri: string,
+  path: string,
+  names: readonly string[],
+): string | undefined {
+  const isPersonal = PERSONAL.test(path) || (HOME.test(path) && !uri.startsWith("local:"));
   // A machine with Spark on it has the image's own examples.
   if (isPersonal || (job.mainFileIsHere && !path.startsWith("/opt/spark/"))) {
     const name = names.find((name) => basename(name) === basename(path));
     const fix = name ? `write ${name} to run the shipped file` : "name it in files to ship it";
-    return report.warn(
-      ORIGIN,
-      `looks like a path on your own machine, but the driver looks for it in its pod; ${fix}`,
-    );
+    return `looks like a path on your own machine, but the driver looks for it in its pod; ${fix}`;
   }
   const likely = shippedFileMeant(path, names);
-  if (!likely) return;
-  report.warn(
-    ORIGIN,
-    `is not one of the shipped files, so the image must have it; did you mean "${likely}"?`,
-  );
+  return likely &&
+    `is not one of the shipped files, so the image must have it; did you mean "${likely}"?`;
 }
 
 /** Only a relative path, or one in or nearly in a folder that has shipped files, is in doubt. */
