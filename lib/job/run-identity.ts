@@ -110,8 +110,11 @@ export const KILLED_ANNOTATION = "spark-on-k8s.io/killed";
 /** The finding, as JSON, that explains a run's end. A kill erases evidence, and a list reads no log. */
 export const CAUSE_ANNOTATION = "spark-on-k8s.io/cause";
 
-/** The finding, as JSON, about the last executor that was seen to fail. Spark deletes its pod. */
+/** The finding, as JSON, about an executor that was seen to fail. Spark deletes its pod. */
 export const EXECUTOR_FAILURE_ANNOTATION = "spark-on-k8s.io/executor-failure";
+
+/** The warning, as JSON, about output on an executor's own disk. Only that executor's log shows it. */
+export const LOST_OUTPUT_ANNOTATION = "spark-on-k8s.io/lost-output";
 
 /** On all of a run that a Job carries out. It tells ours from a Job that others wrote for Spark. */
 export const CONTROLLED_LABEL = "spark-on-k8s.io/controlled";

@@ -78,6 +78,13 @@ export function driverConf(driver: V1Pod, key: string): string | undefined {
   return value === `$(${APP_ID_VARIABLE})` && jobOwning(driver) ? driver.metadata!.name : value;
 }
 
+/** The `--conf` arguments whose keys have a prefix, each as the rest of its key and its value. */
+export function driverConfUnder(driver: V1Pod, prefix: string): [string, string][] {
+  const { args = [] } = sparkContainer(driver);
+  return args.filter((arg, index) => args[index - 1] === "--conf" && arg.startsWith(prefix))
+    .map((arg) => [arg.slice(prefix.length, arg.indexOf("=")), arg.slice(arg.indexOf("=") + 1)]);
+}
+
 /**
  * `sidecars` when the driver had already ended, so that its outcome stands, and `version` when a
  * deploy replaced it.

@@ -1,7 +1,17 @@
 import assert from "node:assert/strict";
 import type { Json } from "../support/cluster.ts";
-import { exited, type FakeApi, fakeApi, idOf, running, waiting } from "../support/fake-api.ts";
+import {
+  exited,
+  type FakeApi,
+  fakeApi,
+  idOf,
+  running,
+  soon,
+  waiting,
+} from "../support/fake-api.ts";
+import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
 import { refusal } from "../support/fake-store.ts";
+import { jobData } from "../support/files.ts";
 
 async function diagnose(api: FakeApi, pod: Json) {
   const { code, json } = await api.cli(["app", "diagnose", idOf(pod), "--output", "json"]);
@@ -48,7 +58,7 @@ Deno.test("a failed driver's log is read for its cause, and never quoted", async
     "Lost task 0.0 (TID 0) (10.0.0.1 executor 1): java.lang.OutOfMemoryError: hunter2":
       "container_failed executor_resources.memory",
     "The executor with id 1 exited with exit code 137(SIGKILL, possible container OOM).":
-      "oom_killed executor_resources.memory_overhead",
+      "container_failed null",
     'pods "x" is forbidden: failed quota: q: must specify limits.cpu for: hunter2':
       "insufficient_resources spark_conf",
     "java.sql.SQLException: No suitable driver for jdbc:x://u:hunter2@db":
@@ -119,4 +129,67 @@ Deno.test("a Python failure is named by its own exception, not by Spark's closin
     (await api.cli(["app", "diagnose", idOf(pod)])).stdout,
     /exited with code 1 after ValueError/,
   );
+});
+
+Deno.test("a failed scheduled run whose pod is gone does not pass for a sound one", async () => {
+  await using api = await fakeApi();
+  const stdin = JSON.stringify(jobData({ schedule: { cron: "0 * * * *" } }));
+  await api.cli(["job", "deploy", "-"], { stdin });
+  const job = fire(api, ofKind(api, "CronJob")[0]);
+  const pod = attempt(api, job, 1);
+  endJob(api, job, "Failed");
+  api.store.remove(pod);
+  for (const command of ["diagnose", "wait"]) {
+    const { findings } = (await api.cli(["app", command, job.metadata.name, "-o", "json"])).json();
+    assert.deepEqual(findings.map(({ cause }: Json) => cause), ["pod_gone"]);
+  }
+});
+
+Deno.test("a claim that Spark makes names its missing class, and the key that asks for it", async () => {
+  await using api = await fakeApi();
+  const prefix = "spark.kubernetes.executor.volumes.persistentVolumeClaim.scratch";
+  const fields = [
+    "options.claimName=OnDemand",
+    "options.storageClass=fast",
+    "options.sizeLimit=1Gi",
+  ];
+  const pod = await api.submit(
+    ...[...fields, "mount.path=/scratch"].flatMap((field) => ["--conf", `${prefix}.${field}`]),
+  );
+  api.report(pod, "Running", { driver: running() });
+  const executor = api.addExecutor(pod);
+  const claimName = "etl-exec-1-pvc-0";
+  executor.spec.volumes = [{ name: "scratch", persistentVolumeClaim: { claimName } }];
+  executor.status.conditions = unschedulable("pod has unbound immediate PersistentVolumeClaims.");
+  const claim = {
+    metadata: { name: claimName, namespace: "default", uid: "claim" },
+    spec: { storageClassName: "fast" },
+    status: { phase: "Pending" },
+  };
+  const answering = (storageClass: number, events: object[] = []) => {
+    api.fault = ({ path }, proceed) => {
+      if (path.endsWith(`/${claimName}`)) return { status: 200, body: claim };
+      if (path.endsWith("/events")) return { status: 200, body: { metadata: {}, items: events } };
+      if (!path.endsWith("/storageclasses/fast")) return proceed();
+      return storageClass === 200 ? { status: 200, body: {} } : refusal(storageClass);
+    };
+  };
+  const first = async () => {
+    const [{ cause, setting, suggestion }] = (await diagnose(api, pod)).findings;
+    assert.ok(setting === "spark_conf" && suggestion.includes(`${prefix}.options.storageClass`));
+    return cause;
+  };
+  answering(200);
+  assert.equal(await first(), "pvc_missing");
+  answering(403);
+  assert.equal(await first(), "pvc_missing");
+  answering(403, [{ message: 'storageclass.storage.k8s.io "fast" not found' }]);
+  assert.equal(await first(), "storage_class_missing");
+  answering(404);
+  assert.equal(await first(), "storage_class_missing");
+
+  const waiter = api.start(["app", "wait", idOf(pod), "--report-interval", "0.05"]);
+  await soon("it is reported", () => /storage class fast .* not exist/.test(waiter.stderr.text));
+  waiter.signal("SIGTERM");
+  assert.match((await waiter.done).stderr, /no longer watched.*\n.*storage class fast/);
 });

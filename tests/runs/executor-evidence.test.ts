@@ -186,3 +186,94 @@ Deno.test("the logs of executors are followed as they come and go", async () => 
   assert.deepEqual([code, stdout], [0, "[executor 1] one\n[executor 1] more\n[executor 2] two\n"]);
   assert.match((await logs("0").done).stderr, /1 or more, or all/);
 });
+
+Deno.test("the first executors to fail hold the cause, with or without a waiter", async () => {
+  for (const waits of [true, false]) {
+    await using api = await fakeApi();
+    const keep = `spark.kubernetes.executor.deleteOnTermination=${waits}`;
+    const driver = await runningDriver(api, "--conf", keep);
+    const waiter = waits && api.start(["app", "wait", idOf(driver)]);
+    const ends = [["local-dir", 53], ["executor-unreachable", 1], ["driver-stopping", 1]] as const;
+    for (const [index, [log, code]] of ends.entries()) {
+      const executor = addExecutor(api, driver, index + 1, realLog(log));
+      executor.spec.containers[0].volumeMounts = [{ name: "scratch", mountPath: "/scratch" }];
+      api.report(executor, "Failed", { executor: exited(code) });
+      if (!waiter) continue;
+      const isRead = ({ path, query }: Json) =>
+        path.endsWith(`${executor.metadata.name}/log`) && query.get("tailLines") === "400";
+      await soon("its log is read", () => api.calls.some(isRead));
+    }
+    giveUp(api, driver);
+    if (waiter) await waiter.done;
+    const [{ cause, message, suggestion }, ...rest] = await diagnose(api, driver);
+    assert.deepEqual([cause, rest], ["path_not_writable", []]);
+    assert.match(
+      `${message}. ${suggestion}`,
+      /: \/scratch\..*kept failing.*securityContext.fsGroup/,
+    );
+  }
+});
+
+Deno.test("an executor that failed long before the others is not their cause", async () => {
+  await using api = await fakeApi();
+  const driver = await runningDriver(api);
+  const early = addExecutor(api, driver, 1, realLog("local-dir"));
+  api.report(early, "Failed", { executor: exited(53, { ago: 3600 }) });
+  api.report(addExecutor(api, driver, 2, realLog("java-agent")), "Failed", { executor: exited(1) });
+  giveUp(api, driver);
+  assert.equal((await diagnose(api, driver))[0].cause, "java_option_invalid");
+});
+
+Deno.test("an executor's exit 137 is a shortage of memory only on evidence", async () => {
+  const cases = [
+    ["Error", "", "executor_killed"],
+    ["OOMKilled", "", "memory_limit"],
+    ["Error", "#\n# java.lang.OutOfMemoryError: Java heap space\n", "heap_full"],
+  ];
+  for (const [reason, log, cause] of cases) {
+    await using api = await fakeApi();
+    const driver = await runningDriver(api);
+    api.report(addExecutor(api, driver, 1, log), "Failed", { executor: exited(137, { reason }) });
+    assert.equal((await diagnose(api, driver))[0].cause, cause);
+  }
+});
+
+Deno.test("output on an executor's own disk is a warning, also after a success", async () => {
+  await using api = await fakeApi();
+  const driver = await runningDriver(api);
+  const waiter = api.start(["app", "wait", idOf(driver)]);
+  // Only a few logs are followed, and the writer's is not among them.
+  const executors = ["", "", realLog("saved-output")]
+    .map((log, index) => addExecutor(api, driver, index + 1, log));
+  await soon("they are seen", () => waiter.stderr.text.includes("3 running"));
+  for (const pod of executors) api.report(pod, "Succeeded", { executor: exited(0) });
+  await soon("it is saved", () => driver.metadata.annotations["spark-on-k8s.io/lost-output"]);
+  for (const pod of executors) api.store.remove(pod);
+  api.report(driver, "Succeeded", { driver: exited(0) });
+  const { code, stderr } = await waiter.done;
+  assert.equal(code, 0);
+  assert.match(stderr, /warning: A task wrote its output to \/tmp\/report, .*own disk.*lost/);
+  const [{ cause, severity }] = await diagnose(api, driver);
+  assert.deepEqual([cause, severity], ["output_on_executor", "warning"]);
+});
+
+Deno.test("output is lost only where the volume does not keep it", async () => {
+  const claim = (claimName: string) => ({ name: "out", persistentVolumeClaim: { claimName } });
+  const volumeMounts = [{ name: "out", mountPath: "/tmp/report" }];
+  const saved = realLog("saved-output");
+  const cases: [log: string, volume: object, inDriver: boolean, says: RegExp][] = [
+    [saved, { name: "out", emptyDir: {} }, true, /own disk/],
+    [saved, claim("etl-exec-1-pvc-0"), false, /own disk/],
+    [saved, claim("shared"), false, /driver does not mount/],
+    [saved, claim("shared"), true, /^$/],
+    [saved.replace("file:", "s3a://lake"), { name: "out", emptyDir: {} }, false, /^$/],
+  ];
+  for (const [log, volume, inDriver, says] of cases) {
+    await using api = await fakeApi();
+    const driver = await runningDriver(api);
+    for (const { spec } of [addExecutor(api, driver, 1, log), ...inDriver ? [driver] : []]) {
+      [spec.volumes, spec.containers[0].volumeMounts] = [[volume], volumeMounts];
+    }
+    assert.match((await diagnose(api, driver))[0]?.message ?? "", says);
+  }
+});

@@ -6,7 +6,7 @@ import { RULES } from "../../lib/runs/diagnose/rules.ts";
 import type { Json } from "../support/cluster.ts";
 import { exited, fakeApi, idOf, running } from "../support/fake-api.ts";
 import { refusal } from "../support/fake-store.ts";
-import { realLog } from "../support/files.ts";
+import { folder, realLog } from "../support/files.ts";
 
 /** A driver whose log and exit code a test sets. */
 async function driver(...flags: string[]) {
@@ -86,14 +86,22 @@ const CASES: [string, string, RegExp, (number | "running")?][] = [
   ["no-rights", "rbac_denied driver", /may not get pods/],
   ["evicted-disk", "evicted_for_disk executor", /ephemeral-storage/],
   ["lost-52", "heap_full executor", /lost its executor.*executor_resources.memory from/],
-  ["lost-137", "memory_limit executor", /executor_resources.memory_overhead from/],
+  ["lost-137", "executor_killed executor", /SIGKILL.*did not report it as out of memory/],
+  ["lost-137-json", "executor_killed executor", /SIGKILL/, "running"],
   ["lost-heartbeat", "heartbeat_lost executor", /spark.network.timeout \(now 120s\)/, "running"],
   ["crash-loop", "executor_failed executor", /kept failing.*deleteOnTermination/, 11],
-  ["halt", "abrupt_exit driver", /signal 9.*halt.*memory_overhead from 512/, 137],
+  ["halt", "abrupt_exit driver", /signal 9.*did not report it as out of memory.*halt/, 137],
   ["udf-error", "exception executor", /after KeyError on an executor at many.py:42/],
   ["java-task", "exception driver", /after java.lang.NumberFormatException at Job.java:11/],
   ["wrapped", "connector_missing driver", /after java.lang.ClassNotFoundException/],
   ["rethrown", "sql_table_missing driver", /`nowhere`/],
+  ["metastore", "host_unknown driver", /catalog.invalid.* at main.py:4.*hive.metastore.uris/],
+  ["gave-up", "connection_failed driver", /ConnectionRefusedError at main.py:19 and then RuntimeError/],
+  ["local-dir", "path_not_writable driver", /path: \/scratch\. /, 53],
+  ["local-dir-json", "path_not_writable driver", /path: \/scratch\. /, 53],
+  ["checkpoint", "path_not_writable executor", /file:\/mnt\/progress/],
+  ["lambda", "class_missing executor", /Executors lack the jar.*spark.jars \(now unset\)/],
+  ["variable", "variable_missing executor", /RATES_URL.*spark.executorEnv/],
   ["handler", "exception driver", /after KeyError/],
 ];
 
@@ -101,6 +109,8 @@ const CASES: [string, string, RegExp, (number | "running")?][] = [
 const WRITTEN: Record<string, string> = {
   credentials_missing:
     'Exception in thread "main" java.nio.file.AccessDeniedException: s3a://lake/a: org.apache.hadoop.fs.s3a.auth.NoAuthWithAWSException: No AWS Credentials provided',
+  memory_limit: realLog("lost-137").replaceAll("reason: Error", "reason: OOMKilled"),
+  heap_full: "Terminating due to java.lang.OutOfMemoryError: Java heap space",
   image_unfit: "exec /opt/entrypoint.sh: exec format error",
   executor_deleted: realLog("lost-137").replaceAll(
     /exited with exit code.*/g,
@@ -127,9 +137,9 @@ Deno.test("the first finding names the cause of a real failure, and its fix", as
 });
 
 Deno.test("every rule has a test, and is in the reference", () => {
-  // The test of that one needs an executor's own log.
+  // The tests of these two need an executor's own log, and a job's own files.
   const tested = [...CASES.map(([, it]) => it.split(" ")[0]), ...Object.keys(WRITTEN)]
-    .concat("driver_unreachable");
+    .concat("driver_unreachable", "module_shadowed");
   const page = Deno.readTextFileSync(new URL("../../docs/reference/findings.md", import.meta.url));
   for (const { cause } of [...RULES, ...LOSSES]) {
     assert.ok(tested.includes(cause) && page.includes(`\`${cause}\``), cause);
@@ -144,6 +154,153 @@ Deno.test("a fix starts from the job's own values", async () => {
   assert.match(await fix("executor-heap"), /from 8192 to 24576 MiB/);
   assert.match(await fix("python-worker"), /from 512 to 9216 MiB/);
   assert.match(await fix("result-size"), /from 2m to 10m/);
+});
+
+/** The first finding's cause and words, for a job with these flags. */
+async function verdict(log: string, ...flags: string[]): Promise<string> {
+  await using run = await driver(...flags);
+  const [{ cause, message, suggestion }] = await run.findings(log);
+  return `${cause}: ${message}. ${suggestion}`;
+}
+
+const conf = (...pairs: string[]) => pairs.flatMap((pair) => ["--conf", pair]);
+const mounting = (mountPath: string) =>
+  JSON.stringify({
+    spec: {
+      containers: [{ name: "driver", volumeMounts: [{ name: "data", mountPath }] }],
+      volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }],
+    },
+  });
+
+Deno.test("a task's failure names what only the driver has, unless executors have it too", async () => {
+  const volume = (path: string) => ["--driver-pod-template", mounting(path)];
+  const variable = conf("spark.kubernetes.driverEnv.RATES_URL=http://rates");
+  const jar = (role: string) => conf(`spark.${role}.extraClassPath=/app/lib/doubler.jar`);
+  const executorVolume = "spark.kubernetes.executor.volumes.persistentVolumeClaim.data";
+  // deno-fmt-ignore
+  const cases: [log: string, own: string[], says: RegExp, shared: string[]][] = [
+    ["checkpoint", volume("/mnt/progress"), /state.*only the driver mounts: \/mnt\/progress\..*object store/, ["--executor-template", mounting("/mnt/progress")]],
+    ["read-volume", volume("/mnt/data"), /^path_missing.*only the driver mounts: \/mnt\/data\./, conf(`${executorVolume}.mount.path=/mnt/data`, `${executorVolume}.options.claimName=data`)],
+    ["variable", variable, /RATES_URL, which only the driver has.*spark.executorEnv.RATES_URL/, conf("spark.executorEnv.RATES_URL=http://rates")],
+    ["udf-variable", variable, /^variable_missing.*RATES_URL, which only the driver has/, conf("spark.executorEnv.RATES_URL=http://rates")],
+    ["lambda", jar("driver"), /Only the driver has \/app\/lib\/doubler.jar.*spark.jars/, jar("executor")],
+  ];
+  for (const [log, own, says, shared] of cases) {
+    assert.match(await verdict(realLog(log), ...own), says);
+    assert.doesNotMatch(await verdict(realLog(log), ...own, ...shared), /only the driver/i);
+  }
+  using dir = folder({ "main.py": "" });
+  assert.match(
+    await verdict(realLog("shipped-path"), "--local-file", dir.at("main.py")),
+    /job-files, which only the driver has.*working directory/,
+  );
+});
+
+Deno.test("a file that hides a package, and an archive without its Python, are named", async () => {
+  using dir = folder({ "pyspark.py": "", "helpers.py": "" });
+  const shipped = ["pyspark.py", "helpers.py"].flatMap((name) => ["--local-file", dir.at(name)]);
+  const files = conf("spark.submit.pyFiles=pyspark.py,helpers.py");
+  const log = realLog("shadowed");
+  assert.match(await verdict(log, ...shipped, ...files), /^module_shadowed.*Rename pyspark.py/);
+  assert.match(await verdict(log), /^module_missing/);
+  const lacking = log.replace(
+    /ModuleNot.*/,
+    "AttributeError: module 'helpers' has no attribute 'a'",
+  );
+  assert.match(await verdict(lacking, ...shipped, ...files), /^exception/);
+  assert.match(
+    await verdict(
+      realLog("venv-link"),
+      ...conf("spark.archives=s3a://lake/env.tar.gz#environment"),
+    ),
+    /^python_missing.*from the archive env.tar.gz.*Pack the environment inside/,
+  );
+});
+
+Deno.test("advice that the job already follows is not given again", async () => {
+  const fsGroup = JSON.parse(mounting("/mnt/progress"));
+  fsGroup.spec.securityContext = { fsGroup: 185 };
+  // deno-fmt-ignore
+  const cases: [log: string, flags: string[], stock: RegExp, instead: RegExp][] = [
+    ["broadcast-size", conf("spark.sql.autoBroadcastJoinThreshold=-1"), /to -1/, /already off/],
+    ["broadcast-timeout", conf("spark.sql.autoBroadcastJoinThreshold=-1"), /to -1/, /already off/],
+    ["kryo", conf("spark.kryoserializer.buffer.max=2047m"), /Raise/, /at its highest/],
+    ["sql-cast", conf("spark.sql.ansi.enabled=false"), /to false/, /already false/],
+    ["sql-table", conf("spark.sql.catalogImplementation=hive"), /configure its catalog/, /catalog and schema before it/],
+    ["s3a", ["--packages", "org.apache.hadoop:hadoop-aws:3.4.2"], /Add org/, /already has org.apache.hadoop:hadoop-aws:3.4.2/],
+    ["kafka", conf("spark.jars=s3a://lake/spark-sql-kafka-0-10_2.12-3.5.5.jar"), /Add org/, /already has .*kafka/],
+    ["package", conf("spark.jars.repositories=https://maven.example.com"), /set spark.jars.rep/, /can reach and log in/],
+    ["executor-module", conf("spark.submit.pyFiles=s3a://lake/shapes_library.zip"), /Ship your/, /already ships shapes_library.zip/],
+    ["crash-loop", conf("spark.kubernetes.executor.deleteOnTermination=false"), /to false/, /keeps its executors/],
+    ["checkpoint", ["--executor-template", JSON.stringify(fsGroup)], /with an fsGroup/, /fsGroup 185 has not opened/],
+  ];
+  for (const [log, flags, stock, instead] of cases) {
+    assert.match(await verdict(realLog(log)), stock);
+    const followed = await verdict(realLog(log), ...flags);
+    assert.match(followed, instead);
+    assert.doesNotMatch(followed, stock);
+  }
+});
+
+Deno.test("an earlier exception is blamed only if it led to the last one", async () => {
+  const gaveUp = realLog("gave-up");
+  const last = gaveUp.lastIndexOf("Traceback");
+  const between = (lines: string) => gaveUp.slice(0, last) + lines + gaveUp.slice(last);
+  const unrelated = [
+    gaveUp.replaceAll("giving up after 2 attempts", "no orders today"),
+    gaveUp.replaceAll("attempt failed, retrying", "no cache, continuing"),
+    between("loaded 12 orders\n"),
+    between("27/01/02 03:04:05 INFO DAGScheduler: Job 3 finished: count\n"),
+    between(INFO.repeat(100)),
+  ];
+  for (const log of unrelated) assert.match(await verdict(log), /^exception: /);
+  const otherQuery = realLog("metastore").replace(
+    /(AnalysisException: ).*/,
+    "$1Invalid usage of *",
+  );
+  assert.match(await verdict(otherQuery), /^sql_analysis: /);
+});
+
+Deno.test("a JSON log gives the causes that a plain one gives", async () => {
+  await using run = await driver();
+  const record = (level: string, msg: string, more = {}) =>
+    `${JSON.stringify({ ts: "2027-01-02T03:04:05.000Z", level, msg, logger: "Etl", ...more })}\n`;
+  const frame = {
+    class: "org.apache.spark.deploy.SparkSubmit",
+    method: "main",
+    file: "a",
+    line: 1,
+  };
+  const stacktrace = Array(1000).fill(frame);
+  const java = { class: "java.sql.SQLException", msg: "No suitable driver", stacktrace };
+  const python = {
+    class: "ModuleNotFoundError",
+    msg: "No module named 'ujson'",
+    stacktrace: [{ class: null, method: "<module>", file: "/app/etl.py", line: "3" }],
+  };
+  const cases = {
+    jdbc_driver_missing: record("ERROR", "the load failed", { exception: java }),
+    module_missing: record("ERROR", "the load failed", { exception: python }),
+    exit_code: record("ERROR", "x", { exception: python, logger: "SQLQueryContextLogger" }),
+  };
+  for (const [cause, log] of Object.entries(cases)) {
+    assert.deepEqual(causes(await run.findings(log)), [cause]);
+  }
+  const killed = realLog("lost-137-json").replaceAll("reason: Error", "reason: OOMKilled");
+  assert.deepEqual(causes(await run.findings(killed, "running")), ["memory_limit"]);
+});
+
+Deno.test("the first of the executors that were lost holds the cause", async () => {
+  await using run = await driver();
+  const lost = (id: number, why: string) =>
+    `27/01/02 03:04:05 ERROR TaskSchedulerImpl: Lost executor ${id} on 10.0.0.${id}: ${why}\n`;
+  const heap = lost(1, "The executor with id 1 exited with exit code 52(JVM OOM).");
+  const deleted = lost(2, "The executor with id 2 was deleted by a user or the framework.");
+  const finished = "27/01/02 03:04:05 INFO DAGScheduler: Job 3 finished: count\n";
+  assert.deepEqual(causes(await run.findings(heap + deleted, "running")), ["heap_full"]);
+  assert.deepEqual(causes(await run.findings(heap + finished + deleted, "running")), [
+    "executor_deleted",
+  ]);
 });
 
 const causes = (findings: Json[]) => findings.map(({ cause }) => cause);

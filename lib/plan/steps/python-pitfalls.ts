@@ -19,7 +19,9 @@ const NEEDED_MODULES = `pyspark py4j ast base64 bisect bz2 cProfile calendar col
   socketserver string struct subprocess sysconfig tempfile textwrap threading token tokenize
   traceback types typing urllib uuid warnings weakref zipfile zoneinfo`;
 /** A folder without `__init__.py` loses to a real package, wherever it stands on the path. */
-const HIDING_FILE = new RegExp(`^(${NEEDED_MODULES.replace(/\s+/g, "|")})(?:/__init__)?\\.py$`);
+export const HIDING_FILE = new RegExp(
+  `^(${NEEDED_MODULES.replace(/\s+/g, "|")})(?:/__init__)?\\.py$`,
+);
 
 export function checkPython(context: BuildContext, mainFile: string): void {
   if (context.job.shipment.files.length === 0) return;

@@ -2,13 +2,16 @@ import type { Api } from "../../kube/api.ts";
 import { phaseOf } from "../../kube/pod-status.ts";
 import type { CallOptions } from "../../kube/requests.ts";
 import type { V1Pod } from "../../pod/types.ts";
+import { within } from "../../support/abort.ts";
 import { runOf } from "../driver.ts";
 import { findRun } from "../find.ts";
-import { type Finding, isError, withoutPod } from "../finding.ts";
+import { type Finding, isError } from "../finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../outcome.ts";
 import { noteEnd } from "../record.ts";
 import type { RunSelector, RunSummary } from "../types.ts";
-import { collect, type Evidence, ownExitCode } from "./evidence.ts";
+import { withMissingClass } from "./claims.ts";
+import { afterThePod } from "./ends.ts";
+import { collect, COLLECTION_MS, type Evidence, ownExitCode } from "./evidence.ts";
 import { executorFailure } from "./executor-failure.ts";
 import { executorFindings, findingAbout, podFindings } from "./findings.ts";
 import { refusalIn } from "./refusals.ts";
@@ -46,7 +49,7 @@ export async function diagnoseRun(
     const { summary, findings } = record;
     return {
       ...summary,
-      findings: findings.map(withoutPod),
+      findings: afterThePod(summary, findings),
       inspected_pods: 0,
       inspected_events: 0,
       incomplete: !isFinal(summary),
@@ -59,7 +62,7 @@ export async function diagnoseRun(
   return diagnosis;
 }
 
-/** `seen` is the last executor that the caller saw fail. */
+/** `seen` is about an executor that the caller saw fail. */
 export async function diagnosePod(
   api: Api,
   driver: V1Pod,
@@ -68,14 +71,18 @@ export async function diagnosePod(
   seen: Finding | undefined = savedFinding(driver, "executor"),
 ): Promise<Diagnosis> {
   const evidence = await collect(api, driver, outcome, options, seen);
-  const { executors, events, gaps, local, lingers } = evidence;
+  const { executors, events, gaps, local, output, lingers } = evidence;
   const own = driverFindings(driver, outcome, evidence);
-  const findings = [
-    ...own,
-    ...outcome.status === "Succeeded" ? [] : aboutExecutors(driver, own, evidence),
-    local ?? [],
-    lingers ? sparkStopped(driver) : [],
-  ].flat();
+  const signal = within(COLLECTION_MS, options.signal);
+  const findings = await Promise.all(
+    [
+      ...own,
+      ...outcome.status === "Succeeded" ? [] : aboutExecutors(driver, own, evidence),
+      local ?? [],
+      output ?? [],
+      lingers ? sparkStopped(driver) : [],
+    ].flat().map((it) => withMissingClass(api, driver, [driver, ...executors], it, signal)),
+  );
   if (outcome.status === "Failed" && !findings.some(isError)) findings.push(noCause(driver));
   findings.sort((left, right) => Number(isError(right)) - Number(isError(left)));
   return {

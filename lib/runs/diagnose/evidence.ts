@@ -10,11 +10,15 @@ import type { DiagnoseOptions } from "./diagnose.ts";
 import { listEvents } from "../../kube/events.ts";
 import type { PodEvent } from "./events.ts";
 import { executorFailure, withExecutorLog } from "./executor-failure.ts";
+import { executorFromJob } from "./executor-pod.ts";
 import { endingOf, signalOf } from "./explain.ts";
+import { failedAt, mostTelling, SPELL_MS } from "./first-failure.ts";
 import { localMasterAtStart } from "./local-master.ts";
 import { LogScan } from "./log-scan.ts";
+import { lostOutput } from "./lost-output.ts";
 import { scanLog } from "./read-log.ts";
 import { type Redact, redactorFor } from "./redaction.ts";
+import { savedFinding } from "./saved.ts";
 import { exitsWithMain } from "./spark-stopped.ts";
 
 /** All that a diagnosis reads from the cluster. */
@@ -23,8 +27,12 @@ export interface Evidence {
   events: Map<V1Pod, PodEvent[]>;
   scan: LogScan;
   redact: Redact;
-  /** The last executor that failed, with the end of its log. */
+  /** The failed executor that says the most, with the end of its log. */
   seen?: Finding;
+  /** What the executors were given, if a task ended the run. */
+  executor?: V1Pod;
+  /** The warning about output on an executor's own disk. */
+  output?: Finding;
   /** The warning about a master in the code. */
   local?: Finding;
   /** Whether Spark has stopped in a JVM that may never exit. */
@@ -34,10 +42,12 @@ export interface Evidence {
 }
 
 /** A diagnosis must never be the thing that hangs. */
-const COLLECTION_MS = 10_000;
+export const COLLECTION_MS = 10_000;
 const WHOLE_LOG_MS = 60_000;
 /** Holds a long chain of exceptions and Spark's shutdown. */
 const TAIL_LINES = 1500;
+/** Of how many executors the logs are read. */
+const LOGS_READ = 4;
 
 /** The driver's exit code if it failed by itself, and nothing stopped it. */
 export function ownExitCode(driver: V1Pod, { status }: Outcome): number | undefined {
@@ -72,13 +82,14 @@ export async function collect(
   ]);
   const settingUp = [driver, ...executors]
     .filter((pod) => phaseOf(pod) === "Pending" && pod.spec!.nodeName).slice(0, pod_limit);
-  const [events, kept, local] = await Promise.all([
+  const [events, kept, local, output] = await Promise.all([
     Promise.all(settingUp.map(async (pod): Promise<[V1Pod, PodEvent[]]> => {
       const found = await orNothing("events", listEvents(api, pod, retries));
       return [pod, found?.slice(-event_limit) ?? []];
     })),
-    troubled && !seen ? lastFailure(api, driver, executors, signal) : undefined,
+    troubled && !seen ? firstFailure(api, driver, executors, signal) : undefined,
     started && executors.length === 0 ? localMasterAtStart(api, driver, signal, tail) : undefined,
+    findLostOutput(api, driver, executors, signal),
   ]);
   const lingers = outcome.status === "Running" && tail.sparkStopped &&
     !await orNothing("the log", exitsWithMain(api, driver, signal));
@@ -87,9 +98,14 @@ export async function collect(
       "all of the log",
       scanLog(api, driver, { container }, within(WHOLE_LOG_MS, caller)),
     );
+  const scan = whole || tail;
+  const inTask = exitCode !== undefined && endingOf(scan, exitCode)?.trace.onExecutor;
+  const executor = inTask
+    ? executors.at(0) ?? await executorFromJob(api, driver, within(COLLECTION_MS, caller))
+    : undefined;
   return {
-    ...{ executors, events: new Map(events), scan: whole || tail, redact },
-    ...{ seen: seen ?? kept, local, lingers, gaps: [...gaps] },
+    ...{ executors, events: new Map(events), scan, redact, executor },
+    ...{ seen: seen ?? kept, output, local, lingers, gaps: [...gaps] },
   };
 }
 
@@ -98,19 +114,35 @@ function needsMore(tail: LogScan, exitCode: number): boolean {
   return tail.lines >= TAIL_LINES && !signalOf(exitCode) && !endingOf(tail, exitCode)?.settled;
 }
 
-/** Of the failed executors whose pods are still there, the latest that did not just follow the driver. */
-async function lastFailure(
+/** What explains the latest spell of failures, among the executors whose pods are still there. */
+async function firstFailure(
   api: Api,
   driver: V1Pod,
   executors: V1Pod[],
   signal: AbortSignal,
 ): Promise<Finding | undefined> {
-  const failed = executors.filter((pod) => executorFailure(driver, pod))
-    .sort((left, right) => Number(executorId(right)) - Number(executorId(left)));
-  const findings = await Promise.all(
-    failed.slice(0, 3).map((pod) =>
-      withExecutorLog(api, driver, pod, executorFailure(driver, pod)!, signal)
+  const failed = executors.flatMap((pod) => {
+    const failure = executorFailure(driver, pod);
+    return failure ? { pod, failure, at: failedAt(pod), id: Number(executorId(pod)) } : [];
+  }).sort((left, right) => left.at - right.at || left.id - right.id);
+  const start = failed.findLastIndex(({ at }, index) => at - failed[index - 1]?.at > SPELL_MS);
+  return mostTelling(
+    await Promise.all(
+      failed.slice(Math.max(start, 0)).slice(0, LOGS_READ)
+        .map(({ pod, failure }) => withExecutorLog(api, driver, pod, failure, signal)),
     ),
   );
-  return findings.find((finding) => finding?.log_tail.length) ?? findings.find(Boolean);
+}
+
+async function findLostOutput(
+  api: Api,
+  driver: V1Pod,
+  executors: V1Pod[],
+  signal: AbortSignal,
+): Promise<Finding | undefined> {
+  const saved = savedFinding(driver, "output");
+  if (saved) return saved;
+  const found = executors.filter((pod) => phaseOf(pod) !== "Pending").slice(0, LOGS_READ)
+    .map((pod) => lostOutput(api, driver, pod, { signal }));
+  return (await Promise.all(found)).find(Boolean);
 }

@@ -1,28 +1,26 @@
 import type { Api } from "../../kube/api.ts";
-import { condition } from "../../kube/pod-status.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { executorContainer, executorId, keepsExecutors } from "../executors.ts";
 import { runOf } from "../driver.ts";
-import { type Finding, isError } from "../finding.ts";
+import { type Cause, type Finding, isError } from "../finding.ts";
 import { explainExit, explainLoss } from "./explain.ts";
 import { findingAbout, podFindings } from "./findings.ts";
 import type { LogScan } from "./log-scan.ts";
 import { scanLog } from "./read-log.ts";
 import { type Redact, redactorFor } from "./redaction.ts";
-import { stopCause } from "./stops.ts";
+import { evictionOf, stopCause } from "./stops.ts";
 
 const TAIL = { read: 400, kept: 6, width: 240 };
 
 /** What an executor's pod alone says of its failure, if it has failed. */
 export function executorFailure(driver: V1Pod, pod: V1Pod): Finding | undefined {
-  const disruption = condition(pod, "DisruptionTarget");
   if (!pod.metadata!.deletionTimestamp) {
     return podFindings(pod, "executor", [], driver).find((finding) =>
       isError(finding) && (pod.status?.phase === "Failed" || hasExited(pod, finding.container))
     );
   }
   // Spark deletes the executors that it no longer needs, and their exit codes mean nothing.
-  if (disruption?.status !== "True") return undefined;
+  if (!evictionOf(pod)) return undefined;
   return findingAbout(pod, { origin: "executor", ...stopCause(pod, "executor", "Evicted") });
 }
 
@@ -37,7 +35,7 @@ function hasExited(pod: V1Pod, container: string | null): boolean {
 
 /**
  * Adds what the executor's log says, if that can still be read. It gives nothing for an executor
- * that only followed its driver.
+ * that only followed its driver, or that Spark had decommissioned.
  */
 export async function withExecutorLog(
   api: Api,
@@ -53,18 +51,22 @@ export async function withExecutorLog(
   ]);
   if (scan?.signs.released) return undefined;
   const exitCode = failure.cause === "exit_code" && exitCodeOf(pod, container);
-  const explained = exitCode && (explainLoss({ driver }, `exit code ${exitCode}`) ??
-    (scan && explainExit({ driver, role: "executor" }, exitCode, scan, redact)));
-  const cause = { ...failure, ...explained || {} };
-  const isVague = cause.cause === "exit_code" || cause.cause === "exception";
+  const side = { driver, executor: pod, role: "executor" } as const;
+  const logged = exitCode && scan ? explainExit(side, exitCode, scan, redact) : undefined;
+  const coded = exitCode ? explainLoss(side, `exit code ${exitCode}`) : undefined;
+  const cause = { ...failure, ...logged && !isVague(logged) ? logged : coded ?? logged };
   const kept = keepsExecutors(driver) && !pod.metadata!.deletionTimestamp;
   return findingAbout(pod, {
     ...cause,
     origin: "executor",
-    suggestion: isVague && !kept ? KEEP_EXECUTORS : cause.suggestion,
+    suggestion: isVague(cause) && !kept ? KEEP_EXECUTORS : cause.suggestion,
     advice: kept ? { action: "logs", run: runOf(driver), executor: executorId(pod) } : null,
     log_tail: scan ? tailOf(scan, redact) : [],
   });
+}
+
+function isVague({ cause }: Cause): boolean {
+  return cause === "exit_code" || cause === "exception";
 }
 
 export const KEEP_EXECUTORS = "To keep failed executors and their whole logs, set " +

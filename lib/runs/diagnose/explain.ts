@@ -2,6 +2,7 @@ import { MASK } from "../../support/secrets.ts";
 import { isLocal } from "../executors.ts";
 import { type Cause, ExceptionMessage } from "../finding.ts";
 import type { Side } from "./causes/fixes.ts";
+import { onlyOnDriver } from "./driver-only.ts";
 import type { LogScan } from "./log-scan.ts";
 import { LOSSES } from "./causes/losses.ts";
 import type { Redact } from "./redaction.ts";
@@ -24,9 +25,15 @@ export function signalOf(exitCode: number): number | undefined {
 const SYMPTOM =
   /SparkContext (?:was|has been) shut ?down|stopped SparkContext|context stopped while|Py4JNetworkError|Py4JError: (?!.*Trace:)|^ConnectionRefusedError/m;
 
+/** An exception that says that something else has failed, and not what. */
+const GIVES_UP =
+  /\b(?:fail(?:ed|ure)|giving up|gave up|attempts|retries|see (?:the )?(?:logs?|above))\b/i;
+
 /** The exception that ended a process, traced back to where it began. */
 export interface Ending {
   trace: Trace;
+  /** The types and messages of all that led from there to the end. */
+  text: string;
   place?: string;
   /** Whether no earlier part of the log could change this. */
   settled: boolean;
@@ -36,13 +43,18 @@ export function endingOf(scan: LogScan, exitCode: number): Ending | undefined {
   if (signalOf(exitCode)) return undefined;
   const { trace, certain = false } = scan.ending(exitCode) ?? {};
   const isSymptom = !trace || (SYMPTOM.test(trace.text) && !isOwnConnection(trace));
-  if (isSymptom && scan.crash) return { trace: scan.crash, settled: true };
+  const { crash, task } = scan;
+  if (isSymptom && crash) return { trace: crash, text: crash.text, settled: true };
   if (!trace) return undefined;
   const settled = certain && !isSymptom;
   // Spark 4 throws a task's own exception in the driver, with no word of the task.
-  const { task } = scan;
-  const root = task && !trace.onExecutor && repeats(trace, task) ? task : trace;
-  return { trace: root, place: trace.place ?? root.place, settled };
+  if (task && !trace.onExecutor && repeats(trace, task)) {
+    return { trace: task, text: task.text, place: trace.place ?? task.place, settled };
+  }
+  // PySpark drops the causes of a Java exception, which Spark may have logged in full.
+  const root = trace.onExecutor ? undefined : scan.earlier.behind(trace);
+  const text = root ? `${trace.text}\n${root.text}` : trace.text;
+  return { trace: root ?? trace, text, place: trace.place ?? root?.place, settled };
 }
 
 function isOwnConnection({ type, place }: Trace): boolean {
@@ -54,34 +66,60 @@ function repeats(trace: Trace, task: Trace): boolean {
   return words !== undefined && trace.text.includes(words);
 }
 
+/** Spark logs an error and exits with one of these, throwing nothing. */
+function isSparksExit(exitCode: number): boolean {
+  return exitCode >= 50 && exitCode < 60;
+}
+
 /** Explains the exit of a driver or an executor by its own log. */
 export function explainExit(side: Side, exitCode: number, scan: LogScan, redact: Redact): Cause {
   const exited = `The ${side.role} exited with code ${exitCode}`;
-  const ending = endingOf(scan, exitCode);
-  if (!ending) {
-    const text = [scan.signs.missingJar ?? "", ...scan.output].join("\n");
-    const failedToLoad = (rule: Rule): boolean =>
-      rule.cause !== "app_missing" || /Failed to load|can't open/.test(text);
-    const known = apply(RULES.filter((it) => it.plain && failedToLoad(it)), side, text, redact);
-    return known ? { ...known, message: `${known.message}. ${exited}` } : unexplained(side, exited);
+  const last = endingOf(scan, exitCode);
+  const looksBack = isSparksExit(exitCode) || last && GIVES_UP.test(last.trace.words.at(-1) ?? "");
+  const earlier = looksBack ? scan.earlier.leadingTo(last?.trace) : [];
+  const endings = earlier.map((trace) => ({ trace, text: trace.text, place: trace.place }));
+  for (const ending of last ? [last, ...endings] : endings) {
+    const known = recognize(side, ending, redact);
+    if (!known) continue;
+    const after = [ending, ...last && ending !== last ? [last] : []]
+      .map((it) => describe(it, scan, redact, side)).join(" and then ");
+    const message = `${known.message}. ${exited} after ${after}`;
+    return { ...known, message, exception: messageOf(ending.trace, redact) };
   }
-  const { trace } = ending;
-  const origin = trace.onExecutor && !isLocal(side.driver) ? "executor" : side.role;
-  const known = refusalIn(trace.text) ??
-    apply(RULES, { ...side, role: origin }, trace.text, redact, trace.frames);
-  const message = `${exited} after ${describe(ending, scan, redact, side)}`;
-  const exception = messageOf(trace, redact);
-  if (known) return { ...known, message: `${known.message}. ${message}`, exception };
-  const suggestion = "The log has the exception's message";
+  if (!last) return explainOutput(side, scan, redact, exited);
   return {
     code: "container_failed",
     cause: "exception",
     reason: "Error",
-    origin,
-    message,
-    suggestion,
-    exception,
+    origin: originOf(side, last.trace),
+    message: `${exited} after ${describe(last, scan, redact, side)}`,
+    suggestion: "The log has the exception's message",
+    exception: messageOf(last.trace, redact),
   };
+}
+
+function originOf({ driver, role }: Side, { onExecutor }: Trace): Side["role"] {
+  return onExecutor && !isLocal(driver) ? "executor" : role;
+}
+
+function recognize(
+  exited: Side,
+  { trace, text }: Omit<Ending, "settled">,
+  redact: Redact,
+): Cause | undefined {
+  const side = { ...exited, role: originOf(exited, trace) };
+  const known = refusalIn(text) ?? apply(RULES, side, text, redact, trace.frames);
+  const gap = onlyOnDriver(side, text, known?.cause);
+  return gap ? { code: "container_failed", reason: "Error", origin: side.role, ...gap } : known;
+}
+
+/** Launchers and the JVM itself fail with plain words. */
+function explainOutput(side: Side, scan: LogScan, redact: Redact, exited: string): Cause {
+  const text = [scan.signs.missingJar ?? "", ...scan.output].join("\n");
+  const failedToLoad = (rule: Rule): boolean =>
+    rule.cause !== "app_missing" || /Failed to load|can't open/.test(text);
+  const known = apply(RULES.filter((it) => it.plain && failedToLoad(it)), side, text, redact);
+  return known ? { ...known, message: `${known.message}. ${exited}` } : unexplained(side, exited);
 }
 
 /** The innermost exception's own words, without its type or Spark's account of the task. */
@@ -94,7 +132,7 @@ function messageOf({ rootMessage, type }: Trace, redact: Redact): ExceptionMessa
 
 /** Such as `KeyError on an executor, at main.py:12`. */
 function describe(
-  { trace, place: line }: Ending,
+  { trace, place: line }: Pick<Ending, "trace" | "place">,
   { signs }: LogScan,
   redact: Redact,
   { driver }: Side,
@@ -134,7 +172,9 @@ function apply(
   redact: Redact,
   frames = "",
 ): Cause | undefined {
-  const rule = rules.find((it) => it.pattern.test(text) && (it.frames?.test(frames) ?? true));
+  const rule = rules.find((it) =>
+    it.pattern.test(text) && (it.frames?.test(frames) ?? true) && (it.when?.(side, text) ?? true)
+  );
   if (!rule) return undefined;
   const { cause, code = "container_failed", reason = "Error", role = side.role } = rule;
   const origin = isLocal(side.driver) ? "driver" : role;

@@ -24,7 +24,7 @@ export function podFindings(
   const ending = stopped ? [stopCause(pod, role, stopped)] : exitCauses(pod, role, driver);
   const causes = [
     ...ending,
-    ...schedulingCauses(pod, role),
+    ...schedulingCauses(pod, role, driver),
     ...waitingCauses(pod, role),
     ...setupCauses(pod, role, events),
   ];

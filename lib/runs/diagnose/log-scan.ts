@@ -1,8 +1,11 @@
+import { EarlierTraces } from "./earlier-traces.ts";
+import { plainLines } from "./json-log.ts";
 import { EXCEPTION, LOST_TASK, PYTHON_FRAME, Trace, TRACEBACK } from "./trace.ts";
 
 /** No cause needs more of a line than this. */
 export const LONGEST_LINE = 4000;
 const LAST_LINES = 12;
+const MOST_LOSSES = 24;
 
 /** A line of log4j or of Python's logging, in the usual layouts or as JSON. */
 const RECORD =
@@ -22,7 +25,11 @@ const SIGNS = {
   started: /Running Spark version|Starting job|Stage \d+/,
   stopped: /Successfully stopped SparkContext/,
   jobFinished: /Job \d+ finished/,
-  released: /Driver commanded a shutdown|Driver \S+ disassociated/,
+  /** An executor was told to go, or came when its driver's scheduler had already stopped. */
+  released:
+    /Driver commanded a shutdown|Driver \S+ disassociated|Cannot find endpoint: spark:\/\/CoarseGrainedScheduler|Will exit when finished decommissioning/,
+  decommissioned:
+    /Decommission executors: [\d, ]+|Received executor \d+ decommissioned|Executor \d+ on \S+ is decommissioned/,
 };
 type Sign = keyof typeof SIGNS;
 const ANY_SIGN = new RegExp(Object.values(SIGNS).map(({ source }) => source).join("|"));
@@ -40,8 +47,18 @@ const FATAL_LEAD =
 const SOUNDS_FAILED = /fail|error|exception|abort|exit|fatal|giving up/i;
 const SOUNDS_HANDLED =
   /continuing|carry(?:ing)? on|going on|ignor(?:ed|ing)|retrying|falling back|skipping|optional|handled|recovered/i;
+const SOUNDS_RETRIED = /retr[yi]|attempt|again|sleep|wait/i;
 /** More output than this after a traceback is an exit hook's or another thread's. */
 const FEW_LINES = 20;
+
+function isHandled(line: string): boolean {
+  return SOUNDS_HANDLED.test(line) && !SOUNDS_RETRIED.test(line);
+}
+
+/** The number of the executor that one of Spark's accounts of a loss is about. */
+export function lostExecutorId(account: string): string | undefined {
+  return /executor (?:with id )?(\d+)/.exec(account)?.[1];
+}
 
 /** A trace that may have ended the process, and what the log did next. */
 interface Candidate {
@@ -68,8 +85,9 @@ export class LogScan {
   workedSinceTrouble = false;
   /** The last failure of a task. */
   task?: Trace;
-  /** Spark's last account of a lost executor. */
-  loss?: Trace;
+  /** Spark's accounts of the latest executors that were lost with no job finished between them. */
+  losses: Trace[] = [];
+  readonly earlier = new EarlierTraces();
   /** The last exception that brought down Spark itself, or one of its threads for lack of memory. */
   crash?: Trace;
   /** The last lines that are neither the logger's nor an exception's. */
@@ -82,6 +100,8 @@ export class LogScan {
   /** A logged trace counts only once its frames have shown which thread it is from. */
   #logged?: Trace;
   #previous = "";
+  /** Spark moved their work away, so it is no loss when their pods go. */
+  readonly #decommissioned = new Set<string>();
 
   static of(log: string): LogScan {
     const scan = new LogScan();
@@ -91,6 +111,10 @@ export class LogScan {
 
   read(raw: string): void {
     this.lines++;
+    for (const line of plainLines(raw) ?? [raw]) this.#readLine(line);
+  }
+
+  #readLine(raw: string): void {
     let line = raw.slice(0, LONGEST_LINE);
     if (line.includes("\x1b")) line = line.replace(ESCAPE, "");
     if (line.includes("\r")) line = line.trimEnd().split("\r").at(-1)!;
@@ -124,6 +148,11 @@ export class LogScan {
       this.signs[sign] = line;
       if (sign === "started" || sign === "stopped") this.sparkStopped = sign === "stopped";
       if (sign === "started") this.#settleLogged();
+      if (sign === "jobFinished") this.earlier.clear();
+      if (sign === "decommissioned") {
+        const [, ids = ""] = /[Ee]xecutors?:? (\d[\d, ]*)/.exec(line) ?? [];
+        for (const id of ids.split(",")) this.#decommissioned.add(id.trim());
+      }
       const candidate = this.#candidate;
       if (!candidate || candidate.kind === "uncaught") continue;
       candidate.jobStarted ||= /Starting job|Running Spark version/.test(line);
@@ -135,6 +164,7 @@ export class LogScan {
 
   #readRecord(line: string): void {
     this.#open?.interrupt();
+    this.earlier.pass(false);
     if (this.#candidate?.trace.type) this.#candidate.interrupted = true;
     if (!line.includes("executor ") || !this.#opensSparksAccount(line)) {
       // Spark repeats a failure in its own lines, and what follows them is no output.
@@ -150,7 +180,11 @@ export class LogScan {
     if (line.includes("TaskKilled")) return true;
     if (!task || line.includes("ExecutorLostFailure")) {
       if (/killed by driver|decommission/i.test(line)) return true;
-      [this.loss, this.workedSinceTrouble] = [trace, false];
+      if (this.#decommissioned.has(lostExecutorId(line) ?? "")) return true;
+      if (this.workedSinceTrouble) this.losses = [];
+      // The first ones hold the cause, and the last one ended the job.
+      if (this.losses.push(trace) > MOST_LOSSES) this.losses.splice(MOST_LOSSES / 2, 1);
+      this.workedSinceTrouble = false;
     } else this.task = trace;
     return true;
   }
@@ -175,6 +209,7 @@ export class LogScan {
     const [, thread, type] = EXCEPTION.exec(line) ?? [];
     if (line.startsWith(TRACEBACK) || PYTHON_FRAME.test(line)) {
       this.#open = new Trace(line);
+      this.#remember(this.#open);
       if (!HARMLESS_LEAD.test(this.#previous)) this.#propose(this.#open, "python");
       return;
     }
@@ -185,6 +220,7 @@ export class LogScan {
       return;
     }
     this.#keep(this.output, line);
+    this.earlier.pass(!SOUNDS_RETRIED.test(line) && !SOUNDS_FAILED.test(line) || isHandled(line));
     const candidate = this.#candidate;
     if (!candidate || HARMLESS_LEAD.test(line) || ++candidate.linesAfter > FEW_LINES) return;
     if (SOUNDS_HANDLED.test(line)) candidate.sequel = "handled";
@@ -196,6 +232,7 @@ export class LogScan {
     const trace = this.#open = new Trace(line);
     // Spark adds this one of its own after a Python application has failed.
     if (type.endsWith(".SparkUserAppException")) return;
+    this.#remember(trace);
     const level = RECORD.exec(this.#previous)?.[1] ?? "ERROR";
     // Where Spark ends the JVM as soon as main has ended, it prints main's exception itself.
     if (thread === "main" || this.#previous.startsWith("Calling System.exit()")) {
@@ -203,6 +240,15 @@ export class LogScan {
     }
     if (FATAL_LEAD.test(this.#previous) || type.endsWith(".OutOfMemoryError")) this.crash = trace;
     if (thread === undefined && /ERROR|FATAL/.test(level)) this.#logged = trace;
+  }
+
+  /** One that was logged below ERROR, or as harmless, counts only if a later one quotes it. */
+  #remember(trace: Trace): void {
+    const lead = this.#previous;
+    const minor = !/ERROR|FATAL|CRITICAL/.test(RECORD.exec(lead)?.[1] ?? "ERROR");
+    const harmless = HARMLESS_LEAD.test(lead) || lead.includes("Exception in task") ||
+      isHandled(lead);
+    this.earlier.add(trace, harmless || minor && !SOUNDS_RETRIED.test(lead));
   }
 
   #settleLogged(): void {

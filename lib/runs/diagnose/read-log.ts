@@ -2,6 +2,7 @@ import type { Api, ApiRequest } from "../../kube/api.ts";
 import { podPath } from "../../kube/requests.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { driverContainer } from "../driver.ts";
+import { LONGEST_RECORD } from "./json-log.ts";
 import { LogScan, LONGEST_LINE } from "./log-scan.ts";
 
 /** Enough for Spark to say which version it is and where it runs its tasks. */
@@ -36,7 +37,8 @@ export async function scanLog(
       const piece = chunk.subarray(start, start + PIECE_BYTES);
       const lines = decoder.decode(piece, { stream: true }).split("\n");
       lines[0] = unfinished + lines[0];
-      unfinished = lines.pop()!.slice(0, LONGEST_LINE);
+      unfinished = lines.pop()!;
+      unfinished = unfinished.slice(0, unfinished.startsWith("{") ? LONGEST_RECORD : LONGEST_LINE);
       for (const line of lines) scan.read(line);
     }
   }

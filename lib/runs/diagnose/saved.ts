@@ -1,5 +1,9 @@
 import * as v from "valibot";
-import { CAUSE_ANNOTATION, EXECUTOR_FAILURE_ANNOTATION } from "../../job/run-identity.ts";
+import {
+  CAUSE_ANNOTATION,
+  EXECUTOR_FAILURE_ANNOTATION,
+  LOST_OUTPUT_ANNOTATION,
+} from "../../job/run-identity.ts";
 import type { Api } from "../../kube/api.ts";
 import { podPath, STRATEGIC_MERGE } from "../../kube/requests.ts";
 import type { V1Pod } from "../../pod/types.ts";
@@ -10,7 +14,11 @@ import { asFinding, type Finding } from "../finding.ts";
 
 // A waiter keeps findings in annotations of the driver pod, for those who come later.
 
-const ANNOTATIONS = { cause: CAUSE_ANNOTATION, executor: EXECUTOR_FAILURE_ANNOTATION };
+const ANNOTATIONS = {
+  cause: CAUSE_ANNOTATION,
+  executor: EXECUTOR_FAILURE_ANNOTATION,
+  output: LOST_OUTPUT_ANNOTATION,
+};
 const SAVE_MS = 3000;
 
 const NAME = v.pipe(v.string(), v.regex(/^[\w.-]+$/));

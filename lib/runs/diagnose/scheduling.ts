@@ -3,16 +3,12 @@ import type { Role } from "../../pod/template.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { isGated, runOf } from "../driver.ts";
 import type { Cause } from "../finding.ts";
+import { claimFix } from "./claims.ts";
 
 type Remedy = Pick<Cause, "code" | "setting" | "suggestion">;
 
 /** The scheduler has only prose, and names one obstacle for each group of nodes. */
 const OBSTACLES: [RegExp, (role: Role) => Remedy][] = [
-  [/persistentvolumeclaim|volume node affinity/i, (role) => ({
-    code: "pvc_missing",
-    setting: `${role}_pod_template`,
-    suggestion: `Create or bind the claim, or correct the volume in ${role}_pod_template`,
-  })],
   [/Insufficient cpu/, (role) => ({
     code: "insufficient_resources",
     setting: `${role}_resources.cpu`,
@@ -41,12 +37,15 @@ const OBSTACLES: [RegExp, (role: Role) => Remedy][] = [
   })],
 ];
 
-export function schedulingCauses(pod: V1Pod, role: Role): Cause[] {
+export function schedulingCauses(pod: V1Pod, role: Role, driver: V1Pod): Cause[] {
   if (isGated(pod)) return [leftGated(pod)];
   const scheduled = condition(pod, "PodScheduled");
   if (scheduled?.status !== "False" || scheduled.reason === "SchedulingGated") return [];
   const words = (scheduled.message ?? "").replace(/\.? ?(?:no new claims|preemption:).*/s, "");
   const remedies = OBSTACLES.filter(([pattern]) => pattern.test(words)).map(([, of]) => of(role));
+  if (/persistentvolumeclaim|volume node affinity/i.test(words)) {
+    remedies.unshift({ code: "pvc_missing", ...claimFix(pod, role, driver, words) });
+  }
   if (remedies.length === 0) {
     const setting = `${role}_pod_template`;
     remedies.push({ code: "unschedulable", setting, suggestion: `Check the nodes and ${setting}` });

@@ -7,19 +7,24 @@ import { LOG_START, readLogTail } from "./read-log.ts";
 
 const EXIT_WITH_MAIN = "spark.submit.callSystemExitOnMainExit";
 
+function asksToExit(driver: V1Pod): boolean {
+  return driverConf(driver, EXIT_WITH_MAIN)?.toLowerCase() === "true";
+}
+
 /** Whether the JVM exits when main returns, so that a live driver is still in its main. */
 export async function exitsWithMain(
   api: Api,
   driver: V1Pod,
   signal?: AbortSignal,
 ): Promise<boolean> {
-  if (driverConf(driver, EXIT_WITH_MAIN)?.toLowerCase() !== "true") return false;
+  if (!asksToExit(driver)) return false;
   const start = await readLogTail(api, driver, signal, LOG_START);
   // The key is new in Spark 4.1.
   return !/Running Spark version (?:[23]\.|4\.0)/.test(start);
 }
 
 export function sparkStopped(driver: V1Pod): Finding {
+  const isSet = asksToExit(driver);
   return findingAbout(driver, {
     code: "container_failed",
     cause: "jvm_lingers",
@@ -27,7 +32,9 @@ export function sparkStopped(driver: V1Pod): Finding {
     severity: "warning",
     message:
       "Spark has stopped, but the driver's JVM lives on. If its main has returned, a non-daemon thread is keeping it alive",
-    setting: "spark_conf",
-    suggestion: `Set ${EXIT_WITH_MAIN}=true (Spark 4.1 or later), or end main with System.exit`,
+    setting: isSet ? null : "spark_conf",
+    suggestion: isSet
+      ? `End main with System.exit, since Spark before 4.1 ignores ${EXIT_WITH_MAIN}`
+      : `Set ${EXIT_WITH_MAIN}=true (Spark 4.1 or later), or end main with System.exit`,
   });
 }

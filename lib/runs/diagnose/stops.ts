@@ -1,8 +1,16 @@
 import { condition } from "../../kube/pod-status.ts";
+import { EVICTION_CONDITIONS } from "../../pod/eviction.ts";
 import type { Role } from "../../pod/template.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import type { Cause } from "../finding.ts";
 import { savedFinding } from "./saved.ts";
+
+/** The condition which says that a pod is being stopped to make room. */
+export function evictionOf(pod: V1Pod): ReturnType<typeof condition> {
+  return EVICTION_CONDITIONS.map((type) => condition(pod, type)).find((it) =>
+    it?.status === "True"
+  );
+}
 
 /** Explains what ended a pod from outside. */
 export function stopCause(pod: V1Pod, role: Role, reason: string): Cause {
@@ -25,7 +33,7 @@ export function stopCause(pod: V1Pod, role: Role, reason: string): Cause {
     const message = `The ${role} was ${cause} before it had finished`;
     return { code: "container_failed", cause, reason, message, suggestion };
   }
-  const words = pod.status?.message ?? condition(pod, "DisruptionTarget")?.message ?? reason;
+  const words = pod.status?.message ?? evictionOf(pod)?.message ?? reason;
   const message = `Kubernetes stopped the ${role} (${reason}): ${words.trim()}`;
   const setting = `${role}_pod_template`;
   const code = "insufficient_resources";

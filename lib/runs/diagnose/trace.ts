@@ -2,10 +2,18 @@
 interface Thrown {
   type: string;
   message: string[];
-  /** Its innermost Java frames. */
+  /** Its innermost frames. */
   frames: string[];
   /** The innermost line of the application's own code, such as `main.py:12`. */
   place?: string;
+}
+
+/** What is known of a Python traceback before its exception comes. */
+interface Traceback {
+  place?: string;
+  /** Its innermost frame so far. */
+  frame?: string;
+  raises: boolean;
 }
 
 const LIMITS = { chain: 24, messageLines: 40, frames: 16 };
@@ -52,7 +60,7 @@ export class Trace {
   #stopping = false;
   #takesMessage = false;
   /** Set between the start of a traceback and its exception. */
-  #traceback?: { place?: string; frames: number; raises: boolean };
+  #traceback?: Traceback;
   /** How the next traceback follows from what has been read. */
   #link?: "cause" | "context" | "worker";
 
@@ -76,6 +84,12 @@ export class Trace {
     return this.#chain.flatMap(({ message }) => message).join("\n");
   }
 
+  /** The first line of each message in the chain without its type, with the root's last. */
+  get words(): string[] {
+    const chain = [...this.#chain.filter((it) => it !== this.#root), this.#root ?? []].flat();
+    return chain.map(({ type, message: [line] }) => line.split(`${type}:`).at(-1)?.trim() ?? "");
+  }
+
   get frames(): string {
     return this.#chain.flatMap(({ frames }) => frames).join("\n");
   }
@@ -88,7 +102,7 @@ export class Trace {
   constructor(line: string) {
     const header = EXCEPTION.exec(line);
     if (line.startsWith(TRACEBACK) || PYTHON_FRAME.test(line)) {
-      this.#traceback = { frames: 0, raises: false };
+      this.#traceback = { raises: false };
       this.take(line);
     } else this.#add(header?.[2] ?? "", line);
   }
@@ -102,7 +116,7 @@ export class Trace {
     else if (CHAINED.test(line)) this.#link = line.startsWith("The") ? "cause" : "context";
     else if (line.startsWith(TRACEBACK)) {
       if (!this.#link) return false;
-      this.#traceback = { frames: 0, raises: false };
+      this.#traceback = { raises: false };
     } else if (/^(?:Caused by: |: |py4j\.Py4JException)/.test(line)) {
       const type = EXCEPTION.exec(line)?.[2] ?? /^[^:]*: (\w+\.[\w.$]+)/.exec(line)?.[1];
       this.#add(type ?? last.type, line);
@@ -120,16 +134,14 @@ export class Trace {
     this.#takesMessage = false;
   }
 
-  #takePython(
-    line: string,
-    traceback: { place?: string; frames: number; raises: boolean },
-  ): boolean {
+  #takePython(line: string, traceback: Traceback): boolean {
     const [, file, number, name] = PYTHON_FRAME.exec(line) ?? [];
     if (file) {
       const own = !PYTHON_LIBRARY.test(file);
       if (own) traceback.place = `${file.split("/").at(-1)}:${number}`;
       // A syntax error in the main file has no function.
-      if (traceback.frames++ === 0) this.reachedModule ||= (name ?? "<module>") === "<module>";
+      if (!traceback.frame) this.reachedModule ||= (name ?? "<module>") === "<module>";
+      traceback.frame = line;
       traceback.raises = !own;
       return true;
     }
@@ -144,7 +156,7 @@ export class Trace {
     if (this.#link === "context" && !wraps) this.#chain = [];
     const root = this.#root;
     this.#traceback = this.#link = undefined;
-    this.#add(type, line, traceback.place);
+    this.#add(type, line, traceback);
     if (wraps) this.#root = root;
     this.#takesMessage = /^(?:pyspark|py4j)\./.test(type);
     return true;
@@ -162,14 +174,19 @@ export class Trace {
     this.#takesMessage = true;
     if (thrown.message.length < LIMITS.messageLines) thrown.message.push(line);
     if (FROM_WORKER.test(line)) [this.onExecutor, this.#link] = [true, "worker"];
-    if (line.endsWith(TRACEBACK)) this.#traceback = { frames: 0, raises: false };
+    if (line.endsWith(TRACEBACK)) this.#traceback = { raises: false };
   }
 
-  #add(type: string, line: string, place?: string): void {
+  #add(type: string, line: string, { place, frame }: Partial<Traceback> = {}): void {
     const [, executor, inTask] = LOST_TASK.exec(line) ?? [];
     // In local mode, tasks run in an executor named "driver".
     this.onExecutor ||= executor !== undefined && executor !== "driver";
-    const thrown: Thrown = { type: inTask ?? type, message: [], frames: [], place };
+    const thrown: Thrown = {
+      type: inTask ?? type,
+      message: [],
+      frames: frame ? [frame] : [],
+      place,
+    };
     if (this.#chain.push(thrown) > LIMITS.chain) this.#chain.splice(LIMITS.chain / 2, 1);
     this.#root = thrown;
     this.#takeMessage(line, thrown);

@@ -44,10 +44,16 @@ export class WaitContext {
   state: RunState = "starting";
   /** Whether the run was seen to have an executor pod. */
   sawExecutors = false;
-  /** Spark deletes a failed executor at once, so what was seen of the last one is kept. */
-  lastFailure?: Finding;
-  /** Resolves once `lastFailure` has all that the executor's log can add. */
+  /** Spark deletes a failed executor at once, so what was seen of the most telling one is kept. */
+  failure?: Finding;
+  /** Resolves once `failure` has all that the executor's log can add. */
   failureRead: Promise<void> = Promise.resolve();
+  /** Why no executor can start, while none does. */
+  obstacle?: Finding;
+  /** The warning about output on an executor's own disk. */
+  lostOutput?: Finding;
+  /** Resolves once the logs of the executors that have left have been searched for such output. */
+  outputRead: Promise<void> = Promise.resolve();
 
   constructor(api: Api, pod: V1Pod, options: WaitOptions) {
     this.api = api;
@@ -117,5 +123,6 @@ export function stallTimer(): (obstacle: string | undefined) => number {
 /** Whether a problem lasts until someone acts. A full cluster frees up or grows by itself. */
 export function needsFixing(finding: Finding): boolean {
   if (finding.reason !== "Unschedulable") return isError(finding);
+  if (finding.cause === "storage_class_missing") return true;
   return finding.code === "pvc_missing" && /not found|being deleted/.test(finding.message);
 }

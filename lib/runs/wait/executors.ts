@@ -3,12 +3,15 @@ import { watch } from "../../kube/watch.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
 import { executorFailure, withExecutorLog } from "../diagnose/executor-failure.ts";
+import { failedAt, mostTelling, SPELL_MS } from "../diagnose/first-failure.ts";
 import { saveFinding } from "../diagnose/saved.ts";
 import { executorSelection } from "../executors.ts";
 import type { Finding } from "../finding.ts";
 import type { Say, WaitContext } from "./context.ts";
+import { OutputWatch } from "./output.ts";
 
 const READ_LOG_MS = 5000;
+const MOST_WAITING = 2;
 
 /** Watches a run's executors, and keeps the evidence of those that fail. */
 export class Executors {
@@ -22,8 +25,10 @@ export class Executors {
   readonly #say: Say;
   /** The cause that each failed pod has been examined for. */
   readonly #examined = new Map<string, string>();
-  /** When hundreds fail at once, one log is read at a time, and only the latest waits for its turn. */
-  #next?: [V1Pod, Finding];
+  /** When hundreds fail at once, one log is read at a time, and only the first and the latest wait. */
+  readonly #waiting: [V1Pod, Finding][] = [];
+  /** When the latest one failed. */
+  #failedAt = 0;
 
   constructor(wait: WaitContext) {
     this.#wait = wait;
@@ -33,10 +38,14 @@ export class Executors {
   async track(signal: AbortSignal): Promise<void> {
     const wait = this.#wait;
     const events = watch<V1Pod>(wait.api, executorSelection(wait.pod), wait.retries(signal));
+    const output = new OutputWatch(wait);
     try {
       for await (const event of events) {
         if (event.type === "synced") this.known = true;
-        else if (isOwnedBy(event.object, wait.pod)) this.#observe(event.object, event.type);
+        else if (isOwnedBy(event.object, wait.pod)) {
+          this.#observe(event.object, event.type);
+          output.observe(event.object, event.type === "deleted", signal);
+        }
       }
     } finally {
       this.known = false;
@@ -53,27 +62,25 @@ export class Executors {
     // The kubelet reports an exit first, and only then that it was an eviction.
     if (failure && this.#examined.get(name) !== failure.cause) {
       this.#examined.set(name, failure.cause);
-      if (!this.#next) wait.failureRead = wait.failureRead.then(() => this.#examine());
-      this.#next = [pod, failure];
+      if (this.#waiting.length === MOST_WAITING) this.#waiting.pop();
+      else wait.failureRead = wait.failureRead.then(() => this.#examine());
+      this.#waiting.push([pod, failure]);
     }
     if (change === "deleted") this.#examined.delete(name);
   }
 
   /** It outlasts the driver, whose exit may follow within a moment. */
   async #examine(): Promise<void> {
-    const [wait, [pod, failure]] = [this.#wait, this.#next!];
-    this.#next = undefined;
+    const [wait, [pod, failure]] = [this.#wait, this.#waiting.splice(0, 1)[0]];
     const signal = within(READ_LOG_MS, wait.options.signal);
     const finding = await withExecutorLog(wait.api, wait.pod, pod, failure, signal);
-    const last = wait.lastFailure;
-    // Where Spark was quicker to delete the pod, an earlier one with the same end says more.
-    const saysLess = finding?.log_tail.length === 0 && last?.log_tail.length &&
-      last.message.includes(failure.message);
-    if (!finding || saysLess) return;
-    wait.lastFailure = finding;
-    if (wait.state === "running") this.#say("warning", finding);
-    if (finding.message !== last?.message || !last.log_tail.length) {
-      await saveFinding(wait.api, wait.pod, "executor", finding);
-    }
+    if (!finding) return;
+    const [last, at] = [wait.failure, failedAt(pod)];
+    // The kubelet's later word on a pod corrects its earlier one.
+    const isNews = finding.pod === last?.pod || at - this.#failedAt > SPELL_MS;
+    this.#failedAt = Math.max(at, this.#failedAt);
+    const kept = wait.failure = isNews ? finding : mostTelling([last, finding]) ?? finding;
+    if (wait.state === "running") this.#say("warning", kept);
+    if (kept !== last) await saveFinding(wait.api, wait.pod, "executor", kept);
   }
 }

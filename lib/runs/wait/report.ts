@@ -2,12 +2,13 @@ import type { V1Pod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
 import { type Advice, type ErrorCode, SparkOnK8SError, withLine } from "../../support/errors.ts";
 import { diagnosePod } from "../diagnose/diagnose.ts";
+import { afterThePod } from "../diagnose/ends.ts";
 import { podFindings } from "../diagnose/findings.ts";
 import { localMasterAtStart } from "../diagnose/local-master.ts";
-import { saveFinding } from "../diagnose/saved.ts";
+import { savedFinding, saveFinding } from "../diagnose/saved.ts";
 import { sparkStopped } from "../diagnose/spark-stopped.ts";
 import { hasStarted, identityOf } from "../driver.ts";
-import { describeCause, type Finding, isError, withoutPod } from "../finding.ts";
+import { describeCause, type Finding, isError } from "../finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../outcome.ts";
 import type { RunRecord } from "../record.ts";
 import type { RunStatus, RunSummary } from "../types.ts";
@@ -58,12 +59,12 @@ export function reportOnJob(
   options: WaitOptions,
   findings: Finding[] = [],
 ): RunReport {
-  return report(summary, findings, read({ options }, conclusion));
+  return report(summary, afterThePod(summary, findings), read({ options }, conclusion));
 }
 
 /** The report on a keyed run whose pod has gone. */
 export function reportOnRecord({ summary, findings: recorded }: RunRecord): RunReport {
-  const findings = recorded.map(withoutPod);
+  const findings = afterThePod(summary, recorded);
   if (isFinal(summary)) return report(summary, findings, readOutcome(summary));
   const headline = "has an unknown outcome: its driver pod is gone, and nobody saw it end";
   const reading = {
@@ -172,19 +173,23 @@ async function findingsFor(
   if (outcome.status === "Succeeded") {
     const local = !wait.sawExecutors && hasStarted(pod) &&
       await localMasterAtStart(api, pod, within(LOG_START_MS, signal));
-    return [...podFindings(pod, "driver").filter((it) => !isError(it)), ...local ? [local] : []];
+    await wait.outputRead;
+    const output = wait.lostOutput ?? savedFinding(pod, "output");
+    const own = podFindings(pod, "driver").filter((it) => !isError(it));
+    return [own, local || [], output ?? []].flat();
   }
   const stopped = outcome.reason === "Killed" || outcome.reason === "Deleted";
   const ask = ["ended", "stalled", "startup_timeout"].includes(kind) && !stopped;
   if (!ask) {
-    const lost = kind === "aborted" && wait.lastFailure;
+    const lost = kind === "aborted" && wait.failure;
     return [
       ...podFindings(pod, "driver"),
+      ...kind === "aborted" && wait.obstacle ? [wait.obstacle] : [],
       ...lost ? [{ ...lost, severity: "warning" as const }] : [],
     ];
   }
   await wait.failureRead;
-  const seen = wait.lastFailure;
+  const seen = wait.failure;
   const { findings } = await diagnosePod(api, pod, outcome, { signal }, seen);
   if (kind === "ended") await saveFinding(api, pod, "cause", findings[0]);
   return findings;

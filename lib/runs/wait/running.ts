@@ -2,6 +2,7 @@ import { allStatuses, phaseOf } from "../../kube/pod-status.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { listEvents } from "../../kube/events.ts";
+import { withMissingClass } from "../diagnose/claims.ts";
 import { pullUnderWay } from "../diagnose/events.ts";
 import { executorFindings, findingAbout } from "../diagnose/findings.ts";
 import { localMasterAtStart } from "../diagnose/local-master.ts";
@@ -82,6 +83,7 @@ async function supervise(wait: WaitContext, signal: AbortSignal): Promise<Conclu
     const now = performance.now();
     if (working.length > 0 || !executors.known) {
       inspectedAt = reportedAt = now;
+      wait.obstacle = undefined;
       lastedFor(undefined);
       stoppedFor(undefined);
     }
@@ -117,8 +119,12 @@ async function whyPending(
   const [first] = pending;
   const events =
     await wait.optional("events", listEvents(wait.api, first, wait.retries(signal)), signal) ?? [];
-  const findings = executorFindings(wait.pod, pending, (pod) => pod === first ? events : []);
+  const findings = await Promise.all(
+    executorFindings(wait.pod, pending, (pod) => pod === first ? events : [])
+      .map((finding) => withMissingClass(wait.api, wait.pod, pending, finding, signal)),
+  );
   const obstacle = findings.find(needsFixing);
+  wait.obstacle = obstacle ?? findings[0];
   const cause = noExecutors(obstacle ?? findings[0] ?? `${first.metadata!.name} is still starting`);
   // One node's trouble is not the job's while an executor is starting on another.
   const hopeful = pending.slice(1).some((pod) =>
@@ -134,12 +140,13 @@ async function whyNone(
   signal: AbortSignal,
 ): Promise<Idleness> {
   const { api, pod: driver } = wait;
+  wait.obstacle = undefined;
   const log = await wait.optional("the driver's log", readLogTail(api, driver, signal), signal);
   const wanted = startsWithExecutors(driver);
   const scan = LogScan.of(log ?? "");
   const refusal = refusalIn(scan.signs.refusal);
   // A quiet log does not say that Spark has stopped, but its executors are gone and not replaced.
-  const released = wanted && executors.anyRan && !wait.lastFailure && !refusal;
+  const released = wanted && executors.anyRan && !wait.failure && !refusal;
   if (log !== undefined && (released || scan.sparkStopped)) {
     if (await wait.optional("the driver's log", exitsWithMain(api, driver, signal), signal)) {
       return {
@@ -165,5 +172,5 @@ async function whyNone(
   if (local) return { cause: { ...local, message: describeCause(local) } };
   const unasked = "It has asked for none: its Spark session has not begun, is over, " +
     "or has a local master";
-  return { cause: noExecutors(wait.lastFailure ?? unasked) };
+  return { cause: noExecutors(wait.failure ?? unasked) };
 }

@@ -1,4 +1,4 @@
-import { CLASS, inCode, pattern, raw, type Rule } from "./rule.ts";
+import { CLASS, conf, inCode, pattern, raw, type Rule } from "./rule.ts";
 
 /** What the code asks of Spark. */
 export const CODE: readonly Rule[] = [
@@ -7,6 +7,18 @@ export const CODE: readonly Rule[] = [
     pattern: /Could not parse Master URL|All masters are unresponsive|master 'yarn'/,
     message: "The code sets a master of its own",
     fix: inCode("Remove the call of master() or setMaster()"),
+  },
+  {
+    cause: "variable_missing",
+    pattern: /^KeyError: '(\w{1,100})'/m,
+    frames: /(?:<frozen os>|\/os\.py)", line \d+, in __getitem__/,
+    message: "An environment variable is not set",
+    fix: ({ role }) =>
+      conf(
+        role === "executor"
+          ? "Set it with spark.executorEnv.NAME, since executors do not get the driver's variables"
+          : "Set it with spark.kubernetes.driverEnv.NAME or driver_env_vars_from_secrets",
+      ),
   },
   {
     cause: "not_serializable",

@@ -1,5 +1,6 @@
-import { image, present, runAsUser } from "./fixes.ts";
-import { conf, PATH, pattern, raw, type Rule } from "./rule.ts";
+import { type Fix, image, present, runAsUser } from "./fixes.ts";
+import { mountIn } from "./pods.ts";
+import { conf, PATH, pattern, raw, type Rule, SCRATCH } from "./rule.ts";
 
 /** The container's disks, user, JVM and image. */
 export const CONTAINER: readonly Rule[] = [
@@ -16,15 +17,19 @@ export const CONTAINER: readonly Rule[] = [
   {
     cause: "read_only_file_system",
     pattern: pattern(
+      raw`${SCRATCH}: Read-only file system`,
       raw`(/${PATH})(?::| \() ?Read-only file system`,
       raw`Read-only file system(?:: '(${PATH})')?`,
-      raw`Failed to create a temp directory \(under (${PATH})\)`,
     ),
     message: "A folder that the job writes to is read-only",
-    fix: ({ role }) => ({
-      setting: `${role}_pod_template`,
-      suggestion: `Mount an emptyDir volume there in ${role}_pod_template`,
-    }),
+    fix(side, text): Fix {
+      const setting = `${side.role}_pod_template`;
+      const { mount } = mountIn(side, text) ?? {};
+      const suggestion = mount
+        ? `Write elsewhere, or make the volume at ${mount.mountPath} a writable one in ${setting}`
+        : `Mount an emptyDir volume there in ${setting}`;
+      return { setting, suggestion };
+    },
   },
   {
     cause: "user_without_name",

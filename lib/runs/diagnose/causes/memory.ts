@@ -1,6 +1,28 @@
+import { driverConf } from "../../driver.ts";
 import { isLocal } from "../../executors.ts";
-import { type Fix, present, raiseHeap, raiseLimit, raiseOverhead } from "./fixes.ts";
+import { type Fix, present, raiseHeap, raiseLimit, raiseOverhead, type Side } from "./fixes.ts";
+import { isSet } from "./pods.ts";
 import { conf, type Rule } from "./rule.ts";
+
+const PYTHON_LIMIT = "spark.executor.pyspark.memory";
+
+function moreHeap(side: Side): Fix {
+  const collects = side.role === "driver" && !isLocal(side.driver);
+  return raiseHeap(side, collects ? ", or collect less" : ", or use more partitions");
+}
+
+/** Adaptive execution has a threshold of its own, which follows the first unless it is set. */
+function stopBroadcasts(side: Side, lead: string): string {
+  const [usual, adaptive] = ["", "adaptive."].map((it) =>
+    `spark.sql.${it}autoBroadcastJoinThreshold`
+  );
+  if (!isSet(side, usual, "-1")) return `${lead} ${present(side, usual, "10m")} to -1`;
+  if (driverConf(side.driver, adaptive) && !isSet(side, adaptive, "-1")) {
+    return `${lead} ${present(side, adaptive)} to -1`;
+  }
+  return ". Automatic broadcasts are already off, so the cause is a hint, or a join that Spark " +
+    "can only run by broadcast, such as NOT IN or one with no equality";
+}
 
 /** Memory and size limits. */
 export const MEMORY: readonly Rule[] = [
@@ -21,12 +43,7 @@ export const MEMORY: readonly Rule[] = [
     pattern: /Cannot broadcast the table|Not enough memory to build and broadcast/,
     role: "driver",
     message: "A table is too large to broadcast",
-    fix: (side) =>
-      conf(
-        `Remove any broadcast hint, and set ${
-          present(side, "spark.sql.autoBroadcastJoinThreshold", "10m")
-        } to -1`,
-      ),
+    fix: (side) => conf(`Remove any broadcast hint${stopBroadcasts(side, ", and set")}`),
   },
   {
     cause: "broadcast_timeout",
@@ -37,9 +54,9 @@ export const MEMORY: readonly Rule[] = [
       const now = Number(/broadcast in (\d+)/.exec(text)![1]);
       const next = Math.max(2 * now, 300);
       return conf(
-        `Raise spark.sql.broadcastTimeout from ${now} to ${next}, or set ${
-          present(side, "spark.sql.autoBroadcastJoinThreshold", "10m")
-        } to -1`,
+        `Raise spark.sql.broadcastTimeout from ${now} to ${next}${
+          stopBroadcasts(side, ", or set")
+        }`,
       );
     },
   },
@@ -83,13 +100,16 @@ export const MEMORY: readonly Rule[] = [
     pattern: /OutOfMemoryError/,
     reason: "OutOfMemoryError",
     message: "The JVM ran out of heap",
-    fix: (side) =>
-      raiseHeap(
-        side,
-        side.role === "driver" && !isLocal(side.driver)
-          ? ", or collect less"
-          : ", or use more partitions",
-      ),
+    fix: moreHeap,
+  },
+  {
+    cause: "heap_full",
+    // What -XX:OnOutOfMemoryError and -XX:+ExitOnOutOfMemoryError print before the JVM goes.
+    pattern: /^(?:# |Terminating due to )java\.lang\.OutOfMemoryError/m,
+    plain: true,
+    reason: "OutOfMemoryError",
+    message: "The JVM ran out of heap",
+    fix: moreHeap,
   },
   {
     cause: "python_worker_crashed",
@@ -106,8 +126,8 @@ export const MEMORY: readonly Rule[] = [
     pattern: /^(?:[\w.]{1,80}\._Array)?MemoryError/,
     message: "Python ran out of memory",
     fix: (side) =>
-      side.role === "driver" ? raiseOverhead(side) : conf(
-        `Raise or remove ${present(side, "spark.executor.pyspark.memory")}, or use more partitions`,
-      ),
+      side.role === "executor" && driverConf(side.driver, PYTHON_LIMIT)
+        ? conf(`Raise or remove ${present(side, PYTHON_LIMIT)}, or use more partitions`)
+        : raiseOverhead(side),
   },
 ];

@@ -1,13 +1,26 @@
 import { image } from "./fixes.ts";
-import { inCode, type Rule } from "./rule.ts";
+import { pattern, raw, type Rule } from "./rule.ts";
+
+/** Code seldom names the metastore, so its address is hard to find. */
+function addressIn(text: string): string | undefined {
+  return /MetaStoreClient|connect to meta store/.test(text)
+    ? "the Hive metastore's address (hive.metastore.uris, in hive-site.xml or spark_conf)"
+    : undefined;
+}
 
 /** Servers that cannot be found, reached or trusted. */
 export const NETWORK: readonly Rule[] = [
   {
     cause: "host_unknown",
-    pattern: /UnknownHostException(?:: ([a-z\d][\w.-]{0,200})(?::|$))?|Name or service not known/m,
+    pattern: pattern(
+      raw`UnknownHostException(?:: ([a-z\d][\w.-]{0,200})(?::|$))?`,
+      "Name or service not known|Temporary failure in name resolution|No resolvable bootstrap urls",
+    ),
     message: "A host name cannot be resolved",
-    fix: inCode("Correct the name. A Service in another namespace is NAME.NAMESPACE.svc"),
+    fix: (_, text) => ({
+      suggestion: `Correct ${addressIn(text) ?? "the name"}. A Service in another namespace is ` +
+        "NAME.NAMESPACE.svc",
+    }),
   },
   {
     cause: "certificate_untrusted",
@@ -20,10 +33,12 @@ export const NETWORK: readonly Rule[] = [
   },
   {
     cause: "connection_failed",
-    pattern: /Connection refused|[Cc]onnect(?:ion)? timed out|No route to host/,
+    pattern:
+      /Connection refused|[Cc]onnect(?:ion)? timed out|No route to host|Network is unreachable|Timed out waiting for a node assignment/,
     message: "A server cannot be reached",
-    fix: inCode(
-      "Check its address, that it is up, and the network policies. In a pod, localhost is the pod",
-    ),
+    fix: (_, text) => ({
+      suggestion: `Check ${addressIn(text) ?? "its address"}, that it is up, and the network ` +
+        "policies. In a pod, localhost is the pod",
+    }),
   },
 ];

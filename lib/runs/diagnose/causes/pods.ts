@@ -32,6 +32,11 @@ export function localPaths(text: string): string[] {
   return [...paths].map(([, path]) => path);
 }
 
+/** The mount that holds a path which a text names. */
+export function mountIn(side: Side, text: string): ReturnType<typeof mountAt> {
+  return localPaths(text).map((path) => mountAt(side, path)).find(Boolean);
+}
+
 /** The entries of a conf key that holds a list. */
 export function listAt({ driver }: Side, key: string, separator = ","): string[] {
   return driverConf(driver, key)?.split(separator).map((it) => it.trim()).filter(Boolean) ?? [];

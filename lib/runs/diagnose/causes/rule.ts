@@ -28,6 +28,8 @@ export const raw = String.raw;
 export const CLASS = raw`[\w.$/]{1,200}`;
 /** It ends before a URL's query, which may be a signature. */
 export const PATH = raw`[^\s?'"]{0,300}[^\s?'".,:;)]`;
+/** A folder in which Spark makes one of its own, under a random name. */
+export const SCRATCH = raw`(/${PATH})/(?:spark|blockmgr)-[\da-f-]{36}`;
 export const SQL_NAME = "(?:`[^`\\n]{1,128}`\\.?){1,4}";
 
 export const pattern = (...choices: string[]): RegExp => new RegExp(choices.join("|"), "m");

@@ -1,5 +1,14 @@
-import { present } from "./fixes.ts";
+import { driverConfUnder } from "../../driver.ts";
+import { present, type Side } from "./fixes.ts";
+import { isSet } from "./pods.ts";
 import { conf, inCode, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
+
+const ANSI = "spark.sql.ansi.enabled";
+
+function hasCatalog(side: Side): boolean {
+  return isSet(side, "spark.sql.catalogImplementation", "hive") ||
+    driverConfUnder(side.driver, "spark.sql.catalog.").length > 0;
+}
 
 /** Queries that Spark refuses, or that fail on a value. */
 export const SQL: readonly Rule[] = [
@@ -8,8 +17,11 @@ export const SQL: readonly Rule[] = [
     pattern: pattern(raw`The (?:table or view|schema) (${SQL_NAME}) cannot be found`),
     message: "A table, a view or a schema does not exist",
     fix: (side) => ({
-      suggestion: "Correct the name, or configure its catalog. Without one, a run starts with no " +
-        `tables: see ${present(side, "spark.sql.catalogImplementation")}`,
+      suggestion: hasCatalog(side)
+        ? "Correct the name, or put its catalog and schema before it. Check that what creates it " +
+          "has run"
+        : "Correct the name, or configure its catalog. Without one, a run starts with no " +
+          `tables: see ${present(side, "spark.sql.catalogImplementation")}`,
     }),
   },
   {
@@ -36,10 +48,15 @@ export const SQL: readonly Rule[] = [
       /\[(?:CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|ARITHMETIC_OVERFLOW|INVALID_ARRAY_INDEX|CANNOT_PARSE_TIMESTAMP|NUMERIC_VALUE_OUT_OF_RANGE)/,
     message: "A value in the data does not fit a cast or a calculation",
     fix: (side) =>
-      conf(
-        "Use try_cast or another try_ function, or to get NULL as in Spark 3, set " +
-          `${present(side, "spark.sql.ansi.enabled")} to false`,
-      ),
+      isSet(side, ANSI, "false")
+        ? {
+          suggestion: `Use try_cast or another try_ function. ${ANSI} is already false, but an ` +
+            "insert follows spark.sql.storeAssignmentPolicy, and the code may set its own",
+        }
+        : conf(
+          "Use try_cast or another try_ function, or to get NULL as in Spark 3, set " +
+            `${present(side, ANSI)} to false`,
+        ),
   },
   {
     cause: "sql_analysis",

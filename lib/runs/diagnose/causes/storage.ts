@@ -1,8 +1,8 @@
 import { LABELS } from "../../../job/run-identity.ts";
 import { driverConf, sparkContainer } from "../../driver.ts";
 import { type Fix, present, type Side } from "./fixes.ts";
-import { localPaths, mountAt, podAt } from "./pods.ts";
-import { inCode, PATH, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
+import { mountIn, podAt } from "./pods.ts";
+import { inCode, PATH, pattern, raw, type Rule, SCRATCH, SQL_NAME } from "./rule.ts";
 
 const S3_SECRET_KEY = "spark.hadoop.fs.s3a.secret.key";
 
@@ -19,7 +19,7 @@ function s3Keys({ driver }: Side): string {
 
 function makeWritable(side: Side, text: string): Fix {
   const setting = `${side.role}_pod_template`;
-  const { mount } = localPaths(text).map((path) => mountAt(side, path)).find(Boolean) ?? {};
+  const { mount } = mountIn(side, text) ?? {};
   const group = podAt(side)?.spec?.securityContext?.fsGroup;
   const suggestion = !mount
     ? `Use a bucket, or mount a volume there in ${setting}, with an fsGroup`
@@ -57,7 +57,7 @@ export const STORAGE: readonly Rule[] = [
     pattern: pattern(
       raw`Mkdirs failed to create (?:directory )?(${PATH})`,
       raw`mkdir of (file:${PATH}) failed`,
-      raw`file\.AccessDeniedException: (/${PATH})`,
+      raw`file\.AccessDeniedException: (?:${SCRATCH}|(/${PATH}))`,
       raw`Permission denied: '(${PATH})'`,
       raw`(/${PATH}) \(Permission denied\)`,
     ),

@@ -1,0 +1,57 @@
+import pLimit from "p-limit";
+import { hasRun, isTerminal } from "../../kube/pod-status.ts";
+import { CONCURRENT_REQUESTS } from "../../kube/requests.ts";
+import type { V1Pod } from "../../pod/types.ts";
+import { anySignal, within } from "../../support/abort.ts";
+import { lostOutput } from "../diagnose/lost-output.ts";
+import { saveFinding } from "../diagnose/saved.ts";
+import { executorContainer } from "../executors.ts";
+import type { WaitContext } from "./context.ts";
+
+/** Every log of a large run would load the API server, and most writes use most executors. */
+const FOLLOWED = 2;
+const LAST_LOOK_MS = 3000;
+
+/**
+ * Looks for output that goes to an executor's own disk. It follows the logs of a few executors, and
+ * reads the end of the others' as they leave.
+ */
+export class OutputWatch {
+  readonly #wait: WaitContext;
+  readonly #found = new AbortController();
+  readonly #limit = pLimit(CONCURRENT_REQUESTS);
+  readonly #looked = new Set<string | undefined>();
+  #following = 0;
+
+  constructor(wait: WaitContext) {
+    this.#wait = wait;
+  }
+
+  /** Takes each version of an executor's pod. The signal aborts when the driver stops running. */
+  observe(pod: V1Pod, gone: boolean, signal: AbortSignal): void {
+    const { uid, deletionTimestamp } = pod.metadata ?? {};
+    if (gone) return void this.#looked.delete(uid);
+    if (this.#wait.lostOutput || this.#looked.has(uid)) return;
+    if (!hasRun(pod, executorContainer(pod))) return;
+    if (deletionTimestamp || isTerminal(pod)) {
+      this.#looked.add(uid);
+      const brief = within(LAST_LOOK_MS, this.#wait.options.signal);
+      const look = this.#limit(() => this.#look(pod, false, brief));
+      this.#wait.outputRead = this.#wait.outputRead.then(() => look);
+    } else if (this.#following < FOLLOWED) {
+      this.#looked.add(uid);
+      this.#following++;
+      this.#look(pod, true, signal).finally(() => this.#following--);
+    }
+  }
+
+  async #look(pod: V1Pod, follow: boolean, until: AbortSignal): Promise<void> {
+    const [wait, signal] = [this.#wait, anySignal(this.#found.signal, until)];
+    const finding = await lostOutput(wait.api, wait.pod, pod, { follow, signal });
+    if (!finding || wait.lostOutput) return;
+    this.#found.abort();
+    wait.lostOutput = finding;
+    const saved = saveFinding(wait.api, wait.pod, "output", finding);
+    wait.outputRead = wait.outputRead.then(() => saved);
+  }
+}
