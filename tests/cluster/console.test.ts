@@ -7,13 +7,15 @@ import {
   shows,
   startConsole,
 } from "../support/browser.ts";
-import { clusterTest } from "../support/cluster.ts";
+import { cluster, clusterTest } from "../support/cluster.ts";
 import { realRuns } from "../support/real-runs.ts";
 
 const TICKER = `
-import time
+import os, time
 from pyspark.sql import SparkSession
 
+while not os.path.exists("/tmp/go"):
+    time.sleep(0.2)
 spark = SparkSession.builder.getOrCreate()
 spark.sparkContext.range(4, numSlices=4).foreach(lambda _: time.sleep(0.5))
 for tick in range(600):
@@ -30,6 +32,7 @@ clusterTest(
       fn: visit,
     });
   },
+  { needs: ["kubectl"] },
 );
 
 async function visit() {
@@ -54,6 +57,13 @@ async function visit() {
 
   await page.goto(`${served.url}?name=ticker`);
   await page.getByRole("link", { name: /^ticker/ }).click();
+  const opened = browser.context.waitForEvent("page");
+  await page.getByRole("link", { name: "Spark UI" }).click();
+  const ui = await opened;
+  await shows(ui, "body", "does not answer yet");
+  const [{ metadata: { name } }] = await runs.drivers("ticker");
+  const exec = ["--kubeconfig", cluster.kubeconfig, "-n", runs.ns.name, "exec", name];
+  await new Deno.Command(cluster.kubectl, { args: [...exec, "--", "touch", "/tmp/go"] }).output();
   await shows(page, "#lines", "tick 1 <script>alert(1)</script>");
   const ticks = await page.locator("#lines p", { hasText: /^tick/ }).count();
   await shows(page, "#lines", `tick ${ticks + 2} `);
@@ -63,9 +73,6 @@ async function visit() {
   await page.getByLabel("Search the log").fill("finished task");
   await shows(page, "#log-status", "4 matches");
 
-  const opened = browser.context.waitForEvent("page");
-  await page.getByRole("link", { name: "Spark UI" }).click();
-  const ui = await opened;
   await ui.waitForURL("**/jobs/");
   await shows(ui, "h3", "Spark Jobs");
   const seen = await ui.evaluate(() => [document.referrer, document.cookie, opener, typeof jQuery]);

@@ -12,16 +12,13 @@ import type { Connection } from "./connect.ts";
 import { carry, type PodPort } from "./port-forward.ts";
 import { checkForwarding, type Tunnel } from "./tunnel.ts";
 
-const TRY_AGAIN = {
-  "content-type": "text/plain; charset=utf-8",
-  "cache-control": "no-store",
-  refresh: "2",
-};
+const TRY_AGAIN = { "cache-control": "no-store", refresh: "2" };
 
 /**
  * A pod's web server on loopback, for one browser. Opening `path` sets a cookie, without which
  * nothing is forwarded. Browsers send cookies to every port of a host, so none passes either way.
- * While the port does not answer, the browser is shown the text `waiting`, and tries again.
+ * While the port does not answer, the browser is shown the text `waiting`. It tries again until the
+ * server redirects `/` to its first page, as any other answer there is taken for a placeholder.
  */
 export async function openGuardedTunnel(
   api: Connection,
@@ -79,8 +76,9 @@ function relay(
 ): void {
   const [near, far] = duplexPair();
   const fail = (): void => {
-    if (!response.headersSent) response.writeHead(503, TRY_AGAIN).end(`${waiting}\n`);
-    else if (!response.writableEnded) response.destroy();
+    if (!response.headersSent) {
+      response.writeHead(503, { ...TRY_AGAIN, "content-type": "text/plain" }).end(`${waiting}\n`);
+    } else if (!response.writableEnded) response.destroy();
   };
   forward(far.on("error", fail));
   response.on("close", () => [near, far].forEach((side) => side.destroy()));
@@ -88,6 +86,7 @@ function relay(
   const { method, url: path } = request;
   const outgoing = send({ method, path, headers, createConnection: () => near }, (reply) => {
     const { "set-cookie": _, ...kept } = reply.headers;
+    if (path === "/") Object.assign(kept, TRY_AGAIN);
     pipeline(reply, response.writeHead(reply.statusCode!, kept), () => {});
   });
   request.pipe(outgoing.on("error", fail));
