@@ -1,3 +1,4 @@
+import { GIVEN_SIZES, namesOfSize } from "../spark/given-sizes.ts";
 import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 import { formatBytes, formatMs, formatShare } from "../support/amounts.ts";
 import { MIB } from "../support/read-file.ts";
@@ -43,7 +44,8 @@ function andOthers({ length }: readonly unknown[]): string {
 }
 
 function heapSetting(app: Application): string {
-  return `${isLocal(app) ? "driver" : "executor"}_resources.memory`;
+  const setting = `${isLocal(app) ? "driver" : "executor"}_resources.memory`;
+  return namesOfSize(setting, app.conf.get(GIVEN_SIZES))[0];
 }
 
 const lostExecutors: Rule = (app) => {
@@ -153,12 +155,14 @@ export function partToRaise({ part }: Shortage, size: Size): "heap" | "overhead"
   return part !== "python" ? part : size.pyspark > 0 ? "pyspark" : "overhead";
 }
 
-function remedyFor(shortage: Shortage, size: Size): string {
+function remedyFor(shortage: Shortage, { sizes, givenSizes }: ObservedRun): string {
+  const size = sizes[shortage.role];
   const part = partToRaise(shortage, size);
   const setting = part === "pyspark"
     ? "spark.executor.pyspark.memory"
     : `${shortage.role}_resources.memory${part === "heap" ? "" : "_overhead"}`;
-  return `Raise ${setting} from ${size[part]} to ${sizeAfterShortage(size, part)} MiB`;
+  const [name] = namesOfSize(setting, givenSizes);
+  return `Raise ${name} from ${size[part]} to ${sizeAfterShortage(size, part)} MiB`;
 }
 
 export function findProblems(
@@ -172,7 +176,7 @@ export function findProblems(
       code: "out_of_memory",
       stage: null,
       evidence: describeShortage(shortage),
-      remedy: remedyFor(shortage, run.sizes[shortage.role]),
+      remedy: remedyFor(shortage, run),
     })),
     ...rules.flatMap((rule) => (run.app && rule(run.app, stages)) ?? []),
   ];

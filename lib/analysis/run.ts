@@ -1,6 +1,7 @@
 import type { Role } from "../pod/template.ts";
 import type { ExecutorCounts } from "../spark/counts.ts";
 import { type MemoryLimits, memoryLimitsOf } from "../spark/memory-limits.ts";
+import { GIVEN_SIZES } from "../spark/given-sizes.ts";
 import { KEYS } from "../spark/keys.ts";
 import { type Size, sizeOf } from "../spark/run-size.ts";
 import { type Application, executorsOf, isLocal } from "./log/application.ts";
@@ -35,6 +36,8 @@ export interface ObservedRun {
   /** When the driver's container started, if a pod says so. */
   driverStart?: number;
   sizes: Record<Role, Size>;
+  /** The names by which its job gave those sizes, for `namesOfSize`. */
+  givenSizes?: string;
   limits: Record<Role, MemoryLimits>;
   /** Whether the driver ran the tasks. */
   local: boolean;
@@ -84,6 +87,7 @@ export function observe(app: Application): ObservedRun {
     start: app.start,
     end: app.end,
     sizes: { driver: sizeOf("driver", conf), executor: sizeOf("executor", conf) },
+    givenSizes: conf(GIVEN_SIZES),
     limits: {
       driver: memoryLimitsOf("driver", app.conf),
       executor: memoryLimitsOf("executor", app.conf),

@@ -5,12 +5,11 @@ import { sizeOf } from "../spark/run-size.ts";
 import { shapeSeenIn, tune } from "../analysis/tune.ts";
 import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
 import type { RunPlan } from "../plan/build.ts";
-import { CONF_SETTINGS } from "../plan/steps/user-conf.ts";
+import { givenSizes } from "../plan/steps/user-conf.ts";
 import { ROLES } from "../pod/template.ts";
-import { INSTANCES } from "../spark/counts.ts";
+import { namesOfSize } from "../spark/given-sizes.ts";
 import { memoryLimitsOf } from "../spark/memory-limits.ts";
-import { DYNAMIC, DYNAMIC_ENABLED } from "../spark/keys.ts";
-import { getOwn } from "../support/data.ts";
+import { DYNAMIC_ENABLED } from "../spark/keys.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import type { EventLogSource, ReadLogOptions, ReportOptions, TuneOptions } from "./analysis.ts";
 import { OptionError } from "./errors.ts";
@@ -34,7 +33,8 @@ export async function report(observer: Observer, options: ReportOptions): Promis
     throw new OptionError((name) => `${name("cores")} must be whole numbers, 1 or more`);
   }
   const run = await observer();
-  const tuning = options.tune && { tuning: tune([run], shapeSeenIn(run), options) };
+  const tuning = options.tune &&
+    { tuning: inOwnWords(tune([run], shapeSeenIn(run), options), run.givenSizes) };
   return { ...reportOn(run, options), ...tuning };
 }
 
@@ -61,7 +61,7 @@ export async function advise(
   }
   if (runs.length === 0) throw new OptionError(() => "tuning needs a run or an event log");
   const tuning = tune(runs, shapeOf(preview, job.settings.spark_conf), options);
-  return { ...tuning, settings: inOwnWords(tuning.settings, job.settings) };
+  return inOwnWords(tuning, givenSizes(job.settings));
 }
 
 function checkPrices(prices: Prices): void {
@@ -93,21 +93,16 @@ function shapeOf({ command, capacity, pod, executorPod }: RunPlan, written: obje
 }
 
 /** Where a job gives a size as conf, the setting beside it would be a contradiction. */
-function inOwnWords(advised: TunedSettings, current: object): TunedSettings {
+function inOwnWords(tuning: Tuning, given?: string): Tuning {
   const settings: TunedSettings = {};
-  const has = (...path: string[]): boolean => path.reduce<unknown>(getOwn, current) !== undefined;
-  for (const [group, values] of Object.entries(advised)) {
-    for (const [name, value] of Object.entries(values)) {
-      const known = CONF_SETTINGS.find(({ path }) => path[0] === group && path[1] === name);
-      const keys = name === "initial"
-        ? [INSTANCES, `${DYNAMIC}initialExecutors`]
-        : [known?.key ?? ""];
-      const given = keys.filter((key) => has("spark_conf", key));
-      for (const key of given) {
-        (settings.spark_conf ??= {})[key] = known?.inMebibytes ? `${value}m` : value;
+  for (const [group, values] of Object.entries(tuning.settings)) {
+    for (const [field, value] of Object.entries(values)) {
+      const setting = `${group}.${field}`;
+      for (const name of namesOfSize(setting, given)) {
+        if (name === setting) (settings[group] ??= {})[field] = value;
+        else (settings.spark_conf ??= {})[name] = field.startsWith("memory") ? `${value}m` : value;
       }
-      if (given.length === 0 || has(group, name)) (settings[group] ??= {})[name] = value;
     }
   }
-  return settings;
+  return { ...tuning, settings };
 }

@@ -5,6 +5,7 @@ import { JobSpec, reportEventLog, tuneJob } from "../../mod.ts";
 import { browserTest, openBrowser, screenshot, shows } from "../support/browser.ts";
 import { cli } from "../support/cli.ts";
 import { logOf, tasks } from "../support/event-logs.ts";
+import { exited, fakeApi, idOf } from "../support/fake-api.ts";
 import { folder, jobData } from "../support/files.ts";
 
 const htmlOf = async (stdin: string) => {
@@ -31,6 +32,35 @@ Deno.test("a report advises from its run alone what tuning advises for the job",
     (await tuneJob(job, { event_logs: [log], succeeded: true })).settings,
   );
   assert.ok(!("tuning" in await reportEventLog(log)));
+});
+
+Deno.test("advice names the conf key of a size that the job has in spark_conf", async () => {
+  await using api = await fakeApi();
+  const sizes = { "spark.executor.instances": "6", "spark.driver.memory": "2g" };
+  const stdin = JSON.stringify(jobData({ spark_conf: sizes }));
+  await api.cli(["job", "submit", "-"], { stdin });
+  const [pod] = api.pods();
+  api.logs[pod.metadata.name] =
+    'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space\n';
+  api.report(pod, "Failed", { driver: exited(1) });
+  for (const command of ["diagnose", "report"]) {
+    const { stdout } = await api.cli(["app", command, idOf(pod)]);
+    assert.match(stdout, /Raise spark\.driver\.memory from 2048/);
+  }
+  const { stdout } = await api.cli(["app", "report", idOf(pod), "-o", "html"]);
+  assert.match(stdout, /id="advised">spec:\n {2}spark_conf:\n {4}spark\.driver\.memory: \d+m\n</);
+
+  // Spark writes the driver's conf into its event log.
+  const conf = Object.fromEntries(
+    pod.spec.containers[0].args.filter((arg: string) => arg.startsWith("spark."))
+      .map((arg: string) => arg.split("=")),
+  );
+  const log = logOf({ executors: 6, cores: 1, conf, stages: [tasks(2, { ms: 60_000 })] });
+  const { tuning } = await reportEventLog(new TextEncoder().encode(log), {
+    tune: true,
+    succeeded: true,
+  });
+  assert.deepEqual(tuning?.settings, { spark_conf: { "spark.executor.instances": 2 } });
 });
 
 Deno.test("a report's file links to nothing, and stays small for any number of stages", async () => {

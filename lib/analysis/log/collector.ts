@@ -25,7 +25,7 @@ const SQL_START = "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionSt
 const SQL_HEAD = /"executionId":(\d+),(?:"rootExecutionId":\d+,)?"description":("(?:[^"\\]|\\.)*")/;
 /** The rest of the conf may hold secrets, and is never kept. */
 const SIZE_KEY =
-  /^spark\.(?:kubernetes\.resource\.type|task\.cpus|executor\.instances|dynamicAllocation\.(?:enabled|\w+Executors)|memory\.[\w.]+|[\w.]*(?:[mM]emory(?:Overhead(?:Factor)?)?|cores))$/;
+  /^spark\.(?:kubernetes\.resource\.type|sparkOnK8s\.sizesGivenAs|task\.cpus|executor\.instances|dynamicAllocation\.(?:enabled|\w+Executors)|memory\.[\w.]+|[\w.]*(?:[mM]emory(?:Overhead(?:Factor)?)?|cores))$/;
 const RUN_KEY = `${KEYS.executor.labels}spark-app-id`;
 const EXCEPTION = /(?:^|\n|: )((?:[\w$]{1,80}\.){0,12}[A-Z]\w{0,80}(?:Exception|Error|Failure))\b/g;
 /** Tasks that start this soon after the first of their stage on an executor start as cold. */

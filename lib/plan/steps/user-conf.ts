@@ -1,6 +1,7 @@
 import { SETTINGS } from "../../job/settings.ts";
 import { sameValue } from "../../spark/conf.ts";
 import { INSTANCES } from "../../spark/counts.ts";
+import { GIVEN_SIZES, SIZE_KEYS } from "../../spark/given-sizes.ts";
 import { DYNAMIC, DYNAMIC_ENABLED } from "../../spark/keys.ts";
 import { getOwn, type Path } from "../../support/data.ts";
 import type { BuildContext } from "./context.ts";
@@ -29,6 +30,17 @@ export function addUserConf(context: BuildContext): void {
     } else if (String(value)) claim(context, key, value + (inMebibytes ? "m" : ""), path);
   }
   addExecutorCounts(context);
+  const given = givenSizes(settings);
+  if (given) context.conf.set(GIVEN_SIZES, given);
+}
+
+/** The conf keys of the sizes that a job has in `spark_conf`, and any setting that repeats one. */
+export function givenSizes(settings: BuildContext["job"]["settings"]): string {
+  return Object.entries(SIZE_KEYS).flatMap(([setting, keys]) => {
+    const given = keys.filter((key) => getOwn(settings.spark_conf, key) !== undefined);
+    const isRepeated = setting.split(".").reduce<unknown>(getOwn, settings) !== undefined;
+    return given.length > 0 && isRepeated ? [...given, setting] : given;
+  }).join();
 }
 
 /** Sets a key from a setting, unless `spark_conf` has it and prevails. */

@@ -3,6 +3,7 @@ import { observe, type ObservedRun, type Shortage } from "../../analysis/run.ts"
 import { inferUnendedTasks } from "../../analysis/unended.ts";
 import { LABELS } from "../../job/run-identity.ts";
 import { memoryLimitsOf } from "../../spark/memory-limits.ts";
+import { GIVEN_SIZES } from "../../spark/given-sizes.ts";
 import { sizeOf } from "../../spark/run-size.ts";
 import type { Api } from "../../kube/api.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
@@ -104,6 +105,7 @@ export async function observeRun(
       driver: { ...driverSize, cpuRequest, memoryRequest },
       executor: logged?.sizes.executor ?? executor,
     },
+    givenSizes: driverConf(driver, GIVEN_SIZES),
     limits: {
       driver: memoryLimitsOf("driver", conf, driver.spec),
       executor: memoryLimitsOf("executor", conf),

@@ -1,5 +1,6 @@
 import type { Role } from "../../../pod/template.ts";
 import type { V1Pod } from "../../../pod/types.ts";
+import { GIVEN_SIZES, namesOfSize } from "../../../spark/given-sizes.ts";
 import { KEYS } from "../../../spark/keys.ts";
 import { type Size, sizeAfterShortage, sizeOf } from "../../../spark/run-size.ts";
 import { parseSize } from "../../../spark/values.ts";
@@ -72,14 +73,19 @@ function sizeAt({ driver, role }: Side): Size {
   return sizeOf(role, (key) => driverConf(driver, key));
 }
 
+/** The setting, or the conf key if the job gives the size by that. */
+function sizeName({ driver, role }: Side, part: string): string {
+  return namesOfSize(`${role}_resources.${part}`, driverConf(driver, GIVEN_SIZES))[0];
+}
+
 export function raiseHeap(side: Side, otherwise = ""): Fix {
-  const [setting, now] = [`${side.role}_resources.memory`, sizeAt(side).heap];
+  const [setting, now] = [sizeName(side, "memory"), sizeAt(side).heap];
   const next = sizeAfterShortage(sizeAt(side), "heap");
   return { setting, suggestion: `Raise ${setting} from ${now} to ${next} MiB${otherwise}` };
 }
 
 export function raiseOverhead(side: Side): Fix {
-  const [setting, now] = [`${side.role}_resources.memory_overhead`, sizeAt(side).overhead];
+  const [setting, now] = [sizeName(side, "memory_overhead"), sizeAt(side).overhead];
   const next = sizeAfterShortage(sizeAt(side), "overhead");
   const suggestion = `Raise ${setting} from ${now} to ${next} MiB. ` +
     "It covers Python and all else outside the JVM's heap";
