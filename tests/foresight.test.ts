@@ -147,7 +147,7 @@ Deno.test("a variable that tasks read and only the driver has is named", async (
     ["AWS_REGION", { "spark.sql.catalog.lake.io-impl": "org.apache.iceberg.aws.s3.S3FileIO" }],
     ["RATE", {}, 'rdd.map(lambda n: n * int(os.environ["RATE"]))'],
     ["RATE", {}, '@F.udf("int")\ndef scale(n):\n    n += 1\n\n    return os.environ["RATE"]\n'],
-    ["RATE", {}, "def scale(n):\n    return os.environ['RATE']\nrdd.map(scale)"],
+    ["RATE", {}, "def scale(n):\r\n    return os.environ['RATE']\r\nrdd.map(scale)"],
   ];
   for (const [name, entries, code = ""] of cases) {
     const given = (...roles: string[]) => {

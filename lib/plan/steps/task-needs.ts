@@ -121,7 +121,10 @@ const foundInCode = new WeakMap<ShippedFile, Need[]>();
 function needsInPython(file: ShippedFile): Need[] {
   const known = foundInCode.get(file);
   if (known) return known;
-  const code = new TextDecoder().decode(file.bytes).replace(/(?<=^|\s)#.*|"""[^]*?"""/gm, blank);
+  const code = new TextDecoder().decode(file.bytes).replaceAll("\r\n", "\n").replace(
+    /(?<=^|\s)#.*|"""[^]*?"""/gm,
+    blank,
+  );
   const needs: Need[] = [];
   const add = (kind: Need["kind"], value: string, index: number): void => {
     if (needs.length === MAX_MATCHES) return;
