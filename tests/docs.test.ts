@@ -101,7 +101,7 @@ Deno.test("every command has help, with examples that work", async () => {
 
 Deno.test("every job file in the docs is valid", async () => {
   using dir = folder(FILES);
-  const examples = [...filesBelow("examples/team")].map(read);
+  const examples = [...filesBelow("examples")].map(read);
   const texts = PAGES.flatMap((page) => blocks(page, "yaml"));
   const snippets = texts.filter((text) => !examples.includes(text)).map((text) => load(text))
     .filter((
