@@ -11,9 +11,9 @@ CONFIG=$STATE/etc/s3.json
 
 # identity_for NAME ACTION...
 identity_for() {
-  jq -n --arg name "$1" --arg access "$(openssl rand -hex 10)" --arg secret "$(openssl rand -hex 20)" \
-    '{$name, credentials: [{accessKey: $access, secretKey: $secret}], actions: $ARGS.positional}' \
-    --args "${@:2}"
+  jq -n '{$name, credentials: [{$accessKey, $secretKey}], actions: $ARGS.positional}' \
+    --arg name "$1" --arg accessKey "$(openssl rand -hex 10)" \
+    --arg secretKey "$(openssl rand -hex 20)" --args "${@:2}"
 }
 
 key() { jq -r ".identities[] | select(.name == \"$1\").credentials[0].$2" "$CONFIG"; }
@@ -31,10 +31,13 @@ start_s3() {
     "access_key_id = $(key admin accessKey)" "secret_access_key = $(key admin secretKey)" \
     >"$STATE/etc/rclone.conf"
   mkdir -p "$STATE/private/s3"
+  # It puts sockets in /tmp, where another cluster's server would replace them.
+  local own_tmp=(unshare --mount sh -c 'mount -t tmpfs tmpfs /tmp && exec "$@"' sh)
   # Only the S3 port checks keys, so the other parts listen where no pod reaches them.
-  start_daemon s3 "$TOOLS/bin/weed" -logtostderr server -dir "$STATE/private/s3" -ip 127.0.0.1 \
-    -master.telemetry=false -master.volumeSizeLimitMB 1024 -volume.max 1000 -volume.port 8334 \
-    -s3 -s3.config "$CONFIG" -s3.ip.bind "$NODE_IP" -s3.port "$S3_PORT" -s3.port.iceberg 0
+  start_daemon s3 "${own_tmp[@]}" "$TOOLS/bin/weed" -logtostderr server -dir "$STATE/private/s3" \
+    -ip 127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB 1024 -volume.max 1000 \
+    -volume.port 8334 -s3 -s3.config "$CONFIG" -s3.ip.bind "$NODE_IP" -s3.port "$S3_PORT" \
+    -s3.port.iceberg 0
   wait_for 120 s3 rclone lsd s3: --retries 1 --low-level-retries 1
 }
 
