@@ -30,6 +30,26 @@ Deno.test("a wrong key is traced to the path that was refused, and to its Secret
   assert.match(suggestion, /the keys in the Secret storage /);
 });
 
+Deno.test("a missing bucket is named, also from inside Iceberg's exception", async () => {
+  for (const log of ["s3-no-bucket", "s3-no-bucket-for-table"]) {
+    const { cause, message } = await diagnose(log);
+    assert.equal(cause, "bucket_missing");
+    assert.match(message, /^A bucket does not exist: lakehose\. /);
+  }
+});
+
+Deno.test("an event log's folder in a bucket is made by putting a file there", async () => {
+  const { cause, suggestion } = await diagnose("s3-no-event-folder");
+  assert.equal(cause, "event_log_dir_missing");
+  assert.match(suggestion, /^Put any file under spark.eventLog.dir /);
+});
+
+Deno.test("a main file on S3 that is fetched too early is not blamed on the package", async () => {
+  const { message, suggestion } = await diagnose("s3-main-file");
+  assert.match(message, /before it had loaded the connector/);
+  assert.match(suggestion, /^Ship that file/);
+});
+
 Deno.test("a connector for another Spark is named, and no other package is", async (t) => {
   const cases = [
     ["hadoop-aws-older", `${HADOOP_AWS}:3.3.4`, `${ICEBERG}-4.1_2.13:1.11.0`],

@@ -95,6 +95,20 @@ export const CLASS_PATH: readonly Rule[] = [
   },
   {
     cause: "connector_missing",
+    pattern: /Class org\.apache\.hadoop\.fs\.(?:s3a|azure)[\w.]{1,100} not found/,
+    frames: /spark\.util\.DependencyUtils/,
+    when: (side, text) =>
+      libraries(side).some((it) =>
+        it.includes(/\.s3a\./.test(text) ? "hadoop-aws" : "hadoop-azure")
+      ),
+    message: "Spark fetched one of the job's files before it had loaded the connector",
+    fix: (side) => ({
+      setting: "files",
+      suggestion: `Ship that file with \`files\`, or put the connector's jars in ${image(side)}`,
+    }),
+  },
+  {
+    cause: "connector_missing",
     pattern: pattern(
       raw`No FileSystem for scheme:? "?(\w{1,20})`,
       raw`ClassNotFoundException: Class ([\w.]{1,200}FileSystem) not found`,

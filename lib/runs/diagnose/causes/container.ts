@@ -48,11 +48,15 @@ export const CONTAINER: readonly Rule[] = [
     ),
     frames: /EventLogFileWriter/,
     message: "The folder for the event log does not exist",
-    fix: (side) =>
-      conf(
-        `Set ${present(side, "spark.eventLog.dir")} to a folder that exists, on a volume or in a ` +
-          "bucket, or set spark.eventLog.enabled to false",
-      ),
+    fix(side, text): Fix {
+      const folder = present(side, "spark.eventLog.dir");
+      return conf(
+        /\b(?:s3a|gs):\/\//.test(text)
+          ? `Put any file under ${folder}, which creates the folder in the bucket, or correct it`
+          : `Set ${folder} to a folder that exists, on a volume or in a bucket, or set ` +
+            "spark.eventLog.enabled to false",
+      );
+    },
   },
   {
     cause: "java_option_invalid",
