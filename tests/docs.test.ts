@@ -36,6 +36,7 @@ const FILES = {
   "nightly.yaml": read("examples/nightly.yaml"),
   "jobs/nightly.yaml": read("examples/nightly.yaml"),
   "events.zstd": logOf({ name: "orders", stages: [tasks(4, { ms: 1000 })] }),
+  "events": logOf({ name: "orders", stages: [tasks(4, { ms: 1000 })] }),
   "pod.yaml": { spec: {} },
   "report.sql": "SELECT 1",
   ...Object.fromEntries(

@@ -78,6 +78,19 @@ Deno.test("Spark copies no file to the working directory where that could break 
   assert.match(warnings[0].message, /does not reach the driver's working directory: .*emptyDir/);
 });
 
+Deno.test("Spark loads packages before it fetches a main file that needs their connector", async () => {
+  const packages = ["org.apache.hadoop:hadoop-aws:3.4.2"];
+  const copies = async (app_path: string, spec: object = { packages }) => {
+    const stdin = JSON.stringify(jobData({ app_path, ...spec }));
+    return withParts((await cli(["job", "plan", "-", "--output=json"], { stdin })).json())
+      .conf[COPIES];
+  };
+  assert.equal(await copies("s3a://code/main.py"), "true");
+  assert.equal(await copies("s3a://code/etl.jar"), "true");
+  assert.equal(await copies("s3a://code/main.py", {}), undefined);
+  assert.equal(await copies("https://example.com/main.py"), undefined);
+});
+
 const utf16 = (text: string, mark = "\uFEFF") =>
   new Uint8Array(Uint16Array.from(mark + text, (c) => c.charCodeAt(0)).buffer);
 const latin1 = (text: string) => Uint8Array.from(`# caf\xe9\n${text}`, (c) => c.charCodeAt(0));

@@ -1,7 +1,7 @@
 import { dirname, normalize } from "pathe";
 import { CONFIG_MAP_LIMIT, type ShippedFile, WAYS_TO_SHIP_MORE } from "../../job/files.ts";
 import { DATA_KEY } from "../../pod/names.ts";
-import { FILE_LISTS, K8S } from "../../spark/keys.ts";
+import { FILE_LISTS, K8S, PACKAGES } from "../../spark/keys.ts";
 import { compact } from "../../support/data.ts";
 import { hideEmbeddedSecrets } from "../../support/secrets.ts";
 import { byteLength } from "../../support/text.ts";
@@ -24,8 +24,14 @@ const ORIGIN = ["files"];
 export const WORK_DIRECTORY = "/opt/spark/work-dir";
 const SPARK_UID = 185;
 
-/** Makes Spark copy the listed files to the driver's working directory, and unpack archives. */
+/**
+ * Makes Spark copy the listed files to the driver's working directory, and unpack archives. Only
+ * then does it load `packages` before it fetches any file.
+ */
 const SUBMIT_IN_DRIVER = `${K8S}submitInDriver`;
+
+/** A URL that Spark cannot read with its own jars. */
+const NEEDS_CONNECTOR = /^(?!(?:file|local|https?|ftp|hdfs):)[a-z][a-z\d+.-]+:\/\//i;
 
 const LIST_KEYS: string[] = Object.values(FILE_LISTS);
 
@@ -158,7 +164,8 @@ export function fillWorkingDirectory(context: BuildContext, mainFile: string): v
   const uris = LIST_KEYS.flatMap((key) => conf.list(key));
   const needed = [FILE_LISTS.archives, FILE_LISTS.files].filter((key) => conf.has(key));
   const chosen = conf.flag(SUBMIT_IN_DRIVER);
-  if (!chosen && needed.length === 0 && uris.every(pathInImage)) return;
+  const needsPackages = conf.has(PACKAGES) && NEEDS_CONNECTOR.test(mainFile);
+  if (!chosen && !needsPackages && needed.length === 0 && uris.every(pathInImage)) return;
   const directory = workingDirectory(context);
   const mainJar = kind === "jvm" && mainFile !== "spark-internal" ? [mainFile] : [];
   const obstacle = directory.writable
