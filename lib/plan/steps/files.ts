@@ -107,7 +107,8 @@ export function shippedName(uri: string): string | undefined {
 
 /** The shipped file that a URL, a path in the driver or a shipped name leads to. */
 export function shippedFile({ job }: BuildContext, uri: string): ShippedFile | undefined {
-  return job.shipment.byName.get(shippedName(uri) ?? normalize(uri));
+  const { byName } = job.shipment;
+  return byName.size > 0 ? byName.get(shippedName(uri) ?? normalize(uri)) : undefined;
 }
 
 /** Executors fetch a `file:` URL from the driver, so their pods need no mount. */
