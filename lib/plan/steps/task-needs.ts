@@ -121,7 +121,7 @@ const foundInCode = new WeakMap<ShippedFile, Need[]>();
 function needsInPython(file: ShippedFile): Need[] {
   const known = foundInCode.get(file);
   if (known) return known;
-  const code = new TextDecoder().decode(file.bytes).replaceAll("\r\n", "\n").replace(
+  const code = new TextDecoder().decode(file.bytes).replace(/\r\n?/g, "\n").replace(
     /(?<=^|\s)#.*|"""[^]*?"""/gm,
     blank,
   );
