@@ -277,3 +277,19 @@ Deno.test("output is lost only where the volume does not keep it", async () => {
     assert.match((await diagnose(api, driver))[0]?.message ?? "", says);
   }
 });
+
+Deno.test("an executor that Spark has decommissioned is not lost, however its pod goes", async () => {
+  await using api = await fakeApi();
+  const driver = await runningDriver(api);
+  const deleted = (id: number) =>
+    `27/01/04 02:05:19 ERROR TaskSchedulerImpl: Lost executor ${id} on 10.244.0.140: ` +
+    `The executor with id ${id} was deleted by a user or the framework.\n`;
+  const causes = async (id: number) => {
+    api.logs[driver.metadata.name] = realLog("decommissioned") + deleted(id);
+    return (await diagnose(api, driver)).map(({ cause }: Json) => cause);
+  };
+  const executor = addExecutor(api, driver, 2, realLog("executor-decommissioned"));
+  api.report(executor, "Failed", { executor: exited(137) });
+  assert.deepEqual(await causes(2), []);
+  assert.deepEqual(await causes(3), ["executor_deleted"]);
+});

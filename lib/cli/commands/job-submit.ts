@@ -126,7 +126,8 @@ async function submitMany(
   if (results.every(({ report }) => !report)) return { fields, error };
   const [heading, ...labels] = jobLabels(results);
   results.forEach(({ report }, index) =>
-    report?.error && terminal.showError(report.error, `${labels[index].join(" ")}: `)
+    report?.error &&
+    terminal.showError(report.error, `${labels[index].join(" ")}: `, report.findings)
   );
   const rows = results.map((
     { report },

@@ -92,7 +92,7 @@ export class Terminal {
   }
 
   /** Of a message that is about no file, the first line is the failure and the others explain it. */
-  showError(error: SparkOnK8SError, prefix = ""): void {
+  showError(error: SparkOnK8SError, prefix = "", [cause]: readonly Finding[] = []): void {
     for (const problem of wordError(error).problems) {
       const [headline, ...details] = describePlace(problem)
         ? [problem.message]
@@ -100,6 +100,8 @@ export class Terminal {
       this.show("error", { ...problem, message: prefix + headline });
       for (const detail of details) this.note(`  - ${detail}`);
     }
+    const exception = cause && this.exceptionOf(cause, "stderr");
+    if (exception) this.note(`  - ${exception}`);
   }
 
   /** The line with an exception's message, if this stream is a person's screen and not a log. */
@@ -140,11 +142,9 @@ export class Terminal {
 
   /** Shows the error, writes the document, and returns the exit code. */
   finish(operation: string | undefined, result: Result): number {
-    const { fields, error, exitCode, shown, findings = [] } = result;
+    const { fields, error, exitCode, shown, findings } = result;
     const failure = error ?? this.#writeError;
-    if (failure && !(error && shown)) this.showError(failure);
-    const exception = error && findings[0] && this.exceptionOf(findings[0], "stderr");
-    if (exception) this.note(`  - ${exception}`);
+    if (failure && !(error && shown)) this.showError(failure, "", findings);
     if (this.writesDocument) {
       const document = { schema_version: 1, operation, ...fields, error: errorDocument(failure) };
       this.write("stdout", this.format === "yaml" ? toYaml(document) : toJson(document));

@@ -163,12 +163,9 @@ function aboutRun(
 export function runFeed(session: Session, run: RunSelector, query: URLSearchParams): Feed {
   const { client, site } = session;
   return aboutRun(session, run, (ask, version, details) => {
-    const diagnosis = ask<Diagnosis | null>({
-      ask: async (signal) =>
-        listed(session, run)?.status === "Succeeded"
-          ? null
-          : await client.diagnose(run, { signal }),
-      holdsMs: (found) => found === null || found.finished_at ? Infinity : DIAGNOSE_MS,
+    const diagnosis = ask<Diagnosis>({
+      ask: (signal) => client.diagnose(run, { signal }),
+      holdsMs: (found) => found.finished_at ? Infinity : DIAGNOSE_MS,
       version,
     });
     return () => [

@@ -25,9 +25,9 @@ const SIGNS = {
   started: /Running Spark version|Starting job|Stage \d+/,
   stopped: /Successfully stopped SparkContext/,
   jobFinished: /Job \d+ finished/,
-  /** An executor was told to go, or came when its driver's scheduler had already stopped. */
+  /** An executor was told to go, is being decommissioned, or came when its driver's scheduler had already stopped. */
   released:
-    /Driver commanded a shutdown|Driver \S+ disassociated|Cannot find endpoint: spark:\/\/CoarseGrainedScheduler|Will exit when finished decommissioning/,
+    /Driver commanded a shutdown|Driver \S+ disassociated|Cannot find endpoint: spark:\/\/CoarseGrainedScheduler|when finished decommissioning|Blocked from shutdown by/,
   decommissioned:
     /Decommission executors: [\d, ]+|Received executor \d+ decommissioned|Executor \d+ on \S+ is decommissioned/,
 };
