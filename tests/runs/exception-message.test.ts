@@ -50,6 +50,8 @@ Deno.test("an exception's message is shown on a terminal, and is nowhere else", 
 Deno.test("the message is the innermost one, redacted, short and only text", async () => {
   await using api = await fakeApi();
   assert.equal(await said(api, realLog("java-task")), 'For input string: "hunter2"');
+  // The exception at the root of this one has no message.
+  assert.match((await said(api, realLog("python-worker")))!, /^Python worker exited/);
   assert.equal(
     await said(api, raised("swordfish at ftp://etl:hunter2@files\x07")),
     "<redacted> at ftp://etl:<redacted>@files\\u0007",

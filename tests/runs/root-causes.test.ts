@@ -189,6 +189,8 @@ Deno.test("a task's failure names what only the driver has, unless executors hav
     assert.match(await verdict(realLog(log), ...own), says);
     assert.doesNotMatch(await verdict(realLog(log), ...own, ...shared), /only the driver/i);
   }
+  const mentioned = realLog("udf-variable").replaceAll("must be set", "in /mnt/data/a is stale");
+  assert.match(await verdict(mentioned, ...variable, ...volume("/mnt/data")), /^exception: /);
   using dir = folder({ "main.py": "" });
   assert.match(
     await verdict(realLog("shipped-path"), "--local-file", dir.at("main.py")),
@@ -203,6 +205,12 @@ Deno.test("a file that hides a package, and an archive without its Python, are n
   const log = realLog("shadowed");
   assert.match(await verdict(log, ...shipped, ...files), /^module_shadowed.*Rename pyspark.py/);
   assert.match(await verdict(log), /^module_missing/);
+  const circular = log.replace(
+    /ModuleNot.*/,
+    "ImportError: cannot import name '_NoValue' from partially initialized module 'pyspark' (...)",
+  );
+  const queue = conf("spark.submit.pyFiles=local:///app/queue.py");
+  assert.match(await verdict(circular, ...queue), /^module_shadowed.*Rename queue.py/);
   const lacking = log.replace(
     /ModuleNot.*/,
     "AttributeError: module 'helpers' has no attribute 'a'",

@@ -7,10 +7,14 @@ import { containerAt, listAt, localPaths, mountAt } from "./causes/pods.ts";
 /** What is said in place of a rule's own words. */
 type Gap = Pick<Cause, "cause" | "message" | "setting" | "suggestion">;
 
+/** An exception that no rule knows may name a path or a variable for any other reason too. */
+const SOUNDS_LACKING =
+  /not (?:be )?(?:found|set|defined|exist)|must be set|missing|unset|undefined|required|no such|(?:cannot|could not|unable to|failed to) (?:open|find|read|create)/i;
+
 /** `cause` is what the rules made of the exception, if anything. */
 export function onlyOnDriver(side: Side, text: string, cause?: string): Gap | undefined {
   if (side.role !== "executor" || !side.executor) return undefined;
-  const isAbout = (kind: RegExp): boolean => cause === undefined || kind.test(cause);
+  const isAbout = (kind: RegExp): boolean => cause ? kind.test(cause) : SOUNDS_LACKING.test(text);
   return (isAbout(/^path_|^read_only/) ? volumeGap(side, text, cause) : undefined) ??
     (isAbout(/^variable_/) ? variableGap(side, text) ?? propertyGap(side, text) : undefined);
 }

@@ -122,12 +122,9 @@ function explainOutput(side: Side, scan: LogScan, redact: Redact, exited: string
   return known ? { ...known, message: `${known.message}. ${exited}` } : unexplained(side, exited);
 }
 
-/** The innermost exception's own words, without its type or Spark's account of the task. */
-function messageOf({ rootMessage, type }: Trace, redact: Redact): ExceptionMessage | undefined {
-  const text = redact(rootMessage) ?? "";
-  const start = text.indexOf(`${type}:`);
-  const words = start < 0 ? "" : text.slice(start + `${type}:`.length).trim();
-  return words ? new ExceptionMessage(words) : undefined;
+function messageOf({ message }: Trace, redact: Redact): ExceptionMessage | undefined {
+  const redacted = message && redact(message);
+  return redacted ? new ExceptionMessage(redacted) : undefined;
 }
 
 /** Such as `KeyError on an executor, at main.py:12`. */

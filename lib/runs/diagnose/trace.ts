@@ -86,8 +86,21 @@ export class Trace {
 
   /** The first line of each message in the chain without its type, with the root's last. */
   get words(): string[] {
-    const chain = [...this.#chain.filter((it) => it !== this.#root), this.#root ?? []].flat();
-    return chain.map(({ type, message: [line] }) => line.split(`${type}:`).at(-1)?.trim() ?? "");
+    return this.#inward.map(({ type, message: [line] }) =>
+      line.split(`${type}:`).at(-1)?.trim() ?? ""
+    );
+  }
+
+  /** The message of the innermost exception that has one, without its type or its task. */
+  get message(): string | undefined {
+    return this.#inward.map(({ type, message }) => {
+      const [, ...rest] = message.join("\n").split(`${type}:`);
+      return type && rest.join(`${type}:`).trim();
+    }).findLast(Boolean);
+  }
+
+  get #inward(): Thrown[] {
+    return [...this.#chain.filter((it) => it !== this.#root), this.#root ?? []].flat();
   }
 
   get frames(): string {

@@ -26,9 +26,12 @@ export function mountAt(
     { mount, volume: podAt(side)?.spec?.volumes?.find(({ name }) => name === mount.name) };
 }
 
-/** The paths on a pod's own file system that a text names. */
+/** The paths on a pod's own file system that a message is about. */
 export function localPaths(text: string): string[] {
-  const paths = text.matchAll(/(?:(?<![\w/:.])|(?<=file:))(?:\/\/)?(\/[^\s'"():;,]{1,300})/g);
+  // Hadoop adds the working directory, and Spark the line of the code.
+  const paths = text.replace(/cwd=\S*|(?<!\S)\S+\.py:\d+/g, "").matchAll(
+    /(?:(?<![\w/:.])|(?<=file:))(?:\/\/)?(\/[^\s'"():;,]{1,300})/g,
+  );
   return [...paths].map(([, path]) => path);
 }
 

@@ -30,7 +30,10 @@ function shadowingFile(side: Side, text: string): string | undefined {
   const [file, files] = [`${notPackage ?? lacking}.py`, pythonFiles(side)];
   const isSure = notPackage || file === files[0] || HIDING_FILE.test(file) ||
     COMMON_LIBRARY.test(file);
-  return isSure && files.includes(file) ? file : undefined;
+  if (isSure && files.includes(file)) return file;
+  // PySpark imported the job's file in place of a standard module, and that file imported PySpark.
+  const isCircular = /partially initialized module 'py(?:spark|4j)/.test(text);
+  return isCircular ? files.find((it) => HIDING_FILE.test(it)) : undefined;
 }
 
 function addModule(side: Side, text: string): Fix {
@@ -80,14 +83,14 @@ export const PYTHON: readonly Rule[] = [
   },
   {
     cause: "module_shadowed",
-    pattern: SHADOWED,
+    pattern: /is not a package|has no attribute|cannot import name/,
     when: (side, text) => shadowingFile(side, text) !== undefined,
-    message: "A file of the job has the name of a Python package, and hides it",
+    message: "A file of the job has the name of a Python module, and hides it",
     fix: (side, text) => ({
       setting: "files",
       suggestion: `Rename ${
         shadowingFile(side, text)
-      }, since Python imports it in the package's place`,
+      }, since Python imports it in that module's place`,
     }),
   },
   {
