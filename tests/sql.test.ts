@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { splitSql } from "../lib/spark/sql.ts";
 import { fakeApi } from "./support/fake-api.ts";
+import { assertRefused, plan } from "./support/plans.ts";
 
 function split(sql: string) {
   const { statements, unclosed } = splitSql(sql);
@@ -53,6 +54,40 @@ Deno.test("SQL is split as Spark reads it", () => {
   ];
   assert.deepEqual(split(statements.join("; ")), statements.map((text) => text.trim()));
   assert.deepEqual(split("SELECT 1;\nBEGIN SELECT 2;"), { what: "BEGIN", line: 2 });
+});
+
+Deno.test("a statement that a missing semicolon would hide in free text is refused", async () => {
+  for (
+    const [sql, line, word] of [
+      ["SET x=1\nSELECT 1", 2, "SELECT"],
+      ["SELECT 1;\n-- why\nset x = a b -- c;\n\n  /* d */ insert into t VALUES (1);", 5, "insert"],
+      ["SET x=1\r\nSET y=2; SELECT 1", 2, "SET"],
+      ["SET in=s3a://b/logs/*\n(SELECT 1)", 2, "SELECT"],
+      ["SET x=it's\nDROP TABLE t; SELECT 'a'", 2, "DROP"],
+      ["SET x=\nWITH a AS (SELECT 1) TABLE a", 2, "WITH"],
+      ["SET q=SELECT a\nFROM t\nCREATE TABLE u AS ${q}", 3, "CREATE"],
+      ["SET x=1 select 1", 1, "select"],
+      ["SET zone=UTC INSERT INTO t VALUES (1)", 1, "INSERT"],
+      ["ADD JAR /a.jar\nSELECT 1", 2, "SELECT"],
+    ] as const
+  ) {
+    await assertRefused(
+      { app_path: null, sql },
+      new RegExp(`line ${line}: a ; is missing before ${word},`),
+    );
+  }
+  for (
+    const sql of [
+      "SET x=1\n-- SELECT 1\n/* a\nDROP TABLE t */",
+      "SET columns=id,\n  update_time,\n  comment,\n  selected",
+      "SET q=SELECT a\nFROM t\nUNION ALL\nSELECT b FROM u",
+      "SET filter=id IN (\n  SELECT id FROM t\n)",
+      "SET q=`a\nSELECT 1`",
+      "SET spark.job.description=Daily insert into orders",
+      "SET order=id DESC NULLS LAST",
+      "UPDATE t\nSET a=1\nWHERE b IN (\nSELECT 1)",
+    ]
+  ) await plan({ app_path: null, sql });
 });
 
 Deno.test("a credential in SQL is in the run's Secret and nowhere else", async () => {

@@ -70,6 +70,9 @@ export function checkSubmitOptions(
   if (options.result_file !== undefined && (jobs.length > 1 || options.each || options.dry_run)) {
     refuse("result_file", "needs exactly one run to be created");
   }
+  if (options.exact_csv && options.result_file === undefined) {
+    refuse("exact_csv", "needs", "result_file");
+  }
   for (const key of ["concurrency", "max_running"] as const) {
     const count = options[key] ?? 1;
     if (!Number.isInteger(count) || count < 1) refuse(key, "must be a whole number, 1 or more");
@@ -82,13 +85,15 @@ export function checkSubmitOptions(
 }
 
 /** The job as it runs for a result file: its driver offers the rows, and its submit waits. */
-export function forResultFile(valid: ValidJob, file?: string): ValidJob {
+export function forResultFile(valid: ValidJob, options: BatchOptions): ValidJob {
+  const { result_file: file, exact_csv } = options;
   if (file === undefined) return valid;
   const { settings } = valid.job;
-  const result_format = (["csv", "jsonl"] as const)
+  const format = (["csv", "jsonl"] as const)
     .find((format) => file.toLowerCase().endsWith(`.${format}`));
-  if (!result_format) refuse("result_file", "must end in .csv or .jsonl");
+  if (!format) refuse("result_file", "must end in .csv or .jsonl");
   if (settings.sql === undefined) refuse("result_file", "needs a job with sql or sql_file");
+  const result_format = format === "csv" && exact_csv ? "exact_csv" : format;
   const app_waiter = settings.app_waiter === "log" ? "log" : "wait";
   const job: Job = { ...valid.job, settings: { ...settings, result_format, app_waiter } };
   return { job, preview: buildRun(job) };

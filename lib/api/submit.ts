@@ -62,7 +62,7 @@ export async function submitLoaded(
   connect: (job: Job) => Promise<Connection>,
 ): Promise<JobResult[]> {
   const { signal, on_event, each, dry_run } = given;
-  const valids = loaded.map(({ job }) => forResultFile(contentsOf(job!), given.result_file));
+  const valids = loaded.map(({ job }) => forResultFile(contentsOf(job!), given));
   const jobs = valids.map(({ job }) => job);
   const detached = jobs.every(({ settings }) => settings.app_waiter === "no_wait");
   const max_running = given.max_running ?? (each && !detached ? DEFAULT_MAX_RUNNING : undefined);

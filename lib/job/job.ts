@@ -53,7 +53,7 @@ interface PodParts {
 export type Settings = Omit<Checked<SubmitSettings>, keyof PodParts | "schedule"> & PodParts & {
   schedule?: Checked<Schedule>;
   /** Set by a submit that saves the last query's rows. */
-  result_format?: "csv" | "jsonl";
+  result_format?: "csv" | "exact_csv" | "jsonl";
   /** Set for a Spark Connect server, and empty in its plan. */
   server_token?: string;
 };

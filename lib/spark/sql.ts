@@ -151,21 +151,25 @@ export function markersIn(statement: readonly SqlToken[]): Marker[] {
 }
 
 const QUERY = /^(?:SELECT|WITH|VALUES|TABLE|FROM|MAP|REDUCE|\(|SHOW|DESC|DESCRIBE|EXPLAIN|LIST)$/;
-const MAY_BE_QUERY = /^(?:BEGIN|EXECUTE|CALL|\$\{.*)$/;
-const WRITE = /^(?:INSERT (?:INTO|OVERWRITE)|MERGE (?:INTO|WITH)|DELETE FROM)$/;
+const MAY_RUN_A_QUERY = /^(?:BEGIN|EXECUTE|CALL|\$\{.*)$/;
+/** A statement that starts with WITH or FROM writes only if it has one of these. */
+const MAY_WRITE = /^(?:INSERT|MERGE|DELETE|UPDATE|\$\{.*)$/;
+const WRITES = /^(?:WITH|FROM) .* (?:INSERT INTO|INSERT OVERWRITE|MERGE INTO) /;
 
 /**
- * The indexes of the statements that may be the last query: the last that surely is one, and those
- * after it of which only Spark can tell.
+ * The index from which Spark is asked what each statement is, because no earlier one can be the last
+ * query. It is undefined if no statement can be a query.
  */
-export function lastQueries(statements: readonly SqlToken[][]): number[] {
-  let found: number[] = [];
-  statements.forEach((statement, index) => {
-    const words = statement.filter(isCode).map(({ text }) => text.toUpperCase());
-    const mayWrite = /^(?:WITH|FROM)$/.test(words[0]);
-    if (mayWrite && words.some((word, at) => WRITE.test(`${word} ${words[at + 1]}`))) return;
-    if (MAY_BE_QUERY.test(words[0]) || (mayWrite && words.includes("UPDATE"))) found.push(index);
-    else if (QUERY.test(words[0])) found = [index];
-  });
-  return found;
+export function firstThatMayBeLastQuery(statements: readonly SqlToken[][]): number | undefined {
+  const all = statements.map((statement) =>
+    statement.filter((it) => it.kind === "code").map(({ text }) => text.toUpperCase())
+  );
+  const sure = all.findLastIndex((words) =>
+    QUERY.test(words[0]) &&
+    !(/^(?:WITH|FROM)$/.test(words[0]) && words.some((word) => MAY_WRITE.test(word)))
+  );
+  const hasQuery = all.some((words) =>
+    MAY_RUN_A_QUERY.test(words[0]) || (QUERY.test(words[0]) && !WRITES.test(words.join(" ")))
+  );
+  return hasQuery ? Math.max(sure, 0) : undefined;
 }

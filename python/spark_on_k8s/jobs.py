@@ -50,12 +50,17 @@ class JobSpec:
         """Plans the run without a cluster."""
         return ApplicationPlan(self._run("plan", "--show-secrets")["resources"], self._run("plan"))
 
-    def submit(self, result_file: str | os.PathLike[str] | None = None) -> str:
+    def submit(
+        self, result_file: str | os.PathLike[str] | None = None, *, exact_csv: bool = False
+    ) -> str:
         """Submits the job, waits if its `app_waiter` says so, and returns the driver pod's name.
 
         With `result_file` it waits, and saves the last SQL query's rows as `.csv` or `.jsonl`.
+        `exact_csv` leaves cells that a spreadsheet would take for formulas as they are.
         """
         flags = [] if result_file is None else [f"--result-file={os.fspath(result_file)}"]
+        if exact_csv:
+            flags.append("--exact-csv")
         return str(self._run("submit", *flags)["run"]["driver_pod"])
 
     def to_operator_kwargs(self) -> dict[str, Any]:

@@ -46,6 +46,8 @@ def test_a_sql_job_exports_its_params_and_takes_a_result_file(write_job, tmp_pat
     assert exported == {"day": {"type": "date", "value": "2027-01-02"}}
     with pytest.raises(SparkOnK8SError, match=r"must end in \.csv or \.jsonl"):
         job.submit(result_file=tmp_path / "out.txt")
+    with pytest.raises(SparkOnK8SError, match="--exact-csv needs --result-file"):
+        job.submit(exact_csv=True)
 
 
 def test_a_job_outlives_a_change_of_directory_and_ignores_defaults(write_job, monkeypatch):

@@ -18,6 +18,8 @@ const TEXTS = [
   ["'one\\r\\ntwo'", '"one\r\ntwo"', '"one\\r\\ntwo"'],
   ["NULL", "", "null"],
   ["''", '""', '""'],
+  ["'=1+1'", "'=1+1", '"=1+1"'],
+  ["'-1.5e3'", "-1.5e3", '"-1.5e3"'],
   ["'süß 日本 😀 \\\\'", "süß 日本 😀 \\", '"süß 日本 😀 \\\\"'],
 ];
 const FIXED = {
@@ -26,8 +28,8 @@ const FIXED = {
   day: ["DATE'2027-01-02'", "2027-01-02", '"2027-01-02"'],
   at: [
     "TIMESTAMP'2027-01-02 03:04:05.123456Z'",
-    "2027-01-02T03:04:05.123456Z",
-    '"2027-01-02T03:04:05.123456Z"',
+    "2027-01-02T04:04:05.123456+01:00",
+    '"2027-01-02T04:04:05.123456+01:00"',
   ],
   raw: ["X'00FF'", "AP8=", '"AP8="'],
   nested: [
@@ -43,12 +45,12 @@ const JOB = jobData({
   executor_instances: { initial: 1 },
   spark_conf: SMALL_PODS,
   // The directory can be made only once.
-  sql: `SELECT 'earlier';
-    SELECT id, array(${TEXTS.map(([sql]) => sql)})[int(id % 6)] AS text,
+  sql: `SELECT 'earlier'; SET TIME ZONE 'Europe/Paris';
+    WITH rows AS (SELECT id, array(${TEXTS.map(([sql]) => sql)})[int(id % ${TEXTS.length})] AS text,
       ${Object.entries(FIXED).map(([name, [sql]]) => `${sql} AS ${name}`)}
     FROM range(0, ${ROWS}, 1, 3),
       (SELECT TRANSFORM(id) USING 'mkdir /tmp/once && cat' AS once FROM range(0, 1, 1, 1))
-    ORDER BY id DESC;
+    ) SELECT *, 1 AS delete FROM rows ORDER BY id DESC;
     SET later=1`,
 });
 
@@ -99,9 +101,14 @@ clusterTest("a million rows come back exactly as CSV, over connections that brea
   assert.ok(cuts >= 3, `${cuts} cuts`);
   assert.match(output, /\|earlier\|/);
   assert.doesNotMatch(output, /süß/);
+  assert.ok(output.includes(`${ROWS / TEXTS.length} text cells`), output);
   const fixed = Object.values(FIXED).map(([, csv]) => csv).join();
-  const header = `id,text,${Object.keys(FIXED)}\n`;
-  assertHolds(files.at("out.csv"), header, (id) => `${id},${TEXTS[id % 6][1]},${fixed}`);
+  const header = `id,text,${Object.keys(FIXED)},delete\n`;
+  assertHolds(
+    files.at("out.csv"),
+    header,
+    (id) => `${id},${TEXTS[id % TEXTS.length][1]},${fixed},1`,
+  );
   assert.equal([...filesBelow(files.path)].length, 3);
 });
 
@@ -126,7 +133,31 @@ clusterTest(
 
     assert.match(await runInFlatMemory(submit), /Attached[^]*Saved 1000000 rows/);
     const fixed = Object.entries(FIXED).map(([name, [, , json]]) => `"${name}":${json}`).join();
-    assertHolds(file, "", (id) => `{"id":${id},"text":${TEXTS[id % 6][2]},${fixed}}`);
+    assertHolds(
+      file,
+      "",
+      (id) => `{"id":${id},"text":${TEXTS[id % TEXTS.length][2]},${fixed},"delete":1}`,
+    );
     assert.equal((await cli([...submit, "--output=json"])).json().result_rows, ROWS);
+  },
+);
+
+clusterTest(
+  "a lone null is no empty line, an old time is kept, and exact CSV escapes nothing",
+  async () => {
+    await using namespace = await createNamespace();
+    using files = folder({});
+    const times = "TIMESTAMP'1890-01-01 00:00:00Z', NULL, TIMESTAMP'2027-01-01 00:00:00Z'";
+    const { code, stderr } = await cli([
+      ...["sql", "submit", `--image=${cluster.image}`, ...namespace.flags, "--local-mode"],
+      ...Object.entries(SMALL_PODS).flatMap((pair) => ["--conf", pair.join("=")]),
+      `--sql=SET TIME ZONE 'Europe/Paris'; SELECT explode(array(${times})) AS \`@a\``,
+      ...["--result-file", files.at("out.csv"), "--exact-csv"],
+    ]);
+    assert.equal(code, 0, stderr);
+    assert.equal(
+      Deno.readTextFileSync(files.at("out.csv")),
+      '@a\n1890-01-01T00:00:00.000000Z\n""\n2027-01-01T01:00:00.000000+01:00\n',
+    );
   },
 );

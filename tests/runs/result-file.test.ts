@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { lastQueries, splitSql } from "../../lib/spark/sql.ts";
+import { firstThatMayBeLastQuery, splitSql } from "../../lib/spark/sql.ts";
 import { RunError, SparkOnK8S } from "../../mod.ts";
 import { exited, type FakeApi, fakeApi, running, soon } from "../support/fake-api.ts";
 import { attempt, endJob, ofKind } from "../support/fake-jobs.ts";
@@ -16,23 +16,25 @@ function review(api: FakeApi, allowed: boolean) {
       : before(call, proceed);
 }
 
-function offerOf(text: string) {
+function offerOf(text: string, more = "") {
   const sha256 = createHash("sha256").update(text).digest("hex");
-  return `Result ready: 1 rows, ${text.length} bytes, SHA-256 ${sha256}, port 4000\n`;
+  return `Result ready: 1 rows, ${text.length} bytes, SHA-256 ${sha256}, port 4000${more}\n`;
 }
 
-Deno.test("the last query is told from the statements that write", () => {
+Deno.test("Spark is asked about each statement that may be the last query", () => {
   for (
     const [sql, expected] of [
-      ["SELECT 1; /* a */ (select 2); SET a=1; DROP TABLE t", [1]],
-      ["VALUES 1; WITH a AS (SELECT 1) INSERT INTO t TABLE a; FROM a INSERT OVERWRITE t SELECT 1", [
+      ["SELECT 1; /* a */ (select 2); SET a=1; DROP TABLE t", 1],
+      [
+        "VALUES 1; WITH a AS (SELECT 1) INSERT INTO t TABLE a; FROM a INSERT OVERWRITE t SELECT 1",
         0,
-      ]],
-      ["SELECT 1; WITH a AS (SELECT 'INSERT INTO') SELECT insert FROM a", [1]],
-      ["SELECT 1; SHOW TABLES; BEGIN SELECT 1; END; EXECUTE IMMEDIATE 'a'", [1, 2, 3]],
-      ["CREATE TABLE t AS SELECT 1", []],
+      ],
+      ["SELECT 1; WITH a AS (SELECT 'INSERT INTO') TABLE a", 1],
+      ["WITH c AS (SELECT 1 AS x) SELECT x AS delete FROM c", 0],
+      ["SELECT 1; SHOW TABLES; BEGIN SELECT 1; END; EXECUTE IMMEDIATE 'a'", 1],
+      ["CREATE TABLE t AS SELECT 1; WITH a AS (SELECT 1) INSERT INTO t TABLE a", undefined],
     ] as const
-  ) assert.deepEqual(lastQueries(splitSql(sql).statements), expected, sql);
+  ) assert.equal(firstThatMayBeLastQuery(splitSql(sql).statements), expected, sql);
 });
 
 Deno.test("a result file that cannot be had is refused before anything is created", async () => {
@@ -46,6 +48,7 @@ Deno.test("a result file that cannot be had is refused before anything is create
   for (
     const [args, code, expected] of [
       [[...SQL, to("out.txt")], 2, /--result-file must end in \.csv or \.jsonl/],
+      [[...SQL, "--exact-csv"], 2, /--exact-csv needs --result-file/],
       [[...SQL, "--result-file="], 2, /--result-file must/],
       [[...SQL, to("out.csv"), "--no-wait"], 2, /--result-file.*--no-wait/],
       [[...SQL, to("out.csv"), "--dry-run=server"], 2, /exactly one run/],
@@ -94,6 +97,21 @@ Deno.test("a run that ends without handing over its rows is an error, and the ol
     }),
     { code: "run_conflict" },
   );
+});
+
+Deno.test("a submit says how many cells were escaped, and exact CSV is another run", async () => {
+  await using api = await fakeApi();
+  review(api, true);
+  using files = folder({ "out.csv": "a\n'=1\n" });
+  const submit = [...SQL, `--result-file=${files.at("out.csv")}`, "--run-key=k", "--output=json"];
+  const first = api.start(submit);
+  const driver = await api.watched();
+  api.logs[driver.metadata.name] = offerOf("a\n'=1\n", ", 1 escaped");
+  api.report(driver, "Succeeded", { driver: exited(0) });
+  const { json, stderr } = await first.done;
+  assert.deepEqual([json().result_rows, json().result_escaped_cells], [1, 1]);
+  assert.match(stderr, /1 text cell in \S+ got a leading '[^]*--exact-csv/);
+  assert.equal((await api.cli([...submit, "--exact-csv"])).json().error.code, "run_conflict");
 });
 
 Deno.test("a run with retries that succeeded without its rows is not said to be stopped", async () => {

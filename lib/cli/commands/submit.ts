@@ -43,9 +43,12 @@ export const SUBMIT_FLAGS = {
 
 export const RESULT_FLAG = {
   "result-file": flag.text("FILE", "Wait, and save the last query's rows in this .csv or .jsonl"),
+  "exact-csv": flag.toggle(
+    "Leave CSV cells that a spreadsheet would take for formulas as they are",
+  ),
 };
 
-type SubmitFlags = FlagValues<typeof SUBMIT_FLAGS> & { "result-file"?: string };
+type SubmitFlags = FlagValues<typeof SUBMIT_FLAGS> & Partial<FlagValues<typeof RESULT_FLAG>>;
 
 /** The `submit` document of a job that has not reached a cluster. */
 export const UNSUBMITTED = {
@@ -69,6 +72,7 @@ export function submitOptionsOf(terminal: Terminal, flags: SubmitFlags): SubmitO
     rerun: flags.rerun,
     receipt_file: flags["receipt-file"],
     result_file: flags["result-file"],
+    exact_csv: flags["exact-csv"],
     dry_run: flags["dry-run"],
     on_abort: flags["on-abort"],
     signal: terminal.signal,

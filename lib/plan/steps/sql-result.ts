@@ -5,7 +5,7 @@ export const RESULT_WAIT_SECONDS = 600;
 
 /** The line of the driver's log that offers the result. */
 export const RESULT_OFFER: RegExp =
-  /^Result ready: (\d+) rows, (\d+) bytes, SHA-256 ([\da-f]{64}), port (\d+)$/;
+  /^Result ready: (\d+) rows, (\d+) bytes, SHA-256 ([\da-f]{64}), port (\d+)(?:, (\d+) escaped)?$/;
 
 /**
  * A request is an offset and a line feed, and its reply this many bytes from there, or the rest.
@@ -21,14 +21,31 @@ export const SQL_RESULT_SOURCE: string = String
   .raw`import hashlib, os, re, socketserver, tempfile, threading, time
 
 from pyspark import SparkFiles
-from pyspark.sql import Column, DataFrame, functions as F, types as T
+from pyspark.sql import Column, DataFrame, SparkSession, functions as F, types as T
 
 WAIT_SECONDS: int = ${RESULT_WAIT_SECONDS}
 PIECE_BYTES: int = ${RESULT_PIECE}
 PARTITION_BYTES: int = 8 << 20
 NEEDS_QUOTES: str = r'[",\r\n]|^\s|\s$|^$'
+FORMULA: str = r"^(?![+-](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?![\s\S]))[\t\r\n]*[=+@-]"
+TEXT: "tuple[type, ...]" = (T.StringType, T.CharType, T.VarcharType)
 TIME: str = "yyyy-MM-dd'T'HH:mm:ss.SSSSSS"
-JSON: "dict[str, str]" = {"ignoreNullFields": "false", "timestampFormat": TIME + "XXX", "timestampNTZFormat": TIME}
+JSON: "dict[str, str]" = {"ignoreNullFields": "false", "timestampNTZFormat": TIME}
+OFFSET_WITH_SECONDS: str = r'\.\d{6}[+-]\d\d:\d\d:\d\d"'
+
+
+def to_json(value: Column, kind: T.DataType) -> Column:
+    """Before time zones, offsets had seconds, which few readers parse. Such times are written in UTC."""
+    policy: str = SparkSession.builder.getOrCreate().conf.get("spark.sql.legacy.timeParserPolicy")
+    # Spark's legacy formatter has no pattern for these seconds.
+    offset: str = "XXX" if policy.upper() == "LEGACY" else "XXXXX"
+    options: "dict[str, str]" = {**JSON, "timestampFormat": TIME + offset}
+    local: Column = F.to_json(value, options)
+    utc: Column = F.to_json(value, {**options, "timeZone": "UTC"})
+    # A variant has a format of its own, which cuts them off.
+    if '"variant"' in kind.json():
+        return utc
+    return F.when(local.rlike(OFFSET_WITH_SECONDS), utc).otherwise(local) if '"timestamp"' in kind.json() else local
 
 
 def with_text_keys(kind: T.DataType) -> T.DataType:
@@ -47,13 +64,24 @@ def json_value(field: T.StructField) -> Column:
     return value.cast(with_text_keys(field.dataType)) if "map<" in field.dataType.simpleString() else value
 
 
-def csv_field(field: T.StructField) -> Column:
+def text_of(field: T.StructField) -> Column:
+    return F.expr(f"try_cast({field.name} AS STRING)")
+
+
+def is_formula(field: T.StructField) -> Column:
+    """Whether a spreadsheet would compute the cell."""
+    return F.coalesce(text_of(field).rlike(FORMULA), F.lit(False))
+
+
+def csv_field(field: T.StructField, is_escaped: bool) -> Column:
     """Null stays null, and the empty string gets quotes."""
-    text: Column = F.expr(f"try_cast({field.name} AS STRING)")
+    text: Column = text_of(field)
     if isinstance(field.dataType, (T.NumericType, T.BooleanType, T.DateType)):
         return text
-    if not isinstance(field.dataType, (T.StringType, T.CharType, T.VarcharType)):
-        listed: Column = F.to_json(F.array(json_value(field)), JSON)
+    if is_escaped:
+        text = F.when(is_formula(field), F.concat(F.lit("'"), text)).otherwise(text)
+    elif not isinstance(field.dataType, TEXT):
+        listed: Column = to_json(F.array(json_value(field)), field.dataType)
         ends: str = r'^\[|\]\z' if field.dataType.typeName() == "variant" else r'^\["?|"?\]\z'
         text = F.when(F.col(field.name).isNotNull(), F.regexp_replace(listed, ends, ""))
     quoted: Column = F.concat(F.lit('"'), F.regexp_replace(text, '"', '""'), F.lit('"'))
@@ -65,16 +93,20 @@ def csv_header(names: "list[str]") -> str:
 
 
 def lines_of(query: DataFrame, format: str) -> DataFrame:
-    """Each row as a line, with a number that keeps its place."""
+    """Each row as a line, with a number that keeps its place, and how many of its cells are escaped."""
     names: "list[str]" = query.columns
     query = query.toDF(*(f"c{index}" for index in range(len(names))))
-    if format == "csv":
-        line: Column = F.concat_ws(",", *(F.coalesce(csv_field(field), F.lit("")) for field in query.schema))
+    texts: "list[T.StructField]" = [it for it in query.schema if format == "csv" and isinstance(it.dataType, TEXT)]
+    if format != "jsonl":
+        # Readers skip an empty line, which a lone null would be.
+        null: Column = F.lit('""' if len(names) == 1 else "")
+        line: Column = F.concat_ws(",", *(F.coalesce(csv_field(it, it in texts), null) for it in query.schema))
     elif len(set(names)) < len(names):
         raise ValueError(f"JSON needs columns with different names, and the query has {names}")
     else:
-        line = F.to_json(F.struct(*(json_value(field).alias(name) for field, name in zip(query.schema, names))), JSON)
-    return query.select(F.monotonically_increasing_id().alias("place"), line.alias("line"))
+        line = to_json(F.struct(*(json_value(it).alias(name) for it, name in zip(query.schema, names))), query.schema)
+    escaped: Column = F.size(F.array_remove(F.array(F.lit(False), *map(is_formula, texts)), False))
+    return query.select(F.monotonically_increasing_id().alias("place"), line.alias("line"), escaped.alias("escaped"))
 
 
 class Result:
@@ -83,11 +115,13 @@ class Result:
     def __init__(self, query: DataFrame, format: str) -> None:
         self.file = tempfile.TemporaryFile(dir=SparkFiles.getRootDirectory())
         self.hash = hashlib.sha256()
-        if format == "csv":
-            self.write(csv_header(query.columns))
+        names: "list[str]" = ["'" + it if format == "csv" and re.match(FORMULA, it) else it for it in query.columns]
+        if format != "jsonl":
+            self.write(csv_header(names))
         # The query runs here, once. Its rows are then cut into partitions that any driver can hold.
         lines: DataFrame = lines_of(query, format).localCheckpoint()
-        self.rows, size = lines.agg(F.count("*"), F.sum(F.octet_length("line") + 32)).first()
+        self.rows, size, escaped = lines.agg(F.count("*"), F.sum(F.octet_length("line") + 32), F.sum("escaped")).first()
+        self.escaped: int = (escaped or 0) + sum(name != own for name, own in zip(names, query.columns))
         parts: DataFrame = lines.repartitionByRange((size or 0) // PARTITION_BYTES + 1, "place")
         written: int = 0
         for (line,) in parts.sortWithinPartitions("place").select("line").toLocalIterator(True):
@@ -123,7 +157,8 @@ class Result:
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         port: int = server.server_address[1]
-        print(f"Result ready: {self.rows} rows, {size} bytes, SHA-256 {self.hash.hexdigest()}, port {port}", flush=True)
+        offer: str = f"Result ready: {self.rows} rows, {size} bytes, SHA-256 {self.hash.hexdigest()}, port {port}"
+        print(offer + (f", {self.escaped} escaped" if self.escaped else ""), flush=True)
         while not saved.wait(1):
             if time.monotonic() - asked_at > WAIT_SECONDS:
                 return print(f"Nobody fetched the result for {WAIT_SECONDS} s, so it is dropped", flush=True)

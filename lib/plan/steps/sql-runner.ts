@@ -4,13 +4,13 @@ export const SQL_STATEMENTS = "spark_on_k8s_sql.json";
 export const SQL_SECRET_DIRECTORY = "/opt/spark/sql-secret";
 
 /**
- * The driver's program. `variables` are the `${names}` whose values it must not print. Of the
- * statements in `queries`, the last that has columns is offered as a file in `format`.
+ * The driver's program. `variables` are the `${names}` whose values it must not print. With a
+ * `format`, the last query from the index `from` on is offered as a file.
  */
 export function sqlRunnerSource(
   variables: readonly string[],
   format: string,
-  queries: readonly number[],
+  from: number,
 ): string {
   return String.raw`import contextlib, datetime, io, json, logging, os, re, sys, traceback
 from pathlib import Path
@@ -23,7 +23,7 @@ MASK: str = "<redacted>"
 SUBSTITUTE: str = "spark.sql.variable.substitute"
 VARIABLES: "list[str]" = ${JSON.stringify(variables)}
 FORMAT: str = "${format}"
-QUERIES: "set[int]" = set(${JSON.stringify(queries)})
+SAVE_FROM: int = ${from}
 
 if FORMAT:
     from spark_on_k8s_result import Result
@@ -105,6 +105,14 @@ def run(spark: SparkSession, statement: str, params: "dict[str, dict[str, str]]"
     return result
 
 
+def is_query(result: DataFrame) -> bool:
+    """SET, and some table formats' writes, have columns too. Of commands, only reports count."""
+    plan = result._jdf.queryExecution().commandExecuted()
+    if plan.nodeName() != "CommandResult":
+        return True
+    return bool(re.match("Show|Describe|Explain|List|Call", plan.commandLogicalPlan().nodeName()))
+
+
 def compute(result: DataFrame) -> str:
     """Computes every row once, and formats the first ones."""
     if not result.isLocal():
@@ -135,7 +143,7 @@ def main() -> None:
         for number, statement in enumerate(statements, 1):
             print(f"Statement {number} of {len(statements)}", flush=True)
             result: DataFrame = run(spark, statement, params)
-            if result.columns and number - 1 in QUERIES:
+            if FORMAT and number > SAVE_FROM and result.columns and is_query(result):
                 saved = Result(result, FORMAT)
             elif result.columns:
                 print(re.sub(pattern, MASK, compute(result)), end="", flush=True)

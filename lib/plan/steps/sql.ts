@@ -1,4 +1,5 @@
-import { lastQueries, splitSql, type SqlToken } from "../../spark/sql.ts";
+import { swallowedBy } from "../../spark/sql-free-text.ts";
+import { firstThatMayBeLastQuery, splitSql, type SqlToken } from "../../spark/sql.ts";
 import { namesASecret, namesSomeKey } from "../../support/sensitive-names.ts";
 import { confCredentials } from "./credentials.ts";
 import type { BuildContext } from "./context.ts";
@@ -29,6 +30,13 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
   else if (statements.length === 0 && job.settings.sql_file === undefined) {
     report.error(ORIGIN, "holds no statement");
   }
+  for (const { word, line } of statements.flatMap((it) => swallowedBy(it) ?? [])) {
+    report.error(
+      [...ORIGIN, line],
+      `a ; is missing before ${word}, so Spark would take this statement for a part of the one ` +
+        "before it; if it belongs to a value, put that value in backticks",
+    );
+  }
   checkParams(context, statements);
   const taken = job.shipment.files.find(({ name }) =>
     [SQL_RUNNER, SQL_STATEMENTS, SQL_RESULT].includes(name)
@@ -55,10 +63,10 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
       : token.text;
   const texts = statements.map((statement) => statement.map(written).join("").trim());
   const { result_format: format } = job.settings;
-  const queries = format ? lastQueries(statements) : [];
-  if (format && queries.length === 0) report.error(ORIGIN, "holds no query whose rows to save");
+  const from = format && firstThatMayBeLastQuery(statements);
+  if (format && from === undefined) report.error(ORIGIN, "holds no query whose rows to save");
   const runner = {
-    [SQL_RUNNER]: sqlRunnerSource([...variables], format ?? "", queries),
+    [SQL_RUNNER]: sqlRunnerSource([...variables], format ?? "", from ?? 0),
     ...format && { [SQL_RESULT]: SQL_RESULT_SOURCE },
   };
   if (secrets.size > 0) context.credentialKeys.push("sql");

@@ -6,7 +6,7 @@ import { Backoff, type RetryOptions } from "../../kube/retry.ts";
 import { RESULT_OFFER, RESULT_PIECE, RESULT_WAIT_SECONDS } from "../../plan/steps/sql-result.ts";
 import type { V1Pod } from "../../pod/types.ts";
 import { anySignal } from "../../support/abort.ts";
-import { SparkOnK8SError } from "../../support/errors.ts";
+import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import { linesOf } from "../../support/lines.ts";
 import { plural } from "../../support/text.ts";
 import { driverLog, runOf } from "../driver.ts";
@@ -19,9 +19,11 @@ interface Offer {
   size: number;
   sha256: string;
   port: number;
+  /** How many cells were kept from being formulas. */
+  escaped: number;
 }
 
-type ResultReport = RunReport & { result_rows?: number };
+type ResultReport = RunReport & { result_rows?: number; result_escaped_cells?: number };
 
 /** After its offer, a driver writes only the few lines of its shutdown. */
 const LOG_TAIL = 1000;
@@ -49,9 +51,22 @@ export async function waitForResult(
   const [over, failed] = [new AbortController(), new AbortController()];
   const { api_timeout = RESULT_WAIT_SECONDS } = options;
   const retries = { signal: over.signal, timings: { giveUpMs: api_timeout * 1000 } };
-  const say = (type: "progress" | "warning", reason: string, message: string): unknown =>
-    options.on_event?.({ type, state: "running", run, reason, message });
-  let result_rows: number | undefined;
+  const say = (
+    type: "progress" | "warning",
+    reason: string,
+    message: string,
+    advice?: Advice,
+  ): unknown => options.on_event?.({ type, state: "running", run, reason, message, advice });
+  let saved: Offer | undefined;
+  function reportWith(report: RunReport, { rows, escaped }: Offer): ResultReport {
+    if (escaped > 0) {
+      const what = `${plural(escaped, "text cell")} in ${file} got a leading '`;
+      say("warning", "CellsEscaped", `${what}, so that a spreadsheet takes none for a formula`, {
+        action: "exact_csv",
+      });
+    }
+    return { ...report, result_rows: rows, result_escaped_cells: escaped };
+  }
 
   async function save(): Promise<void> {
     const offer = await readOffer(api, driver, true, retries);
@@ -62,7 +77,7 @@ export async function waitForResult(
     using partial = new PartialFile(file);
     await download(api, target, partial, offer.size, { ...retries, onRetry });
     partial.commit(offer.sha256);
-    result_rows = offer.rows;
+    saved = offer;
     say("progress", "ResultSaved", `Saved ${plural(offer.rows, "row")} in ${file}`);
     // Asking for the end lets the driver exit. Otherwise it exits later by itself.
     const end = { size: offer.size, append: () => void end.size++ };
@@ -72,12 +87,13 @@ export async function waitForResult(
   const saving = save().catch((error: unknown) => failed.abort(error));
   const report = await wait(anySignal(failed.signal, options.signal))
     .finally(() => (over.abort(), saving));
-  if (result_rows !== undefined || report.error) return { ...report, result_rows };
+  if (saved) return reportWith(report, saved);
+  if (report.error) return report;
 
   // An earlier submit with this run key may have saved it.
   const offer = await readOffer(api, driver, false, briefRetries(options)).catch(() => undefined);
-  const saved = offer && await hasContent(file, offer.sha256);
-  return saved ? { ...report, result_rows: offer.rows } : withoutResult(report, file);
+  const isThere = offer && await hasContent(file, offer.sha256);
+  return isThere ? reportWith(report, offer) : withoutResult(report, file);
 }
 
 /** The report on a run that has ended before its result was saved. */
@@ -96,8 +112,8 @@ async function readOffer(
   retries: RetryOptions,
 ): Promise<Offer | undefined> {
   for await (const line of linesOf(driverLog(api, driver, { follow, tail: LOG_TAIL }, retries))) {
-    const [, rows, size, sha256, port] = RESULT_OFFER.exec(line) ?? [];
-    if (sha256) return { rows: Number(rows), size: Number(size), sha256, port: Number(port) };
+    const [, rows, size, sha256, port, escaped = 0] = RESULT_OFFER.exec(line) ?? [];
+    if (sha256) return { rows: +rows, size: +size, sha256, port: +port, escaped: +escaped };
   }
 }
 

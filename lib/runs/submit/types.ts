@@ -23,6 +23,8 @@ export interface SubmitOptions extends Omit<WaitOptions, "logs" | "startup_timeo
   receipt_file?: string;
   /** Waits, and saves all rows of the SQL's last query in this `.csv` or `.jsonl` file. */
   result_file?: string;
+  /** Leaves CSV cells that a spreadsheet would take for formulas as they are. */
+  exact_csv?: boolean;
   /** What a timeout or an abort does to the run; `detach`, the default, leaves it alone. */
   on_abort?: "detach" | "kill" | "delete";
   /** Asks the server whether it would admit every object, and creates nothing. */
@@ -47,6 +49,8 @@ export interface SubmitReport extends RunReport {
   conflicting_run: Run | null;
   /** How many rows are in `result_file`, once it is saved. */
   result_rows?: number;
+  /** How many of its text cells got a leading `'`, so that they are no formulas. */
+  result_escaped_cells?: number;
 }
 
 /** A job that has passed validation, with the plan that showed it. */
