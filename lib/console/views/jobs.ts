@@ -65,6 +65,10 @@ export function jobsView(
       cell: (job) => [
         lastOutcome(job, causes.get(`${job.namespace}/${job.last_run?.app_id}`)),
         blocker(site, job),
+        job.missing.length > 0 &&
+        html`<p class="cause">Its runs cannot start without ${
+          job.missing.join(" and ")
+        }. Deploy it again.</p>`,
       ],
     },
     {
