@@ -25,7 +25,7 @@ const SIGNS = {
   started: /Running Spark version|Starting job|Stage \d+/,
   stopped: /Successfully stopped SparkContext/,
   jobFinished: /Job \d+ finished/,
-  /** An executor was told to go, is being decommissioned, or came when its driver's scheduler had already stopped. */
+  /** An executor was told to go, is being decommissioned, or came as its driver stopped. */
   released:
     /Driver commanded a shutdown|Driver \S+ disassociated|Cannot find endpoint: spark:\/\/CoarseGrainedScheduler|when finished decommissioning|Blocked from shutdown by/,
   decommissioned:
