@@ -78,7 +78,8 @@ Deno.test("the library names no flag and no command", () => {
         .join("|")
     })(?![\\w-])`,
   );
-  for (const file of FILES.filter((file) => !isFrontEnd(file))) {
+  // One file writes git's options.
+  for (const file of FILES.filter((file) => !isFrontEnd(file) && !/git-files/.test(file))) {
     const code = Deno.readTextFileSync(file).replace(/^\s*(\/\/|\/?\*).*/gm, "");
     assert.equal(commands.exec(code)?.[0] ?? ours.exec(code)?.[0], undefined, file);
   }

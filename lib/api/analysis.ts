@@ -3,6 +3,8 @@ import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/typ
 import type { CallOptions } from "../kube/requests.ts";
 import type { JobOptions, JobSpec } from "./job-spec.ts";
 import type { InputOptions } from "./sources.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /** The path of a file, a rolling folder or a zip file, `-` for standard input, or a file's bytes. */
 export type EventLogSource = string | Uint8Array | AsyncIterable<Uint8Array>;
@@ -41,12 +43,15 @@ export async function reportEventLog(
   source: EventLogSource,
   options: ReportOptions = {},
 ): Promise<UsageReport> {
+  checkArgument("source", source, rule.EVENT_LOG);
+  checkOptions(options, rule.REPORT);
   const { observeLog, report } = await import("./analyze.ts");
   return await report(() => observeLog(source, options), options);
 }
 
 /** What a job should ask for, going by event logs. It contacts no cluster. */
 export async function tuneJob(job: JobSpec, options: TuneOptions): Promise<Tuning> {
+  checkOptions(options, rule.TUNE);
   return await (await import("./analyze.ts")).advise(job, [], options);
 }
 
@@ -59,5 +64,8 @@ export async function writeSettings(
   settings: TunedSettings,
   options: Pick<JobOptions, "profile" | "params"> = {},
 ): Promise<void> {
+  checkArgument("file", file, rule.TEXT);
+  checkArgument("settings", settings, rule.TUNED);
+  checkOptions(options, rule.JOB);
   (await import("./write-settings.ts")).editJobFile(file, settings, options);
 }

@@ -3,7 +3,7 @@ import { reportOn } from "../analysis/report.ts";
 import { observe, type ObservedRun, type Shape } from "../analysis/run.ts";
 import { sizeOf } from "../spark/run-size.ts";
 import { shapeSeenIn, tune } from "../analysis/tune.ts";
-import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
+import type { TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
 import type { RunPlan } from "../plan/build.ts";
 import { givenSizes } from "../plan/steps/user-conf.ts";
 import { ROLES } from "../pod/template.ts";
@@ -28,10 +28,6 @@ export async function observeLog(
 }
 
 export async function report(observer: Observer, options: ReportOptions): Promise<UsageReport> {
-  checkPrices(options);
-  if (options.cores?.some((cores) => !Number.isInteger(cores) || cores < 1)) {
-    throw new OptionError((name) => `${name("cores")} must be whole numbers, 1 or more`);
-  }
   const run = await observer();
   const tuning = options.tune &&
     { tuning: inOwnWords(tune([run], shapeSeenIn(run), options), run.givenSizes) };
@@ -43,7 +39,6 @@ export async function advise(
   observers: readonly Observer[],
   options: TuneOptions,
 ): Promise<Tuning> {
-  checkPrices(options);
   const { job, preview } = contentsOf(spec);
   const appName = new Map(preview.command.conf).get("spark.app.name");
   const ofThisJob = (run: ObservedRun): ObservedRun => {
@@ -62,13 +57,6 @@ export async function advise(
   if (runs.length === 0) throw new OptionError(() => "tuning needs a run or an event log");
   const tuning = tune(runs, shapeOf(preview, job.settings.spark_conf), options);
   return inOwnWords(tuning, givenSizes(job.settings));
-}
-
-function checkPrices(prices: Prices): void {
-  for (const key of ["cpu_price", "memory_price"] as const) {
-    if (Number.isFinite(prices[key] ?? 0) && (prices[key] ?? 0) >= 0) continue;
-    throw new OptionError((name) => `${name(key)} must be a number, 0 or more`);
-  }
 }
 
 function shapeOf({ command, capacity, pod, executorPod }: RunPlan, written: object = {}): Shape {

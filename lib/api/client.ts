@@ -45,13 +45,9 @@ import { BatchError, type JobResult, OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
 import { type LoadedJob, loadJobs } from "./load-jobs.ts";
-import {
-  checkClusterChoice,
-  checkFilter,
-  checkPort,
-  checkPruneOptions,
-  checkWaitOptions,
-} from "./options.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
+import { checkPruneOptions } from "./options.ts";
 import { serverJobOf, ServerSpec } from "./server-spec.ts";
 import { type BatchOptions, checkBudgetOf, loadForSubmit, submitLoaded } from "./submit.ts";
 import type * as Cluster from "./cluster.ts";
@@ -150,7 +146,7 @@ export class SparkOnK8S implements Disposable {
 
   /** Connects on first use. */
   constructor(options: ClientOptions = {}) {
-    checkClusterChoice(options);
+    checkOptions(options, rule.CLIENT);
     const { env = Deno.env.get, use_defaults = true } = options;
     this.#options = options;
     this.#defaults = use_defaults ? env : () => undefined;
@@ -167,6 +163,8 @@ export class SparkOnK8S implements Disposable {
    * `kubernetes` section counts only where the client's options name no cluster.
    */
   async submit(job: JobSpec | SubmitSettings, options: SubmitOptions = {}): Promise<SubmitReport> {
+    checkArgument("job", job, rule.OBJECT);
+    checkOptions(options, rule.SUBMIT);
     const sources = [{ settings: { namespace: this.#options.namespace } }, { settings: job }];
     const spec = job instanceof JobSpec
       ? job
@@ -185,6 +183,8 @@ export class SparkOnK8S implements Disposable {
     jobs: readonly (JobSpec | string)[],
     options: BatchOptions = {},
   ): Promise<JobResult[]> {
+    checkArgument("jobs", jobs, rule.SOURCES);
+    checkOptions(options, rule.BATCH);
     const results = await this.#submit(loadForSubmit(jobs, options), options);
     const errors = results.flatMap(({ error }) => error ?? []);
     if (errors.length === 0) return results;
@@ -197,6 +197,7 @@ export class SparkOnK8S implements Disposable {
    * an unchanged job alone.
    */
   async deploy(job: JobSpec, options: DeployOptions = {}): Promise<DeployReport> {
+    checkOptions(options, rule.DEPLOY);
     const valid = checkDeploy(job, options);
     const guard = new HandlerGuard(options);
     const guarded = { ...options, ...guard.options };
@@ -208,37 +209,42 @@ export class SparkOnK8S implements Disposable {
 
   /** Removes a deployed job, given as itself or by its name, and stops its runs. */
   async undeploy(job: JobSpec | string, options: CallOptions = {}): Promise<void> {
-    const [{ namespace, name }, own] = typeof job === "string"
-      ? [{ namespace: this.namespace, name: job }]
-      : [{ namespace: job.namespace, name: cleanName(job.name) }, contentsOf(job).job];
+    checkOptions(options, rule.CALL);
+    const own = typeof job === "string" ? undefined : contentsOf(job).job;
+    const { namespace, name } = typeof job === "string"
+      ? { namespace: this.namespace, name: job }
+      : { namespace: job.namespace, name: cleanName(job.name) };
     await this.#call(options, (it, api) => it.undeployJob(api, { namespace, name }, options), own);
   }
 
   /** The deployed jobs, each with its last outcome and its next time. */
-  listDeployed(options: ListOptions = {}): Promise<DeployedJob[]> {
-    return this.#call(
+  async listDeployed(options: ListOptions = {}): Promise<DeployedJob[]> {
+    checkOptions(options, rule.LIST);
+    return await this.#call(
       options,
       (it, api) => it.listDeployedJobs(api, this.#scope(options), options),
     );
   }
 
   /** Where else to look when a listing is empty: in the context's namespace, if that is another. */
-  adviseNamespace(options: ListOptions = {}): Promise<Advice[]> {
+  async adviseNamespace(options: ListOptions = {}): Promise<Advice[]> {
+    checkOptions(options, rule.LIST);
     const searched = this.#scope(options);
-    return this.#call(
+    return await this.#call(
       options,
       (it, api) => searched ? it.adviseContextNamespace(api, searched) : [],
     );
   }
 
   /** How a run and its executors are doing. */
-  status(run: RunReference, options: CallOptions = {}): Promise<RunDetails> {
-    return this.#call(options, (it, api) => it.runStatus(api, this.#select(run), options));
+  async status(run: RunReference, options: CallOptions = {}): Promise<RunDetails> {
+    checkOptions(options, rule.CALL);
+    return await this.#call(options, (it, api) => it.runStatus(api, this.#select(run), options));
   }
 
   /** Waits until a run has an outcome, and throws unless it succeeded. Never stops the run. */
   async wait(run: RunReference, options: WaitOptions = {}): Promise<RunReport> {
-    checkWaitOptions(options);
+    checkOptions(options, rule.WAIT);
     const guard = new HandlerGuard(options);
     const guarded = { ...options, ...guard.options };
     return orThrow(
@@ -250,22 +256,26 @@ export class SparkOnK8S implements Disposable {
 
   /** The same wait as a stream of events, which ends once the run has succeeded, or throws. */
   watch(run: RunReference, options: Omit<WaitOptions, "on_event"> = {}): AsyncIterable<RunEvent> {
+    checkOptions(options, rule.WATCH);
     return eventsOf((listening) => this.wait(run, { ...options, ...listening }), options.signal);
   }
 
   /** The driver's log, byte for byte. Chunks are not cut at line ends. */
   logs(run: RunReference, options: LogOptions = {}): AsyncIterable<Uint8Array> {
+    checkOptions(options, rule.LOGS);
     const warn = this.#options.on_warning;
     return this.#stream(options, (it, api) => it.runLog(api, this.#select(run), options, warn));
   }
 
   /** What is wrong with a run, and the settings to change. */
-  diagnose(run: RunReference, options: DiagnoseOptions = {}): Promise<Diagnosis> {
-    return this.#call(options, (it, api) => it.diagnoseRun(api, this.#select(run), options));
+  async diagnose(run: RunReference, options: DiagnoseOptions = {}): Promise<Diagnosis> {
+    checkOptions(options, rule.DIAGNOSE);
+    return await this.#call(options, (it, api) => it.diagnoseRun(api, this.#select(run), options));
   }
 
   /** What a run used, and why it took as long as it did. Most of it needs `record_metrics`. */
   async report(run: RunReference, options: ReportOptions = {}): Promise<UsageReport> {
+    checkOptions(options, rule.REPORT);
     return await (await import("./analyze.ts")).report(() => this.#observe(run, options), options);
   }
 
@@ -278,24 +288,31 @@ export class SparkOnK8S implements Disposable {
     runs: readonly RunReference[],
     options: TuneOptions = {},
   ): Promise<Tuning> {
-    const namespace = this.#options.namespace ?? job.namespace;
+    checkArgument("runs", runs, rule.listOf(rule.RUN, "a list of runs"));
+    checkOptions(options, rule.TUNE);
+    const own = contentsOf(job);
+    const namespace = this.#options.namespace ?? own.preview.namespace;
     const observers = runs.map((run) => typeof run === "string" ? { namespace, app_id: run } : run)
-      .map((run) => () => this.#observe(run, options, contentsOf(job).job));
+      .map((run) => () => this.#observe(run, options, own.job));
     return await (await import("./analyze.ts")).advise(job, observers, options);
   }
 
   /** Stops a run gracefully, and keeps its pod and log. */
-  kill(run: RunReference, options: CallOptions = {}): Promise<Stopped> {
-    return this.#call(options, (it, api) => it.killRun(api, this.#select(run), options));
+  async kill(run: RunReference, options: CallOptions = {}): Promise<Stopped> {
+    checkOptions(options, rule.CALL);
+    return await this.#call(options, (it, api) => it.killRun(api, this.#select(run), options));
   }
 
   /** Deletes a run's driver, and with it all that the run made. It frees the run's key. */
-  delete(run: RunReference, options: DeleteOptions = {}): Promise<Stopped> {
-    return this.#call(options, (it, api) => it.deleteRun(api, this.#select(run), options));
+  async delete(run: RunReference, options: DeleteOptions = {}): Promise<Stopped> {
+    checkOptions(options, rule.DELETE);
+    return await this.#call(options, (it, api) => it.deleteRun(api, this.#select(run), options));
   }
 
   /** Deletes exactly the run of a receipt, given as its file or as its `run`. */
   async cancel(receipt: string | Run, options: DeleteOptions = {}): Promise<Stopped> {
+    checkArgument("receipt", receipt, rule.RUN);
+    checkOptions(options, rule.DELETE);
     const run = typeof receipt === "string" ? readReceipt(receipt) : receipt;
     if (!run.driver_uid) throw new OptionError(() => "cancel needs the run's driver_uid");
     return await this.delete(run, options);
@@ -303,7 +320,7 @@ export class SparkOnK8S implements Disposable {
 
   /** The runs that pass the filters, oldest first. */
   list(options: ListOptions & RunFilter = {}): AsyncIterable<ListedRun> {
-    checkFilter(options);
+    checkOptions(options, { ...rule.LIST, ...rule.FILTER });
     return this.#stream(options, (it, api) => it.listRuns(api, this.#scope(options), options));
   }
 
@@ -312,18 +329,20 @@ export class SparkOnK8S implements Disposable {
    * After that it outlasts any outage, and says so in `lost`. A slow reader gets only the latest.
    */
   watchRuns(options: ListOptions = {}): AsyncIterable<RunList> {
+    checkOptions(options, rule.LIST);
     return this.#stream(options, (it, api) => it.watchRuns(api, this.#scope(options), options));
   }
 
   /** Finds finished and abandoned runs, and deletes them only if told to. */
   async prune(options: PruneOptions & ListOptions = {}): Promise<PruneReport> {
+    checkOptions(options, rule.PRUNE);
     checkPruneOptions(options);
     return await this.#call(options, (it, api) => it.pruneRuns(api, this.#scope(options), options));
   }
 
   /** Serves a running driver's Spark UI on loopback. */
   async forwardUi(run: RunReference, options: UiOptions = {}): Promise<ForwardedUi> {
-    checkPort(options.port);
+    checkOptions(options, rule.UI);
     const { on_warning = () => {} } = this.#options;
     return await this.#call(
       options,
@@ -335,13 +354,14 @@ export class SparkOnK8S implements Disposable {
    * Resolves once a job's Spark Connect server answers, and starts it unless it is running. One that
    * does not come to answer is removed, and a `RunError` says why.
    */
-  startServer(server: ServerSpec, options: ServerOptions = {}): Promise<ConnectServer> {
-    return this.#serve(server, options, (it, ...given) => it.startServer(...given));
+  async startServer(server: ServerSpec, options: ServerOptions = {}): Promise<ConnectServer> {
+    checkOptions(options, rule.SERVER);
+    return await this.#serve(server, options, (it, ...given) => it.startServer(...given));
   }
 
   /** The same, and serves it on loopback. A connection that is cut is made again by its client. */
   async openServer(server: ServerSpec, options: TunnelOptions = {}): Promise<ServerTunnel> {
-    checkPort(options.port);
+    checkOptions(options, rule.TUNNEL);
     const { on_warning = () => {} } = this.#options;
     return await this.#serve(
       server,
@@ -351,13 +371,19 @@ export class SparkOnK8S implements Disposable {
   }
 
   /** Removes a job's server, if it has one, and resolves once all of it has gone. */
-  stopServer(server: ServerSpec | ServerName, options: CallOptions = {}): Promise<StoppedServer> {
+  async stopServer(
+    server: ServerSpec | ServerName,
+    options: CallOptions = {},
+  ): Promise<StoppedServer> {
+    checkArgument("server", server, rule.SERVER_NAME);
+    checkOptions(options, rule.CALL);
     const name = server instanceof ServerSpec ? serverJobOf(server) : server;
-    return this.#call(options, (it, api) => it.stopServer(api, name, options), name);
+    return await this.#call(options, (it, api) => it.stopServer(api, name, options), name);
   }
 
   /** Gives a namespace what drivers need. It adds what is missing, and takes nothing away. */
   async setup(options: SetupOptions = {}): Promise<SetupReport> {
+    checkOptions(options, rule.SETUP);
     const { dry_run = false, submitters } = options;
     const place = this.#driversPlace(options);
     const report = {
@@ -374,6 +400,7 @@ export class SparkOnK8S implements Disposable {
 
   /** Checks that a namespace is ready, or with `job` that this job could run. It changes nothing. */
   async doctor(options: NamespaceOptions & { job?: JobSpec } = {}): Promise<DoctorReport> {
+    checkOptions(options, { ...rule.NAMESPACE, job: rule.OBJECT });
     const valid = options.job && contentsOf(options.job);
     const subject = valid ? { run: valid.preview } : this.#driversPlace(options);
     const checks = await this.#call(
@@ -387,6 +414,7 @@ export class SparkOnK8S implements Disposable {
 
   /** How many of a job's executors the nodes and the quota have room for. It changes nothing. */
   async fit(job: JobSpec, options: CallOptions = {}): Promise<Fit> {
+    checkOptions(options, rule.CALL);
     const valid = contentsOf(job);
     return await this.#call(
       options,
@@ -428,7 +456,6 @@ export class SparkOnK8S implements Disposable {
       own: ServerOptions,
     ) => Promise<Result>,
   ): Promise<Result> {
-    checkWaitOptions(options);
     const served = serverJobOf(server);
     const guarded = { ...options, ...new HandlerGuard(options).options };
     return await this.#call(guarded, (it, api) => act(it, api, served, guarded), served.job);
@@ -446,6 +473,7 @@ export class SparkOnK8S implements Disposable {
   }
 
   #select(run: RunReference): Lookup {
+    checkArgument("run", run, rule.RUN);
     const selector = typeof run === "string" ? { namespace: this.namespace, app_id: run } : run;
     return { ...selector, onNamed: this.#options.on_named };
   }

@@ -3,14 +3,14 @@ import type { ValidJob } from "../runs/submit/types.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 import type { LoadOptions } from "./load-jobs.ts";
-import { checkSubmitOptions } from "./options.ts";
 import { checkBudgetOf, loadForSubmit } from "./submit.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 export function checkDeploy(
   spec: JobSpec,
-  { budget, dry_run, api_timeout }: DeployOptions,
+  { budget }: DeployOptions,
 ): ValidJob {
-  checkSubmitOptions([], { dry_run, api_timeout });
   const valid = contentsOf(spec);
   const refusal = spec.deployable ? checkBudgetOf(valid, budget) : notDeployable(spec);
   if (refusal) throw refusal;
@@ -40,6 +40,8 @@ export function loadDeployable(
   paths: readonly string[],
   options: Omit<LoadOptions, "each"> & Pick<DeployOptions, "budget"> = {},
 ): JobSpec[] {
+  checkArgument("paths", paths, rule.PATHS);
+  checkOptions(options, { ...rule.JOB, budget: rule.BUDGET });
   const loaded = loadForSubmit(paths, options);
   const deployable = loaded.filter(({ job }) => job!.deployable);
   const refused = loaded.filter(({ file, job }) =>

@@ -8,6 +8,8 @@ import { readingFrom, tryStat } from "../support/read-file.ts";
 import type { JobOptions } from "./job-spec.ts";
 import { layersOf } from "./sources.ts";
 import { LARGE_SAMPLES, SAMPLES } from "./validate.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /** Options of comparing job files with an earlier commit. */
 export interface DiffOptions extends Omit<JobOptions, "stdin"> {
@@ -65,6 +67,9 @@ interface Variant {
  * ```
  */
 export function diffJobs(paths: readonly string[], options: DiffOptions): JobsDiff {
+  checkArgument("paths", paths, rule.PATHS);
+  checkOptions(options, rule.DIFF);
+  checkArgument("base", options.base, rule.DIFF.base);
   const old = new GitFiles(options.base, paths[0] ?? ".");
   const oldFiles = readingFrom(old, () => paths.map(jobFilesIn));
   const newFiles = paths.map(jobFilesIn);

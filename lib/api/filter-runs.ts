@@ -1,6 +1,7 @@
 import { matcherFor, type RunFilter } from "../runs/manage/filter.ts";
 import type { WatchedRun } from "../runs/manage/watch-runs.ts";
-import { checkFilter } from "./options.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /**
  * Those of a watch's runs that pass the filters of a listing.
@@ -16,7 +17,8 @@ import { checkFilter } from "./options.ts";
  * ```
  */
 export function filterRuns(runs: readonly WatchedRun[], filter: RunFilter): WatchedRun[] {
-  checkFilter(filter);
+  checkArgument("runs", runs, rule.listOf(rule.OBJECT, "a list of runs"));
+  checkOptions(filter, rule.FILTER);
   const matches = matcherFor(filter);
   return runs.filter((run) => matches(run, run.labels));
 }

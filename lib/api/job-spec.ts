@@ -15,6 +15,8 @@ import { SparkOnK8S } from "./client.ts";
 import { orThrow } from "./errors.ts";
 import { HandlerGuard } from "./events.ts";
 import { type InputOptions, layersOf, type SettingsSource } from "./sources.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /** Which variant of a job file to load. */
 export interface JobOptions extends InputOptions {
@@ -72,7 +74,10 @@ export class JobSpec {
   readonly #preview: RunPlan;
 
   static {
-    contentsOf = (spec) => ({ job: spec.#job, preview: spec.#preview });
+    contentsOf = (spec) => {
+      checkArgument("job", spec, [(it) => it instanceof JobSpec, "be a JobSpec"]);
+      return { job: spec.#job, preview: spec.#preview };
+    };
     specOf = JobSpec.#from;
   }
 
@@ -90,11 +95,14 @@ export class JobSpec {
 
   /** Reads and validates a job file and its templates. The error lists everything wrong. */
   static fromFile(path: string | URL, options: JobOptions = {}): JobSpec {
+    checkOptions(options, rule.JOB);
     return JobSpec.#from(readJobFile(path, options), options);
   }
 
   /** The same for a job file's text. */
   static fromText(text: string, options: TextOptions = {}): JobSpec {
+    checkArgument("text", text, rule.TEXT);
+    checkOptions(options, { ...rule.JOB, file: rule.TEXT });
     return JobSpec.#from(JobFile.parse(text, options.file ?? "<text>"), options);
   }
 
@@ -103,6 +111,8 @@ export class JobSpec {
     settings: SubmitSettings | readonly SettingsSource[],
     options: SettingsOptions = {},
   ): JobSpec {
+    checkArgument("settings", settings, rule.SETTINGS);
+    checkOptions(options, rule.FROM_SETTINGS);
     const layers = layersOf(settings, options);
     return new JobSpec(({ profile, params = {} }: Variant) => {
       if (profile === undefined && isEmpty(params)) {
@@ -134,11 +144,13 @@ export class JobSpec {
 
   /** The same file and overrides with another profile, or with none the base definition. */
   withProfile(profile?: string | readonly string[]): JobSpec {
+    checkOptions({ profile }, rule.VARIANT);
     return new JobSpec(this.#load, { ...this.#variant, profile });
   }
 
   /** The same job with other values for these params. The job file is not read again. */
   withParams(params: Readonly<Record<string, string | number>>): JobSpec {
+    checkArgument("params", params, rule.PARAMS);
     const { profile, params: earlier } = this.#variant;
     return new JobSpec(this.#load, { profile, params: { ...earlier, ...params } });
   }
@@ -148,7 +160,7 @@ export class JobSpec {
    * refuses a job from a pipe that names other files, because their old versions are not known.
    */
   diff(other: JobSpec): Change[] {
-    const piped = [this.#job, other.#job].find((job) => job.isPipedWithFiles);
+    const piped = [this.#job, contentsOf(other).job].find((job) => job.isPipedWithFiles);
     if (piped && this.#load !== other.#load) {
       const message = "names other files, and a pipe does not bring their old versions, " +
         "so a change to them would be missed";
@@ -188,6 +200,7 @@ export class JobSpec {
    * well. Progress and the driver's log go to `on_event`.
    */
   async submit(options: SubmitOptions = {}): Promise<SubmitReport> {
+    checkOptions(options, rule.SUBMIT);
     const guard = new HandlerGuard(options);
     const on_warning = (message: string): unknown =>
       guard.on_event(submitWarning("Connection", message));
@@ -210,6 +223,7 @@ export class JobSpec {
 }
 
 export function readJobFile(path: string | URL, { stdin }: InputOptions): JobFile {
+  checkArgument("path", path, rule.PATH);
   return JobFile.read(path instanceof URL ? filePathOf(path) : path, stdin);
 }
 

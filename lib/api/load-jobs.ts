@@ -8,6 +8,8 @@ import { SparkOnK8SError } from "../support/errors.ts";
 import { hideEmbeddedSecrets, MASK, namesCredential } from "../support/secrets.ts";
 import { OptionError } from "./errors.ts";
 import { contentsOf, type JobOptions, type JobSpec, specOf } from "./job-spec.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /** Options of loading several jobs. They apply to the jobs that are given as paths. */
 export interface LoadOptions extends JobOptions {
@@ -42,6 +44,8 @@ export function* loadJobs(
   sources: readonly (string | JobSpec)[],
   options: LoadOptions = {},
 ): Generator<LoadedJob> {
+  checkArgument("sources", sources, rule.SOURCES);
+  checkOptions(options, rule.LOAD);
   const { each, stdin } = options;
   if (each && Object.hasOwn(options.params ?? {}, each.param)) {
     throw new OptionError((name) => `${name("each")} and ${name("params")} both set ${each.param}`);

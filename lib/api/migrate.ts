@@ -3,6 +3,8 @@ import type { Assessment } from "../migrate/assessment.ts";
 import type { Application, Skipped } from "../migrate/operator/manifests.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import type { InputOptions } from "./sources.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /** Options of drafting job files. */
 export interface DraftOptions extends InputOptions {
@@ -31,8 +33,11 @@ export interface OperatorAssessment {
 /** Reports how the manifests of the Kubeflow and Apache operators translate, from files and folders. */
 export async function assessOperator(
   paths: readonly string[],
-  { draft_dir, stdin }: DraftOptions = {},
+  options: DraftOptions = {},
 ): Promise<OperatorAssessment> {
+  checkArgument("paths", paths, rule.PATHS);
+  checkOptions(options, rule.DRAFT);
+  const { draft_dir, stdin } = options;
   const { assessManifests } = await import("../migrate/operator/manifests.ts");
   const { DraftFolder } = await import("../migrate/draft-files.ts");
   const folder = draft_dir === undefined ? undefined : new DraftFolder(draft_dir);
@@ -81,8 +86,11 @@ export async function assessOperator(
 /** Drafts a job file from the words of a spark-submit command line. `text` is that file. */
 export async function importSparkSubmit(
   words: readonly string[],
-  { draft_dir }: DraftOptions = {},
+  options: DraftOptions = {},
 ): Promise<Assessment & DraftFile & { text: string }> {
+  checkArgument("words", words, rule.TEXTS);
+  checkOptions(options, rule.DRAFT);
+  const { draft_dir } = options;
   const { DraftFolder, renderDraft } = await import("../migrate/draft-files.ts");
   const { importSubmitCommand } = await import("../migrate/spark-submit/import.ts");
   const assessment = importSubmitCommand(words, draft_dir ?? ".");

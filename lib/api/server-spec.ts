@@ -12,6 +12,8 @@ import { tryStat } from "../support/read-file.ts";
 import { OptionError } from "./errors.ts";
 import { type JobOptions, readJobFile, type TextOptions } from "./job-spec.ts";
 import { layersOf } from "./sources.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 /** Whose server it is. */
 export interface OwnerOptions {
@@ -53,7 +55,10 @@ export class ServerSpec {
   readonly #served: ServerJob;
 
   static {
-    serverJobOf = (spec) => spec.#served;
+    serverJobOf = (spec) => {
+      checkArgument("server", spec, [(it) => it instanceof ServerSpec, "be a ServerSpec"]);
+      return spec.#served;
+    };
   }
 
   private constructor(file: unknown, options: JobOptions & OwnerOptions) {
@@ -67,6 +72,8 @@ export class ServerSpec {
    * except in its name, namespace and cluster. Where no such file exists, it takes a job's name.
    */
   static locate(job: string | URL, options: JobOptions & OwnerOptions = {}): ServerName {
+    checkArgument("job", job, rule.PATH);
+    checkOptions(options, rule.SERVER_JOB);
     const isName = typeof job === "string" && JOB_NAME.pattern.test(job) && !tryStat(job)?.isFile;
     const selection = { ...selectionOf(options), forServer: true };
     let found: Job;
@@ -89,11 +96,14 @@ export class ServerSpec {
 
   /** Reads and validates a job file and its templates. The error lists everything wrong. */
   static fromFile(path: string | URL, options: JobOptions & OwnerOptions = {}): ServerSpec {
+    checkOptions(options, rule.SERVER_JOB);
     return new ServerSpec(readJobFile(path, options), options);
   }
 
   /** The same for a job file's text. */
   static fromText(text: string, options: TextOptions & OwnerOptions = {}): ServerSpec {
+    checkArgument("text", text, rule.TEXT);
+    checkOptions(options, { ...rule.SERVER_JOB, file: rule.TEXT });
     return new ServerSpec(JobFile.parse(text, options.file ?? "<text>"), options);
   }
 

@@ -37,7 +37,9 @@ export function loadForSubmit(
   options: BatchOptions,
 ): LoadedJob[] {
   const twinOf = twinCheck();
-  const loaded = Array.from(loadJobs(sources, options), (each): LoadedJob => {
+  const { stdin, profile, params, overrides, each } = options;
+  const found = loadJobs(sources, { stdin, profile, params, overrides, each });
+  const loaded = Array.from(found, (each): LoadedJob => {
     const { file, params, job } = each;
     if (!job) return each;
     const twin = twinOf(contentsOf(job).job, file, params) ?? null;

@@ -11,6 +11,8 @@ import { OptionError } from "./errors.ts";
 import type { JobOptions } from "./job-spec.ts";
 import { layersOf } from "./sources.ts";
 import { twinCheck } from "./twins.ts";
+import { checkArgument, checkOptions } from "./option-check.ts";
+import * as rule from "./option-rules.ts";
 
 export const SAMPLES: Samples = { string: "sample", integer: "1", date: "2027-01-31" };
 /** For a param that stands for memory or an upper bound. */
@@ -67,6 +69,8 @@ export interface Validation {
  * ```
  */
 export function validate(paths: readonly string[], options: ValidateOptions = {}): Validation {
+  checkArgument("paths", paths, rule.PATHS);
+  checkOptions(options, rule.VALIDATE);
   if (options.all_profiles && options.profile !== undefined) {
     throw new OptionError((name) =>
       `${name("profile")} and ${name("all_profiles")} cannot be used together`

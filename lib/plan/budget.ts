@@ -1,3 +1,4 @@
+import { isMapping } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import type { Capacity } from "./capacity.ts";
 
@@ -21,7 +22,21 @@ export interface Budget {
 
 const RESOURCES = [["cpu_cores", "CPU", "cores"], ["memory_mib", "memory", "MiB"]] as const;
 
+export const LIMITS_MUST = "be an object with the numbers cpu_cores and memory_mib, or one of them";
+
+/** A misspelled limit would let every job pass. */
+export function areLimits(given: unknown): boolean {
+  return isMapping(given) &&
+    Object.entries(given).every(([key, limit = null]) =>
+      RESOURCES.some(([field]) => field === key) &&
+      (limit === null || (typeof limit === "number" && limit >= 0))
+    );
+}
+
 export function checkBudget(capacity: Capacity, given: BudgetLimits): Budget {
+  if (!areLimits(given)) {
+    throw new SparkOnK8SError("operation_error", `a budget must ${LIMITS_MUST}`);
+  }
   const limits = { cpu_cores: given.cpu_cores ?? null, memory_mib: given.memory_mib ?? null };
   const violations = RESOURCES.flatMap(([field, name, unit]) => {
     const [limit, most] = [limits[field], capacity.total_requests.maximum[field]];

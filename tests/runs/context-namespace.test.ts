@@ -8,7 +8,16 @@ Deno.test("a search that finds nothing says when the context has another namespa
   Object.assign(config.contexts[0].context, { namespace: "team" });
   api.files.write("kubeconfig", config);
   const hint = /Context test has another namespace; to look there, pass -n team/;
-  for (const line of ["apps list", "apps prune", "app status etl", "app logs etl"]) {
+  for (
+    const line of [
+      "apps list",
+      "apps prune",
+      "app status etl",
+      "app logs etl",
+      "job list",
+      "job undeploy etl",
+    ]
+  ) {
     const args = line.split(" ");
     assert.match((await api.cli(args)).stderr, hint, line);
     assert.doesNotMatch((await api.cli([...args, "-n", "team"])).stderr, /another namespace/, line);

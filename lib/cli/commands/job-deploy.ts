@@ -13,7 +13,7 @@ import { describeChanges } from "../output/plan.ts";
 import { type Style, table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand, refuseTogether } from "../parsing/command.ts";
-import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
 import {
   BUDGET_FLAGS,
   budgetOf,
@@ -121,7 +121,7 @@ export const jobList = defineCommand({
       const rows = [["NAMESPACE", "JOB", "SCHEDULE", "NOW", "LAST", "NEXT"], ...items.map(jobRow)];
       const shown = rows.map((row) => row.slice(all_namespaces ? 0 : 1));
       if (items.length > 0) terminal.print(table(shown, { heading: terminal.style.bold }));
-      else terminal.note(`No job is deployed in ${namespace ?? "any namespace"}`);
+      else await noteEmpty(terminal, client, namespace, "No job is deployed");
       for (const { name, missing } of items.filter(({ state }) => state === "broken")) {
         terminal.warn(
           `Job ${name} cannot run without its ${missing.join(" and ")}; deploy it again`,

@@ -17,8 +17,14 @@ export const jobInit = defineCommand({
     namespace: flag.text("NAME", "The namespace; spark by default"),
   },
   positional: { placeholder: "FILE", brief: "job.yaml by default; - prints it", maximum: 1 },
-  run(terminal, { path: app_path, ...flags }, { args: [file = "job.yaml"] }): void {
-    const text = initJob({ ...flags, app_path, file: file === "-" ? undefined : file });
+  run(terminal, { path: app_path, name, image, namespace }, { args: [file = "job.yaml"] }): void {
+    const text = initJob({
+      name,
+      image,
+      namespace,
+      app_path,
+      file: file === "-" ? undefined : file,
+    });
     terminal.print(
       file === "-"
         ? text.trimEnd()

@@ -120,7 +120,8 @@ async function submitFromFlags(
   ];
   using client = clientFor(terminal, flags);
   return await withFields({ namespace: client.namespace }, async () => {
-    const job = JobSpec.fromSettings(sources, terminal.io);
+    const { stdin, env } = terminal.io;
+    const job = JobSpec.fromSettings(sources, { stdin, env });
     return await submitOne(terminal, client, job, submitOptionsOf(terminal, flags));
   });
 }

@@ -1,6 +1,6 @@
 // Stops what a deploy replaces, and removes a deployed job.
 import { KILLED_ANNOTATION } from "../../job/run-identity.ts";
-import type { Api } from "../../kube/api.ts";
+import { type Api, notFoundIn } from "../../kube/api.ts";
 import { isTerminal } from "../../kube/pod-status.ts";
 import {
   briefRetries,
@@ -144,5 +144,5 @@ export async function undeployJob(
   for (const each of configMaps) await deleteObject(api, "configmaps", each, retries);
   if (cronJob || configMaps.length > 0) return;
   const message = `No job ${JSON.stringify(name)} is deployed in namespace ${namespace}`;
-  throw new SparkOnK8SError("not_found", `${message} (context ${api.context})`);
+  throw notFoundIn(api, namespace, message);
 }

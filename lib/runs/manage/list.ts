@@ -1,6 +1,6 @@
 import { attemptOf, CONTROLLED_LABEL, LABELS } from "../../job/run-identity.ts";
 import { OWNER_ANNOTATION, SERVER_LABEL } from "../../job/server.ts";
-import { type Api, corePath, hasStatus, pathOf } from "../../kube/api.ts";
+import { type Api, corePath, hasStatus, notFoundIn, pathOf } from "../../kube/api.ts";
 import { listItems } from "../../kube/list.ts";
 import {
   briefRetries,
@@ -13,7 +13,6 @@ import { checkNamespace } from "../../pod/names.ts";
 import { podOf } from "../../pod/template.ts";
 import type { V1Job, V1Pod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
-import { SparkOnK8SError } from "../../support/errors.ts";
 import { endOfJob, listJobs, summarizeJob } from "../attempts.ts";
 import { shownKey } from "../backfill-key.ts";
 import { diagnoseRun } from "../diagnose/diagnose.ts";
@@ -280,8 +279,9 @@ export async function requireNamespace(
   await unlessForbidden(send(api, { path: corePath(namespace) }, briefRetries(options))).catch(
     (error: unknown) => {
       if (!hasStatus(error, 404)) throw error;
-      const message = `There is no namespace ${namespace} (context ${api.context})`;
-      throw new SparkOnK8SError("not_found", message, { advice: [{ action: "list_all" }] });
+      throw notFoundIn(api, namespace, `There is no namespace ${namespace}`, {
+        action: "list_all",
+      });
     },
   );
 }
