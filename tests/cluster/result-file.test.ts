@@ -99,7 +99,7 @@ clusterTest("a million rows come back exactly as CSV, over connections that brea
     ...["--result-file", files.at("out.csv"), "--logs"],
   ]);
   assert.ok(cuts >= 3, `${cuts} cuts`);
-  assert.match(output, /\|earlier\|/);
+  assert.match(output, /gave:\nearlier\nearlier\n/);
   assert.doesNotMatch(output, /süß/);
   assert.ok(output.includes(`${ROWS / TEXTS.length} text cells`), output);
   const fixed = Object.values(FIXED).map(([, csv]) => csv).join();

@@ -18,7 +18,7 @@ export const RESULT_PIECE = 1024 * 1024;
  * collect. They go to the driver's disk, and from there to whoever may forward a port of the pod.
  */
 export const SQL_RESULT_SOURCE: string = String
-  .raw`import hashlib, os, re, socketserver, tempfile, threading, time
+  .raw`import hashlib, itertools, os, re, socketserver, tempfile, threading, time
 
 from pyspark import SparkFiles
 from pyspark.sql import Column, DataFrame, SparkSession, functions as F, types as T
@@ -135,6 +135,11 @@ class Result:
         data: bytes = line.encode() + b"\n"
         self.file.write(data)
         self.hash.update(data)
+
+    def head(self, lines: int) -> str:
+        """For the log, when a later query takes its place."""
+        self.file.seek(0)
+        return b"".join(itertools.islice(self.file, lines)).decode()
 
     def offer(self) -> None:
         """Serves the file on loopback, until it is saved or nobody has asked for a long time."""

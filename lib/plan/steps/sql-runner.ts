@@ -144,6 +144,8 @@ def main() -> None:
             print(f"Statement {number} of {len(statements)}", flush=True)
             result: DataFrame = run(spark, statement, params)
             if FORMAT and number > SAVE_FROM and result.columns and is_query(result):
+                if saved:
+                    print("The query before this one gave:", re.sub(pattern, MASK, saved.head(ROWS)), sep="\n", flush=True)
                 saved = Result(result, FORMAT)
             elif result.columns:
                 print(re.sub(pattern, MASK, compute(result)), end="", flush=True)
