@@ -5,6 +5,9 @@ const QUERY_START = "SELECT|WITH|FROM|VALUES|TABLE|MAP|REDUCE";
 const COMMAND_START = "ADD|ALTER|ANALYZE|BEGIN|CACHE|CALL|CLEAR|COMMENT|CONVERT|CREATE|DECLARE|" +
   "DELETE|DESC|DESCRIBE|DROP|EXECUTE|EXPLAIN|INSERT|LIST|LOAD|MERGE|MSCK|OPTIMIZE|REFRESH|REORG|" +
   "REPAIR|REPLACE|RESET|RESTORE|SET|SHOW|TRUNCATE|UNCACHE|UPDATE|USE|VACUUM";
+/** Within one query, a SELECT follows only a set operator, a WITH clause or a pipe. */
+const SECOND_SELECT =
+  "(?<!(?:\\b(?:UNION|EXCEPT|INTERSECT|MINUS|ALL|DISTINCT)|\\|>|^\\s*WITH\\b[^]*\\))[\\s(]*)SELECT";
 
 /**
  * The statement that starts inside the free text of a SET, ADD or LIST which lacks its semicolon.
@@ -22,8 +25,8 @@ export function swallowedBy(
     (part) => part.replace(/[^\n]/g, /^[-/]/.test(part) ? " " : "?"),
   );
   // A variable may hold a query, or a part of one, which goes on over several lines.
-  const holdsQuery = new RegExp(`^[ \\t(]*(?:${QUERY_START})\\s`, "i").test(value);
-  const words = holdsQuery ? COMMAND_START : `${COMMAND_START}|${QUERY_START}`;
+  const holdsQuery = new RegExp(`^[ \\t(]*(?:SELECT\\s|(?:${QUERY_START}) +\\S)`, "i").test(value);
+  const words = `${COMMAND_START}|${holdsQuery ? SECOND_SELECT : QUERY_START}`;
   const onNextLine = new RegExp(`\\n[ \\t(]*(${words})(?=\\s|[(*]\\s|$)`, "gi");
   // A description or a sort order has such words too, so on the same line only few count.
   const onSameLine =
