@@ -1,4 +1,5 @@
-// The logs are from real runs of examples/lakehouse on Spark 4.1.2, each with one mistake.
+// The logs are from real runs on Spark 4.1.2, each with one mistake. All but Delta's are of
+// examples/lakehouse.
 import assert from "node:assert/strict";
 import { exited, fakeApi, idOf } from "../support/fake-api.ts";
 import { realLog } from "../support/files.ts";
@@ -53,6 +54,8 @@ Deno.test("a main file on S3 that is fetched too early is not blamed on the pack
 Deno.test("a connector for another Spark is named, and no other package is", async (t) => {
   const cases = [
     ["hadoop-aws-older", `${HADOOP_AWS}:3.3.4`, `${ICEBERG}-4.1_2.13:1.11.0`],
+    ["hadoop-aws-older-no-frames", `${HADOOP_AWS}:3.3.4`, `${ICEBERG}-4.1_2.13:1.11.0`],
+    ["delta-for-3.5", "io.delta:delta-spark_2.13:3.3.2", `${HADOOP_AWS}:3.4.2`],
     ["iceberg-for-3.5", `${ICEBERG}-3.5_2.13:1.11.0`, `${HADOOP_AWS}:3.4.2`],
     ["iceberg-for-3.5-scala-2.12", `${ICEBERG}-3.5_2.12:1.11.0`, `${HADOOP_AWS}:3.4.2`],
   ];

@@ -67,16 +67,24 @@ function unlinked(classes: string): RegExp {
   );
 }
 
-/** A connector whose frames show that it is the one that does not fit this Spark. */
-function builtForOtherSpark(name: string, artifact: string, frames: RegExp): Rule {
+function builtForOtherSpark(name: string, artifact: string): Rule {
   return {
     cause: "connector_version_mismatch",
     pattern: unlinked("org[./]apache[./]spark[./]"),
-    frames,
     message: `The ${name} connector is built for another version of Spark`,
     fix: (side) => replaceJar(side, artifact, `the one for the Spark and Scala of ${image(side)}`),
   };
 }
+
+const ICEBERG = builtForOtherSpark("Iceberg", "iceberg-spark-runtime");
+const DELTA = builtForOtherSpark("Delta", "delta-spark");
+/** Hadoop 3.4's default durations have units, which hadoop-aws 3.3 cannot parse. */
+const OLD_HADOOP_AWS: Rule = {
+  cause: "connector_version_mismatch",
+  pattern: /NumberFormatException: For input string: "\d+[smh]"/,
+  message: "The S3 connector is too old for Hadoop's settings, which have durations with units",
+  fix: replaceHadoopAws,
+};
 
 /** Jars that are missing, or are built for other versions. */
 export const CLASS_PATH: readonly Rule[] = [
@@ -165,13 +173,13 @@ export const CLASS_PATH: readonly Rule[] = [
       }: 2.13 for Spark 4, and mostly 2.12 for Spark 3`,
     }),
   },
+  { ...OLD_HADOOP_AWS, frames: /s3a\.S3AUtils\.(?:int|long)Option/ },
+  // PySpark mostly shows this exception without its frames.
   {
-    cause: "connector_version_mismatch",
-    // Hadoop 3.4's defaults have units, which hadoop-aws 3.3 cannot parse.
-    pattern: /NumberFormatException: For input string: "\d+[smh]"/,
-    frames: /s3a\.S3AUtils\.(?:int|long)Option/,
-    message: "The S3 connector is too old for Hadoop's settings, which have durations with units",
-    fix: replaceHadoopAws,
+    ...OLD_HADOOP_AWS,
+    when: (side, text) =>
+      text.includes('captured.NumberFormatException: For input string: "60s"') &&
+      libraries(side).some((it) => /hadoop-aws[:-]3\.[0-3]\./.test(it)),
   },
   {
     cause: "connector_version_mismatch",
@@ -180,8 +188,9 @@ export const CLASS_PATH: readonly Rule[] = [
     message: "The S3 connector is built for another version of Hadoop than Spark's",
     fix: replaceHadoopAws,
   },
-  builtForOtherSpark("Iceberg", "iceberg-spark-runtime", /at org\.apache\.iceberg\./),
-  builtForOtherSpark("Delta", "delta-spark", /at (?:io|org\.apache\.spark\.sql)\.delta\./),
+  { ...ICEBERG, frames: /at org\.apache\.iceberg\./ },
+  { ...DELTA, frames: /at (?:io|org\.apache\.spark\.sql)\.delta\./ },
+  { ...DELTA, pattern: /UnsupportedOperationException: This method is not defined in Spark \d/ },
   {
     cause: "library_version_mismatch",
     pattern: pattern(
