@@ -57,6 +57,8 @@ async function visit() {
 
   await page.goto(`${served.url}?name=ticker`);
   await page.getByRole("link", { name: /^ticker/ }).click();
+  const referrers = new Set<string | undefined>();
+  browser.context.on("request", (request) => referrers.add(request.headers().referer));
   const opened = browser.context.waitForEvent("page");
   await page.getByRole("link", { name: "Spark UI" }).click();
   const ui = await opened;
@@ -75,8 +77,10 @@ async function visit() {
 
   await ui.waitForURL("**/jobs/");
   await shows(ui, "h3", "Spark Jobs");
-  const seen = await ui.evaluate(() => [document.referrer, document.cookie, opener, typeof jQuery]);
-  assert.deepEqual(seen, ["", "", null, "function"]);
+  const seen = await ui.evaluate(() => [document.cookie, opener, typeof jQuery]);
+  assert.deepEqual(seen, ["", null, "function"]);
+  const origins = [...referrers].flatMap((url) => url ? new URL(url).origin : []);
+  assert.deepEqual(new Set(origins), new Set([new URL(ui.url()).origin]));
   assert.notEqual(new URL(ui.url()).origin, new URL(served.url).origin);
   const stranger = await fetch(ui.url());
   assert.deepEqual([stranger.status, await stranger.text()], [403, "Forbidden\n"]);
