@@ -11,10 +11,10 @@ import type { Fit } from "../namespace/fit/types.ts";
 import type { Check } from "../namespace/doctor/check.ts";
 import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
 import type { SetupChange } from "../namespace/setup.ts";
-import type { DeployedJob, DeployOptions, DeployReport } from "../runs/deploy/types.ts";
-import type { DiagnoseOptions, Diagnosis } from "../runs/diagnose/diagnose.ts";
+import type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
+import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
-import type { Lookup } from "../runs/find.ts";
+import type { Lookup } from "../model/find.ts";
 import type { RunFilter } from "../runs/manage/filter.ts";
 import type { ListedRun } from "../runs/manage/list.ts";
 import type { PruneOptions, PruneReport } from "../runs/manage/prune.ts";
@@ -30,9 +30,9 @@ import type {
   ServerTunnel,
   StoppedServer,
   TunnelOptions,
-} from "../runs/server/types.ts";
+} from "../connect/types.ts";
 import type { SubmitOptions, SubmitReport } from "../runs/submit/types.ts";
-import type { Run, RunDetails, RunSelector } from "../runs/types.ts";
+import type { Run, RunDetails, RunSelector } from "../model/types.ts";
 import type { LogOptions } from "../runs/wait/logs.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import { asRunError } from "../support/abort.ts";

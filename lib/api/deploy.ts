@@ -1,4 +1,4 @@
-import type { DeployOptions } from "../runs/deploy/types.ts";
+import type { DeployOptions } from "../deploy/types.ts";
 import type { ValidJob } from "../runs/submit/types.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";

@@ -76,10 +76,10 @@ export type { Capacity, ContainerRequests, ExecutorRequests, Requests } from "..
 export type { Change } from "../plan/diff.ts";
 export type { SettingOrigin } from "../plan/explain.ts";
 export type { DriverCommand } from "../plan/steps/arguments.ts";
-export type { DeployedJob, DeployOptions, DeployReport } from "../runs/deploy/types.ts";
-export type { DiagnoseOptions, Diagnosis } from "../runs/diagnose/diagnose.ts";
+export type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
+export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";
-export type { Finding, FindingCode } from "../runs/finding.ts";
+export type { Finding, FindingCode } from "../model/finding.ts";
 export type { RunFilter } from "../runs/manage/filter.ts";
 export type { ListedRun } from "../runs/manage/list.ts";
 export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "../runs/manage/prune.ts";
@@ -94,7 +94,7 @@ export type {
   ServerTunnel,
   StoppedServer,
   TunnelOptions,
-} from "../runs/server/types.ts";
+} from "../connect/types.ts";
 export type { SubmissionPhase, SubmitOptions, SubmitReport } from "../runs/submit/types.ts";
 export type {
   Executor,
@@ -104,7 +104,7 @@ export type {
   RunStatus,
   RunSummary,
   StopAction,
-} from "../runs/types.ts";
+} from "../model/types.ts";
 export type { LogOptions } from "../runs/wait/logs.ts";
 export { RunError } from "../runs/wait/run-error.ts";
 export type { Ending, RunReport, WaitOptions } from "../runs/wait/types.ts";

@@ -6,7 +6,7 @@ import { type ApplicationPlan, applicationPlan } from "../plan/application-plan.
 import { buildRun } from "../plan/build.ts";
 import { serverJob } from "../plan/server-job.ts";
 import { JOB_NAME } from "../pod/names.ts";
-import type { ServerJob, ServerName } from "../runs/server/types.ts";
+import type { ServerJob, ServerName } from "../connect/types.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { tryStat } from "../support/read-file.ts";
 import { OptionError } from "./errors.ts";

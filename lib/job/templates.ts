@@ -131,7 +131,7 @@ function warnIfReplaced(setting: string, layers: readonly Layer[], report: Repor
     if (value === undefined) continue;
     const wasFile = Array.isArray(before) || (typeof before === "string" && !isText(before));
     if (value === null || Array.isArray(value)) replaced = undefined;
-    else if (wasFile && (value !== before || layer.directory !== earlier!.directory)) {
+    else if (wasFile && (value !== before || layer.directory !== earlier.directory)) {
       replaced = earlier;
     }
     earlier = layer;

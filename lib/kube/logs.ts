@@ -1,4 +1,4 @@
-import type { V1Pod } from "../pod/types.ts";
+import type { LivePod } from "../pod/types.ts";
 import { sleep } from "../support/abort.ts";
 import { type Api, ApiError, type ApiRequest, corePath, hasStatus } from "./api.ts";
 import { LogCursor } from "./log-cursor.ts";
@@ -174,13 +174,13 @@ class ContainerLog {
   async #stage(): Promise<Stage> {
     const { namespace, pod: name, container } = this.#target;
     const request = { path: corePath(namespace, "pods", name), signal: this.#options.signal };
-    const pod = await retrying(() => this.#api.request<V1Pod>(request), this.#options);
+    const pod = await retrying(() => this.#api.request<LivePod>(request), this.#options);
     this.#uid ??= pod.metadata?.uid;
     return this.#uid === pod.metadata?.uid ? stageOf(pod, container) : "absent";
   }
 }
 
-function stageOf(pod: V1Pod, container: string): Stage {
+function stageOf(pod: LivePod, container: string): Stage {
   const { state } = allStatuses(pod).find(({ name }) => name === container) ?? {};
   // The kubelet reports a container that never ran, or that it lost, as ended for this reason.
   if (state?.terminated?.reason === "ContainerStatusUnknown") return "absent";

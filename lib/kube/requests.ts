@@ -1,4 +1,4 @@
-import type { V1ObjectMeta, V1Pod } from "../pod/types.ts";
+import type { LivePod, V1ObjectMeta, V1Pod } from "../pod/types.ts";
 import { type Api, type ApiRequest, type Collection, corePath, hasStatus, pathOf } from "./api.ts";
 import { retrying, type RetryOptions } from "./retry.ts";
 
@@ -70,18 +70,18 @@ export function podPath({ metadata }: V1Pod, ...subresource: string[]): string {
 }
 
 /** Reads whatever pod now has this one's name. */
-export function readPod(api: Api, pod: V1Pod, retries: RetryOptions): Promise<V1Pod | undefined> {
-  return unlessAbsent(send<V1Pod>(api, { path: podPath(pod) }, retries));
+export function readPod(api: Api, pod: V1Pod, retries: RetryOptions): Promise<LivePod | undefined> {
+  return unlessAbsent(send<LivePod>(api, { path: podPath(pod) }, retries));
 }
 
 /** Reads this very pod again; a later one of the same name does not count. */
 export async function rereadPod(
   api: Api,
-  pod: V1Pod,
+  pod: LivePod,
   retries: RetryOptions,
-): Promise<V1Pod | undefined> {
+): Promise<LivePod | undefined> {
   const current = await readPod(api, pod, retries);
-  return current?.metadata?.uid === pod.metadata!.uid ? current : undefined;
+  return current?.metadata?.uid === pod.metadata.uid ? current : undefined;
 }
 
 /** Merges a change into this very object, and fails on a later one of its name. */

@@ -104,7 +104,7 @@ function comparable(resource: RunResource, command: DriverCommand): object {
   const { metadata, spec } = podOf(resource as V1Pod);
   const [{ args: _, ...driver }, ...sidecars] = spec!.containers;
   const { class_name, packages, conf, app_path, app_arguments } = command;
-  const { jobTemplate, ...ofCronJob } = (resource as V1CronJob).spec!;
+  const { jobTemplate, ...ofCronJob } = (resource as V1CronJob).spec;
   const ofJob = jobTemplate?.spec ?? (resource as V1Job).spec;
   return compact({
     ...resource.kind !== "Pod" && { ...ofCronJob, ...ofJob, template: undefined },

@@ -9,5 +9,5 @@ import type { RunPlan } from "./build.ts";
  */
 export function versionOf({ root, dependents }: RunPlan): Promise<string> {
   const open = dependents.filter(({ kind }) => kind !== "Secret");
-  return shortHash(canonicalJson([(root as V1CronJob).spec!.jobTemplate ?? root, open]));
+  return shortHash(canonicalJson([(root as V1CronJob).spec.jobTemplate ?? root, open]));
 }

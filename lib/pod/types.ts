@@ -30,6 +30,18 @@ export type {
   V1VolumeMount,
 } from "@kubernetes/client-node";
 
+/** An object as the API server returns it, which always has these fields. */
+export type Live<Object> = Omit<Object, "metadata"> & { metadata: LiveMetadata };
+export type LiveMetadata = Having<V1ObjectMeta, "name" | "namespace" | "uid" | "creationTimestamp">;
+export type LivePod = Live<Having<V1Pod, "spec">>;
+export type LiveJob = Live<Having<V1Job, "spec">>;
+export type LiveCronJob = Live<Having<V1CronJob, "spec">>;
+export type LiveConfigMap = Live<V1ConfigMap>;
+export type LiveSecret = Live<V1Secret>;
+
+/** The type, with these optional fields required. */
+export type Having<Object, Field extends keyof Object> = Object & Required<Pick<Object, Field>>;
+
 /** What Volcano schedules as one. */
 export interface PodGroup {
   /** Volcano's API. */

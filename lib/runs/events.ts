@@ -1,5 +1,5 @@
 import type { Advice } from "../support/errors.ts";
-import type { Run } from "./types.ts";
+import type { Run } from "../model/types.ts";
 
 /** Where a run is in its life. `finishing` is a driver that has exited in a pod that has not ended. */
 export type RunState = "submitting" | "starting" | "running" | "stopping" | "finishing" | "ended";

@@ -1,7 +1,7 @@
 import { getOwn, parseJson } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { readText, systemReason } from "../support/read-file.ts";
-import type { Run } from "./types.ts";
+import type { Run } from "../model/types.ts";
 import { temporaryBeside } from "../support/write-file.ts";
 
 const FIELDS = ["namespace", "app_id", "driver_pod", "driver_uid"] as const;

@@ -10,10 +10,10 @@ import { type Api, hasStatus } from "../kube/api.ts";
 import type { RetryOptions } from "../kube/retry.ts";
 import { RECORDING_LIMIT } from "../plan/steps/recorder.ts";
 import { RECORDING_CONTAINER } from "../plan/steps/recording.ts";
-import type { V1Pod } from "../pod/types.ts";
+import type { LivePod } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { linesOf } from "../support/lines.ts";
-import { driverLog } from "./driver.ts";
+import { driverLog } from "../model/driver.ts";
 
 interface Recording {
   /**
@@ -44,14 +44,14 @@ const NOTES: Record<string, string> = {
 const NO_SUMS =
   "The latest sums come when the driver ends, so the totals are too low without them.";
 
-export function isRecorded({ spec }: V1Pod): boolean {
+export function isRecorded({ spec }: LivePod): boolean {
   return spec?.initContainers?.some(({ name }) => name === RECORDING_CONTAINER) ?? false;
 }
 
 /** Undefined if the run was not recorded, if Spark has not started in it, or if the log has gone. */
 export async function readRecording(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   options: RetryOptions = {},
 ): Promise<Recording | undefined> {
   const container = RECORDING_CONTAINER;
@@ -74,7 +74,7 @@ export async function readRecording(
   if (!words.has("start")) {
     throw new SparkOnK8SError(
       "operation_error",
-      `The node has dropped the start of the recording of ${driver.metadata!.name}; ` +
+      `The node has dropped the start of the recording of ${driver.metadata.name}; ` +
         `set ${RECORDING_LIMIT} below the kubelet's containerLogMaxSize`,
     );
   }

@@ -47,5 +47,5 @@ spec:
 
 /** A log from a real run of Spark. */
 export function realLog(name: string): string {
-  return Deno.readTextFileSync(new URL(`../runs/logs/${name}.log`, import.meta.url));
+  return Deno.readTextFileSync(new URL(`../diagnose/logs/${name}.log`, import.meta.url));
 }

@@ -103,7 +103,7 @@ async function* zstdFrame(input: ByteReader, flags: number): AsyncGenerator<Uint
 async function* lz4(input: ByteReader): AsyncGenerator<Uint8Array> {
   const { default: { decompressBlock } } = await import("lz4js");
   for (let head; (head = await input.peek(21)).length === 21;) {
-    const [packed, size] = [9, 13].map((offset) => view(head!).getUint32(offset, true));
+    const [packed, size] = [9, 13].map((offset) => view(head).getUint32(offset, true));
     const isStored = head[8] >> 4 === 1;
     if (!await input.startsWith(LZ4) || Math.max(packed, size) > MAX_BLOCK_BYTES) {
       throw damaged("lz4");

@@ -60,7 +60,7 @@ function overview(plan: PlanDocument, command: DriverCommand): string[][] {
     ...controllerRows(plan),
     ...resources.map(({ kind, metadata }, index) => [
       index === 0 ? "Creates" : "",
-      `${kind} ${metadata!.name}`,
+      `${kind} ${metadata.name}`,
     ]),
   ];
 }

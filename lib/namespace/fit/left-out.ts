@@ -1,5 +1,5 @@
 import type { RunPlan } from "../../plan/build.ts";
-import { driverConf } from "../../runs/driver.ts";
+import { driverConf } from "../../model/driver.ts";
 import { K8S } from "../../spark/keys.ts";
 import { plural } from "../../support/text.ts";
 import type { Admitted } from "./admission.ts";

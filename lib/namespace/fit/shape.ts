@@ -1,7 +1,7 @@
 // Looks for an executor that packs better, and gives its tasks about the memory that they have.
 import type { RunPlan } from "../../plan/build.ts";
 import { parseQuantity } from "../../pod/quantity.ts";
-import { driverConf } from "../../runs/driver.ts";
+import { driverConf } from "../../model/driver.ts";
 import { KEYS } from "../../spark/keys.ts";
 import { MIN_OVERHEAD, RESERVED_HEAP } from "../../spark/sizing.ts";
 import { compact } from "../../support/data.ts";

@@ -1,6 +1,6 @@
 import { cleanName, LABELS } from "../../job/run-identity.ts";
 import { parseSelector } from "../../pod/selector.ts";
-import type { RunStatus, RunSummary } from "../types.ts";
+import type { RunStatus, RunSummary } from "../../model/types.ts";
 
 /** Which runs count. A run must pass every filter that is given. */
 export interface RunFilter {

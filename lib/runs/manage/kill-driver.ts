@@ -10,10 +10,10 @@ import {
   send,
   STRATEGIC_MERGE,
 } from "../../kube/requests.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { endOf } from "../diagnose/findings.ts";
+import { endOf } from "../../diagnose/findings.ts";
 import {
   driverState,
   hasStarted,
@@ -21,11 +21,11 @@ import {
   killTarget,
   liveSidecars,
   runOf,
-} from "../driver.ts";
-import type { Finding } from "../finding.ts";
-import { stopReason } from "../outcome.ts";
-import { recordEnd } from "../record.ts";
-import type { StopAction } from "../types.ts";
+} from "../../model/driver.ts";
+import type { Finding } from "../../model/finding.ts";
+import { stopReason } from "../../model/outcome.ts";
+import { recordEnd } from "../../model/record.ts";
+import type { StopAction } from "../../model/types.ts";
 
 export interface KillOptions extends CallOptions {
   cause?: Finding;
@@ -41,10 +41,10 @@ const POLL_MS = 200;
 /** Decides by the pod as it was read, and decides again if it has changed since. */
 export async function killDriver(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   options: KillOptions,
 ): Promise<StopAction> {
-  let pod: V1Pod | undefined = driver;
+  let pod: LivePod | undefined = driver;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     if (!pod) return "deleted";
     try {
@@ -60,7 +60,7 @@ export async function killDriver(
   throw new SparkOnK8SError("api_error", message);
 }
 
-async function killAsRead(api: Api, pod: V1Pod, options: KillOptions): Promise<StopAction> {
+async function killAsRead(api: Api, pod: LivePod, options: KillOptions): Promise<StopAction> {
   const exited = driverState(pod).terminated !== undefined;
   if (isTerminal(pod) || (exited && (stopReason(pod) || liveSidecars(pod).length === 0))) {
     return "none";
@@ -70,14 +70,14 @@ async function killAsRead(api: Api, pod: V1Pod, options: KillOptions): Promise<S
     [KILLED_ANNOTATION]: target,
     [CAUSE_ANNOTATION]: JSON.stringify(options.cause),
   };
-  const metadata = { resourceVersion: pod.metadata!.resourceVersion, annotations };
-  const patch = (body: object): Promise<V1Pod> =>
+  const metadata = { resourceVersion: pod.metadata.resourceVersion, annotations };
+  const patch = (body: object): Promise<LivePod> =>
     send(
       api,
       { method: "PATCH", path: podPath(pod), headers: STRATEGIC_MERGE, body },
       briefRetries(options),
     );
-  let marked: V1Pod;
+  let marked: LivePod;
   try {
     // One patch, so that the deadline is never seen without the annotation.
     marked = await patch({ metadata, spec: { activeDeadlineSeconds: 1 } });
@@ -96,9 +96,9 @@ async function killAsRead(api: Api, pod: V1Pod, options: KillOptions): Promise<S
  * Only a kubelet enforces a deadline, and not while it waits for a volume or an image: it would
  * start the driver first, minutes later.
  */
-async function deadlineTakesHold(api: Api, pod: V1Pod, options: CallOptions): Promise<boolean> {
-  if (!pod.spec!.nodeName) return false;
-  let current: V1Pod | undefined = pod;
+async function deadlineTakesHold(api: Api, pod: LivePod, options: CallOptions): Promise<boolean> {
+  if (!pod.spec.nodeName) return false;
+  let current: LivePod | undefined = pod;
   for (let polls = 0; current && polls < KUBELET_POLLS; polls++) {
     const pastSetup = allStatuses(current).some(({ state }) => state?.running);
     if (pastSetup || hasStarted(current) || isTerminal(current)) return true;

@@ -11,12 +11,12 @@ import {
 } from "../../kube/requests.ts";
 import { checkNamespace } from "../../pod/names.ts";
 import { podOf } from "../../pod/template.ts";
-import type { V1Job, V1Pod } from "../../pod/types.ts";
+import type { LiveJob, LivePod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
-import { endOfJob, listJobs, summarizeJob } from "../attempts.ts";
-import { shownKey } from "../backfill-key.ts";
-import { diagnoseRun } from "../diagnose/diagnose.ts";
-import { endOf } from "../diagnose/findings.ts";
+import { endOfJob, listJobs, summarizeJob } from "../../model/attempts.ts";
+import { shownKey } from "../../model/backfill-key.ts";
+import { diagnoseRun } from "../../diagnose/diagnose.ts";
+import { endOf } from "../../diagnose/findings.ts";
 import {
   annotation,
   DRIVER_SELECTOR,
@@ -25,11 +25,11 @@ import {
   killTarget,
   paramsOf,
   type Root,
-} from "../driver.ts";
-import { type Finding, isError } from "../finding.ts";
-import { summarize } from "../outcome.ts";
-import { labelsOfRecord, listRecords, runKeyLabel, type StoredRecord } from "../record.ts";
-import type { RunSummary } from "../types.ts";
+} from "../../model/driver.ts";
+import { type Finding, isError } from "../../model/finding.ts";
+import { summarize } from "../../model/outcome.ts";
+import { labelsOfRecord, listRecords, runKeyLabel, type StoredRecord } from "../../model/record.ts";
+import type { RunSummary } from "../../model/types.ts";
 import { matcherFor, type RunFilter, selectorFor } from "./filter.ts";
 
 /** A run, with what tells it from the others of its job. */
@@ -70,7 +70,7 @@ export interface Entry {
 
 /** The sources of a listing other than pods. */
 export interface JobsAndRecords {
-  jobs: V1Job[];
+  jobs: LiveJob[];
   records: StoredRecord[];
 }
 
@@ -88,7 +88,7 @@ export async function* listRuns(
   for await (const pod of labelledPods(api, namespace, options)) {
     if (!isDriver(pod)) continue;
     const summary = summarize(pod);
-    if (bearsOnOthers(pod) || matches(summary, pod.metadata!.labels!)) {
+    if (bearsOnOthers(pod) || matches(summary, pod.metadata.labels!)) {
       ofPods.push(entryOfPod(pod, summary));
     }
   }
@@ -105,7 +105,7 @@ export async function* listRuns(
 }
 
 /** Whether its outcome can change how other runs are listed, as a key's or a Job's attempts can. */
-export function bearsOnOthers(pod: V1Pod): boolean {
+export function bearsOnOthers(pod: LivePod): boolean {
   return Boolean(jobOwning(pod) ?? runKeyLabel(pod));
 }
 
@@ -121,10 +121,10 @@ export async function findCause(
   return causeIn((await diagnoseRun(api, { namespace, app_id }, { signal })).findings);
 }
 
-export function entryOfPod(pod: V1Pod, summary: RunSummary = summarize(pod)): Entry {
+export function entryOfPod(pod: LivePod, summary: RunSummary = summarize(pod)): Entry {
   const findings = summary.status === "Failed" ? endOf(pod).findings : [];
   const root = jobOwning(pod)?.uid ?? summary.driver_uid;
-  return markedBy(pod, { ...entryOf(summary, pod.metadata!.labels!, findings), root });
+  return markedBy(pod, { ...entryOf(summary, pod.metadata.labels!, findings), root });
 }
 
 export async function readJobsAndRecords(
@@ -154,7 +154,7 @@ export function completeEntries(ofPods: Entry[], { jobs, records }: JobsAndRecor
   for (const job of jobs) {
     const alone = (): Entry =>
       entryOf(summarizeJob({ job, attempts: [] }), podOf(job).metadata!.labels!);
-    const own = ownOr(job.metadata!.uid!, alone);
+    const own = ownOr(job.metadata.uid, alone);
     // Between two attempts the pods alone would show a run that has failed.
     if (own.every(({ run }) => run.has_pod && run.status === "Failed") && willRetry(job)) {
       const entry = alone();
@@ -187,7 +187,7 @@ function createdAt({ run }: Entry): number {
 }
 
 /** Whether another attempt follows, if the latest has failed. The Job may still count that as active. */
-function willRetry(job: V1Job): boolean {
+function willRetry(job: LiveJob): boolean {
   const { failed = 0, active = 0, conditions = [] } = job.status ?? {};
   const isEnding = endOfJob(job) || killTarget(job) || job.metadata?.deletionTimestamp ||
     conditions.some(({ type, status }) => type === "FailureTarget" && status === "True");
@@ -253,12 +253,12 @@ export async function* labelledPods(
   api: Api,
   namespace: string | null,
   options: CallOptions & RunFilter,
-): AsyncIterable<V1Pod> {
+): AsyncIterable<LivePod> {
   if (namespace !== null) checkNamespace(namespace);
   const path = pathOf("pods", namespace);
   let none = true;
   for await (
-    const pod of listItems<V1Pod>(
+    const pod of listItems<LivePod>(
       api,
       { path, labelSelector: [DRIVER_SELECTOR, ...selectorFor(options)].join() },
       firstContact(options),

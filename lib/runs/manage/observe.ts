@@ -9,16 +9,16 @@ import type { Api } from "../../kube/api.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
 import { podRequest } from "../../pod/requests.ts";
 import { ROLES } from "../../pod/template.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { MIB } from "../../support/read-file.ts";
 import { hideEmbeddedSecrets } from "../../support/secrets.ts";
-import { diagnosePod } from "../diagnose/diagnose.ts";
-import { driverConf, hasStarted, identityOf, sparkContainer } from "../driver.ts";
-import { isLocal } from "../executors.ts";
-import { findRun, type Lookup } from "../find.ts";
-import { type Finding, isError } from "../finding.ts";
-import { outcomeOf, summarize } from "../outcome.ts";
+import { diagnosePod } from "../../diagnose/diagnose.ts";
+import { driverConf, hasStarted, identityOf, sparkContainer } from "../../model/driver.ts";
+import { isLocal } from "../../model/executors.ts";
+import { findRun, type Lookup } from "../../model/find.ts";
+import { type Finding, isError } from "../../model/finding.ts";
+import { outcomeOf, summarize } from "../../model/outcome.ts";
 import { isRecorded, readRecording } from "../recording.ts";
 
 /** The causes of a diagnosis that mean too little memory. */
@@ -30,7 +30,7 @@ const SHORTAGES: Record<string, Shortage["part"] | undefined> = {
   python_memory_full: "python",
 };
 
-function whyOnlyPods(driver: V1Pod, hasEnded: boolean): string {
+function whyOnlyPods(driver: LivePod, hasEnded: boolean): string {
   const known = "so only its driver pod's time and requests are known.";
   if (!isRecorded(driver)) {
     return `The run has no recording, ${known} ` +
@@ -42,7 +42,7 @@ function whyOnlyPods(driver: V1Pod, hasEnded: boolean): string {
     "the recorder may not have compiled, or the node may have dropped the pod's logs.";
 }
 
-function ownLogOf(driver: V1Pod): string[] {
+function ownLogOf(driver: LivePod): string[] {
   if (driverConf(driver, "spark.eventLog.enabled")?.toLowerCase() !== "true") return [];
   const folder = hideEmbeddedSecrets(driverConf(driver, "spark.eventLog.dir") ?? "its driver pod");
   return [`Spark writes this run's event log to ${folder}. A copy of it gives a full report.`];
@@ -69,8 +69,8 @@ export async function observeRun(
   const [driverSize, executor] = ROLES.map((role) =>
     sizeOf(role, (key) => driverConf(driver, key))
   );
-  const cpuRequest = podRequest(driver.spec!, "cpu") / 1000;
-  const memoryRequest = podRequest(driver.spec!, "memory") / MIB;
+  const cpuRequest = podRequest(driver.spec, "cpu") / 1000;
+  const memoryRequest = podRequest(driver.spec, "memory") / MIB;
   const { findings } = status === "Failed"
     ? await diagnosePod(api, driver, outcomeOf(driver), options)
     : { findings: [] };

@@ -10,15 +10,15 @@ import {
   unlessForbidden,
 } from "../../kube/requests.ts";
 import { podOf } from "../../pod/template.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { asRunError } from "../../support/abort.ts";
 import { compact } from "../../support/data.ts";
 import type { ErrorCode } from "../../support/errors.ts";
-import { endOfJob, jobRuns, listJobs, summarizeJob } from "../attempts.ts";
-import { endOfJobRun } from "../diagnose/ends.ts";
-import { endOf } from "../diagnose/findings.ts";
-import { identityOf, isDriver, isGated, isJob, jobOwning, type Root } from "../driver.ts";
-import { isFinal, summarize } from "../outcome.ts";
+import { endOfJob, jobRuns, listJobs, summarizeJob } from "../../model/attempts.ts";
+import { endOfJobRun } from "../../diagnose/ends.ts";
+import { endOf } from "../../diagnose/findings.ts";
+import { identityOf, isDriver, isGated, isJob, jobOwning, type Root } from "../../model/driver.ts";
+import { isFinal, summarize } from "../../model/outcome.ts";
 import {
   copySecretHash,
   ensureRecord,
@@ -28,9 +28,9 @@ import {
   recordEnd,
   type RunEnd,
   runKeyLabel,
-} from "../record.ts";
-import { deleteRoot } from "../root.ts";
-import type { Run, RunStatus, RunSummary } from "../types.ts";
+} from "../../model/record.ts";
+import { deleteRoot } from "../../model/root.ts";
+import type { Run, RunStatus, RunSummary } from "../../model/types.ts";
 import { matcherFor, type RunFilter } from "./filter.ts";
 import { labelledPods } from "./list.ts";
 
@@ -144,7 +144,7 @@ async function findCandidates(
       end: keyed && isFinal(state) ? end() : undefined,
     });
   }
-  const attempts: V1Pod[] = [];
+  const attempts: LivePod[] = [];
   for await (const pod of labelledPods(api, namespace, options)) {
     if (jobOwning(pod)) attempts.push(pod);
     else consider(pod, summarize(pod), () => endOf(pod));
@@ -210,8 +210,8 @@ function itemOf(state: RunSummary): PruneItem {
 
 function whyKept(root: Root, item: PruneItem, options: PruneOptions): Exclusion | undefined {
   if (!isJob(root) && !isDriver(root)) return "unverified";
-  if (DEPLOYED_LABEL in root.metadata!.labels!) return "deployed";
-  if (root.metadata!.deletionTimestamp) return "deleting";
+  if (DEPLOYED_LABEL in root.metadata.labels!) return "deployed";
+  if (root.metadata.deletionTimestamp) return "deleting";
   const ended = isJob(root) ? endOfJob(root) : isTerminal(root);
   const unsettled = !ended && (isGated(root) || /Succeeded|Failed/.test(item.status));
   if (!ended && !unsettled && !options.include_active) return "active";
@@ -220,9 +220,9 @@ function whyKept(root: Root, item: PruneItem, options: PruneOptions): Exclusion 
 }
 
 /** All that a delete needs. Thousands of whole pods would take too much memory. */
-function onlyMetadata({ metadata }: V1Pod): V1Pod {
-  const { namespace, name, uid, resourceVersion } = metadata!;
-  return { metadata: { namespace, name, uid, resourceVersion } };
+function onlyMetadata({ metadata }: LivePod): LivePod {
+  const { namespace, name, uid, resourceVersion } = metadata;
+  return { metadata: { namespace, name, uid, resourceVersion } } as LivePod;
 }
 
 async function remove(

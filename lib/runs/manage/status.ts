@@ -1,13 +1,13 @@
 import type { Api } from "../../kube/api.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
-import { summarizeJob } from "../attempts.ts";
-import { endOfJobRun } from "../diagnose/ends.ts";
-import { endOf } from "../diagnose/findings.ts";
-import { describeExecutor, listExecutors } from "../executors.ts";
-import { findRun } from "../find.ts";
-import { summarize } from "../outcome.ts";
-import { noteEnd } from "../record.ts";
-import type { RunDetails, RunSelector } from "../types.ts";
+import { summarizeJob } from "../../model/attempts.ts";
+import { endOfJobRun } from "../../diagnose/ends.ts";
+import { endOf } from "../../diagnose/findings.ts";
+import { describeExecutor, listExecutors } from "../../model/executors.ts";
+import { findRun } from "../../model/find.ts";
+import { summarize } from "../../model/outcome.ts";
+import { noteEnd } from "../../model/record.ts";
+import type { RunDetails, RunSelector } from "../../model/types.ts";
 
 export async function runStatus(
   api: Api,

@@ -9,8 +9,8 @@ import {
   unlessAbsent,
 } from "../../kube/requests.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
-import type { V1Job } from "../../pod/types.ts";
-import { endOfJob, namingSetup, readJob, withAttempts } from "../attempts.ts";
+import type { LiveJob } from "../../pod/types.ts";
+import { endOfJob, namingSetup, readJob, withAttempts } from "../../model/attempts.ts";
 import {
   driverState,
   identityOf,
@@ -20,12 +20,12 @@ import {
   type KillTarget,
   type Root,
   runOf,
-} from "../driver.ts";
-import { deleteOrphans } from "../executors.ts";
-import { findRun } from "../find.ts";
-import { freeKey, runKeyLabel } from "../record.ts";
-import { deleteRoot } from "../root.ts";
-import type { Run, RunSelector, StopAction } from "../types.ts";
+} from "../../model/driver.ts";
+import { deleteOrphans } from "../../model/executors.ts";
+import { findRun } from "../../model/find.ts";
+import { freeKey, runKeyLabel } from "../../model/record.ts";
+import { deleteRoot } from "../../model/root.ts";
+import type { Run, RunSelector, StopAction } from "../../model/types.ts";
 import { killDriver, type KillOptions } from "./kill-driver.ts";
 
 /** The reply to a request to stop a run. The pod may take its grace period to end. */
@@ -73,7 +73,7 @@ export async function deleteRun(
 }
 
 function stopped(named: Root, action: StopAction): Stopped {
-  const { [DEPLOYED_LABEL]: kind, [LABELS.appName]: name } = named.metadata!.labels!;
+  const { [DEPLOYED_LABEL]: kind, [LABELS.appName]: name } = named.metadata.labels!;
   return { run: runOf(named), action, ...kind === "always" && { restarted_by: name } };
 }
 
@@ -81,7 +81,7 @@ function stopped(named: Root, action: StopAction): Stopped {
 async function rootOf(api: Api, named: Root, options: CallOptions): Promise<Root> {
   const owner = !isJob(named) && jobOwning(named);
   if (!owner) return named;
-  const job = await readJob(api, named.metadata!.namespace!, owner.name, briefRetries(options));
+  const job = await readJob(api, named.metadata.namespace, owner.name, briefRetries(options));
   return job?.metadata?.uid === owner.uid ? job : named;
 }
 
@@ -97,7 +97,7 @@ export async function deleteWhole(
     options,
   ];
   // Whatever the reply, this object is going or gone: a conflict means that another has its name.
-  await namingSetup(root.metadata!.namespace!, deleteRoot(api, root, retries, { force }));
+  await namingSetup(root.metadata.namespace, deleteRoot(api, root, retries, { force }));
   for (const pod of force && isJob(root) ? (await withAttempts(api, root, retries)).attempts : []) {
     await deleteObject(api, "pods", pod, retries, { force });
   }
@@ -115,7 +115,7 @@ export async function killWhole(api: Api, named: Root, options: KillOptions): Pr
   if (isGated(root)) return await deleteWhole(api, root, options);
   const retries = briefRetries(options);
   const { attempts } = await withAttempts(api, root, retries);
-  const live = attempts.find((pod) => !isTerminal(pod) && !pod.metadata!.deletionTimestamp);
+  const live = attempts.find((pod) => !isTerminal(pod) && !pod.metadata.deletionTimestamp);
   // A lower limit than this would end the Job at once, and delete the live pod with its log.
   const backoffLimit = root.status?.failed ?? 0;
   await stopJob(api, root, "driver", live ? { backoffLimit } : PAST_DEADLINE, retries);
@@ -131,13 +131,13 @@ const PAST_DEADLINE = { activeDeadlineSeconds: 1 };
 /** Marks a Job with why it is stopped, in the same patch that stops it. */
 export async function stopJob(
   api: Api,
-  job: V1Job,
+  job: LiveJob,
   target: KillTarget,
   spec: object,
   retries: RetryOptions,
 ): Promise<void> {
-  const { namespace, name } = job.metadata!;
+  const { namespace, name } = job.metadata;
   const change = { metadata: { annotations: { [KILLED_ANNOTATION]: target } }, spec };
-  const patched = patchObject(api, pathOf("jobs", namespace!, name!), job, change, retries);
-  await namingSetup(namespace!, unlessAbsent(patched));
+  const patched = patchObject(api, pathOf("jobs", namespace, name), job, change, retries);
+  await namingSetup(namespace, unlessAbsent(patched));
 }

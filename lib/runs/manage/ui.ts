@@ -2,14 +2,14 @@ import type { Api } from "../../kube/api.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
 import type { CallOptions } from "../../kube/requests.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { UI_PORT } from "../../spark/check.ts";
 import { anySignal, asRunError } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
-import { driverConf, runOf } from "../driver.ts";
-import { findDriver, watchDriver } from "../find.ts";
-import { outcomeOf } from "../outcome.ts";
-import type { RunSelector } from "../types.ts";
+import { driverConf, runOf } from "../../model/driver.ts";
+import { findDriver, watchDriver } from "../../model/find.ts";
+import { outcomeOf } from "../../model/outcome.ts";
+import type { RunSelector } from "../../model/types.ts";
 
 /** Options of forwarding a Spark UI. */
 export interface UiOptions extends CallOptions {
@@ -58,7 +58,7 @@ export async function forwardUi(
 /** `closed` settles, after `onClosed`, when the run has ended, the API is lost or `stop` is called. */
 export function whileRunning(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   options: CallOptions,
   onWarning: (text: string) => void,
   onClosed: () => void,
@@ -77,13 +77,13 @@ export function whileRunning(
   return { closed, stop: () => stopped.abort() };
 }
 
-async function untilEnded(api: Api, driver: V1Pod, retries: RetryOptions): Promise<void> {
+async function untilEnded(api: Api, driver: LivePod, retries: RetryOptions): Promise<void> {
   for await (const { pod, gone } of watchDriver(api, driver, retries)) {
     if (gone || outcomeOf(pod).status !== "Running") return;
   }
 }
 
-function checkServesUi(pod: V1Pod): void {
+function checkServesUi(pod: LivePod): void {
   const run = runOf(pod);
   const { status } = outcomeOf(pod);
   const reason = status !== "Running"

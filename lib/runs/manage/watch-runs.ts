@@ -3,11 +3,11 @@ import { identity } from "../../kube/list.ts";
 import { type CallOptions, firstContact } from "../../kube/requests.ts";
 import { watch } from "../../kube/watch.ts";
 import { checkNamespace } from "../../pod/names.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { anySignal, sleep, within } from "../../support/abort.ts";
 import { Changes } from "../../support/changes.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { DRIVER_SELECTOR, isDriver } from "../driver.ts";
+import { DRIVER_SELECTOR, isDriver } from "../../model/driver.ts";
 import {
   bearsOnOthers,
   completeEntries,
@@ -137,7 +137,7 @@ class RunWatch {
     const selection = { path: pathOf("pods", this.#namespace), labelSelector: DRIVER_SELECTOR };
     const retries = { signal, timings: { giveUpMs: RETRY_MS, stallMs: STALE_MS } };
     const pods = new Map<string, Entry>();
-    for await (const event of watch<V1Pod>(this.#api, selection, retries)) {
+    for await (const event of watch<LivePod>(this.#api, selection, retries)) {
       if (event.type === "synced") {
         if (!this.#others && pods.size === 0 && this.#namespace !== null) {
           await requireNamespace(this.#api, this.#namespace, firstContact({ signal }));

@@ -4,13 +4,13 @@ import type { PodPort } from "../../kube/connection/port-forward.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
 import { Backoff, type RetryOptions } from "../../kube/retry.ts";
 import { RESULT_OFFER, RESULT_PIECE, RESULT_WAIT_SECONDS } from "../../plan/steps/sql-result.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { anySignal } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import { linesOf } from "../../support/lines.ts";
 import { plural } from "../../support/text.ts";
-import { driverLog, runOf } from "../driver.ts";
-import { requirePortForward } from "../rights.ts";
+import { driverLog, runOf } from "../../model/driver.ts";
+import { requirePortForward } from "../../model/rights.ts";
 import type { RunReport, WaitOptions } from "../wait/types.ts";
 import { hasContent, PartialFile } from "./file.ts";
 
@@ -42,7 +42,7 @@ export async function checkResultFile(
 /** Saves the driver's result while `wait` follows the run. A failure to save it stops the wait. */
 export async function waitForResult(
   api: Connection,
-  driver: V1Pod,
+  driver: LivePod,
   file: string,
   options: WaitOptions,
   wait: (signal: AbortSignal) => Promise<RunReport>,
@@ -107,7 +107,7 @@ export function withoutResult(report: RunReport, file: string): RunReport {
 
 async function readOffer(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   follow: boolean,
   retries: RetryOptions,
 ): Promise<Offer | undefined> {

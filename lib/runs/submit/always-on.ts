@@ -7,10 +7,10 @@ import {
   unlessAbsent,
   unlessForbidden,
 } from "../../kube/requests.ts";
-import type { V1CronJob } from "../../pod/types.ts";
+import type { LiveCronJob } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { isFinal } from "../outcome.ts";
-import { listRoots, summarizeRoot } from "../root.ts";
+import { isFinal } from "../../model/outcome.ts";
+import { listRoots, summarizeRoot } from "../../model/root.ts";
 import type { ValidJob } from "./types.ts";
 
 /**
@@ -40,7 +40,7 @@ async function deployedAs(
   const retries = briefRetries(options);
   try {
     const path = pathOf("cronjobs", namespace, name);
-    const cronJob = await unlessAbsent(send<V1CronJob>(api, { path }, retries));
+    const cronJob = await unlessAbsent(send<LiveCronJob>(api, { path }, retries));
     return cronJob?.metadata?.labels?.[DEPLOYED_LABEL];
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;

@@ -3,8 +3,8 @@
 // searched for the same work, and the next attempt follows on from what is found.
 import type { LimitFunction } from "p-limit";
 import { cleanName, keyedRunId, runKeyStem } from "../../job/run-identity.ts";
-import { scopeOf, writeKey } from "../backfill-key.ts";
-import { readRecord, replaceKey, type StoredRecord } from "../record.ts";
+import { scopeOf, writeKey } from "../../model/backfill-key.ts";
+import { readRecord, replaceKey, type StoredRecord } from "../../model/record.ts";
 import { EarlierWork, type Stem } from "./earlier-work.ts";
 import type { Backfill, Order } from "./types.ts";
 import { defaultsOf, isSameWork, type Work, workOf } from "./work.ts";

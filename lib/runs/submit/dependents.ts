@@ -12,7 +12,7 @@ import type { RunPlan } from "../../plan/build.ts";
 import type { RunResource, V1Secret } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { canonicalJson } from "../../support/data.ts";
-import type { Root } from "../driver.ts";
+import type { Root } from "../../model/driver.ts";
 import { collectionPath, explainRefusal, ownedBy } from "./objects.ts";
 
 /** The garbage collector usually takes a few seconds over the objects of a deleted run. */

@@ -11,9 +11,9 @@ import { retrying } from "../../kube/retry.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import { asRunError, delayedSignal, within } from "../../support/abort.ts";
 import { withLine } from "../../support/errors.ts";
-import { annotation, isGated, isJob, type Root, runOf } from "../driver.ts";
-import { forgetRun, runKeyLabel } from "../record.ts";
-import { deleteRoot, readRoot } from "../root.ts";
+import { annotation, isGated, isJob, type Root, runOf } from "../../model/driver.ts";
+import { forgetRun, runKeyLabel } from "../../model/record.ts";
+import { deleteRoot, readRoot } from "../../model/root.ts";
 import { collectionPath, explainRefusal, gated, type KeyMetadata } from "./objects.ts";
 
 /** After an abort, the reply to a create is still worth this wait: it tells what to roll back. */
@@ -83,13 +83,13 @@ async function lookFor(
     );
   } catch {
     if (!mayExist) return undefined;
-    const { name, namespace } = sent.metadata!;
+    const { name, namespace } = sent.metadata;
     const note = `The ${
       isJob(sent) ? "Job" : "pod"
     } ${name} may exist. It cannot start, and a prune finds it`;
     throw withLine(asRunError(failure, options.signal), note, {
       action: "prune",
-      namespace: namespace!,
+      namespace: namespace,
     });
   }
 }
@@ -99,8 +99,8 @@ export function releaseDriver(api: Api, driver: Root, options: CallOptions): Pro
   const change = isJob(driver)
     ? { metadata: { annotations: { [SUBMITTING_GATE]: null } }, spec: { suspend: false } }
     : { spec: { schedulingGates: [{ $patch: "delete", name: SUBMITTING_GATE }] } };
-  const { namespace, name } = driver.metadata!;
-  const path = pathOf(isJob(driver) ? "jobs" : "pods", namespace!, name!);
+  const { namespace, name } = driver.metadata;
+  const path = pathOf(isJob(driver) ? "jobs" : "pods", namespace, name);
   return patchObject(api, path, driver, change, briefRetries(options));
 }
 
@@ -119,8 +119,8 @@ export async function rollBack(
   let root: Root | undefined = driver;
   while (root && await deleteRoot(api, root, retries, { unchanged }) === "changed") {
     root = await readRoot(api, runOf(driver), retries);
-    if (root?.metadata?.uid !== driver.metadata!.uid) break;
-    if (unchanged && !isGated(root!)) return root;
+    if (root?.metadata?.uid !== driver.metadata.uid) break;
+    if (unchanged && !isGated(root)) return root;
   }
   if (runKeyLabel(driver)) {
     await forgetRun(api, runOf(driver), { ...options, signal: retries.signal });

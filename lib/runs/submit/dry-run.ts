@@ -6,7 +6,7 @@ import type { RunResource, V1CronJob, V1Pod } from "../../pod/types.ts";
 import { COMMON_IMAGE, KEYS } from "../../spark/keys.ts";
 import { getOwn } from "../../support/data.ts";
 import { joinErrors, SparkOnK8SError } from "../../support/errors.ts";
-import { annotation, driverConf } from "../driver.ts";
+import { annotation, driverConf } from "../../model/driver.ts";
 import { collectionPath, explainRefusal, gated, ownedBy } from "./objects.ts";
 
 /** Takes every object, and one executor pod, through admission, and stores none. */
@@ -59,7 +59,7 @@ function refuseInjectedSidecars(sent: V1Pod, admitted: V1Pod): void {
 /** A server drops the fields that it does not know, and would then keep a weaker promise. */
 export function requireFields(sent: RunResource, stored: RunResource): void {
   const fieldsOf = ({ kind, spec }: V1CronJob): object =>
-    kind === "Pod" ? {} : { timeZone: spec!.timeZone, ...spec!.jobTemplate?.spec ?? spec };
+    kind === "Pod" ? {} : { timeZone: spec.timeZone, ...spec.jobTemplate?.spec ?? spec };
   const kept = fieldsOf(stored as V1CronJob);
   const dropped = Object.entries(fieldsOf(sent as V1CronJob))
     .filter(([name, value]) => value !== undefined && getOwn(kept, name) === undefined);

@@ -1,11 +1,11 @@
 import { attemptOf, LABELS, RUN_KEY_LABEL } from "../../job/run-identity.ts";
 import type { Api } from "../../kube/api.ts";
 import { type CallOptions, firstContact } from "../../kube/requests.ts";
-import { readKey } from "../backfill-key.ts";
-import { paramsOf, type Root } from "../driver.ts";
-import { isFinal } from "../outcome.ts";
-import { labelsOfRecord, listRecords, runKeyLabel, type StoredRecord } from "../record.ts";
-import { listRoots, summarizeRoot } from "../root.ts";
+import { readKey } from "../../model/backfill-key.ts";
+import { paramsOf, type Root } from "../../model/driver.ts";
+import { isFinal } from "../../model/outcome.ts";
+import { labelsOfRecord, listRecords, runKeyLabel, type StoredRecord } from "../../model/record.ts";
+import { listRoots, summarizeRoot } from "../../model/root.ts";
 import { formsOf, hasDigest, isSameWork, isValueOf, valuesOf, type Work } from "./work.ts";
 
 /** The attempts under one run key. */

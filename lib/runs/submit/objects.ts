@@ -12,8 +12,8 @@ import type { RunResource, V1ObjectMeta, V1Pod } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";
 import { isCredential } from "../../support/secrets.ts";
-import { podSecurityAdvice } from "../finding.ts";
-import { submitterSetup } from "../rights.ts";
+import { podSecurityAdvice } from "../../model/finding.ts";
+import { submitterSetup } from "../../model/rights.ts";
 import type { ValidJob } from "./types.ts";
 
 /** What a run key adds to its driver. */

@@ -15,7 +15,7 @@ import { briefRetries, firstContact, readIfAllowed, unlessForbidden } from "../.
 import { secretValues } from "../../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../../plan/build.ts";
 import { podOf } from "../../pod/template.ts";
-import type { V1ConfigMap, V1Pod, V1Secret } from "../../pod/types.ts";
+import type { LiveConfigMap, LivePod, LiveSecret } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { parseJson } from "../../support/data.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
@@ -28,11 +28,16 @@ import {
   killTarget,
   type Root,
   runOf,
-} from "../driver.ts";
+} from "../../model/driver.ts";
 import { submitWarning } from "../events.ts";
-import { credentialParams, type Fingerprint, fingerprintOf, secretNames } from "../fingerprint.ts";
-import { isSameAsLegacy, type Values } from "../legacy-fingerprint.ts";
-import { gracePeriodMs, isFinal, stopReason } from "../outcome.ts";
+import {
+  credentialParams,
+  type Fingerprint,
+  fingerprintOf,
+  secretNames,
+} from "../../model/fingerprint.ts";
+import { isSameAsLegacy, type Values } from "../../model/legacy-fingerprint.ts";
+import { gracePeriodMs, isFinal, stopReason } from "../../model/outcome.ts";
 import {
   ensureRecord,
   hashNames,
@@ -40,11 +45,11 @@ import {
   readRecord,
   recordEnd,
   type StoredRecord,
-} from "../record.ts";
-import { submitterSetup } from "../rights.ts";
-import { listRoots, readRoot, summarizeRoot } from "../root.ts";
-import { endOfRoot } from "../diagnose/ends.ts";
-import type { Run, RunSummary } from "../types.ts";
+} from "../../model/record.ts";
+import { submitterSetup } from "../../model/rights.ts";
+import { listRoots, readRoot, summarizeRoot } from "../../model/root.ts";
+import { endOfRoot } from "../../diagnose/ends.ts";
+import type { Run, RunSummary } from "../../model/types.ts";
 import { ensureObject } from "./dependents.ts";
 import { rollBack } from "./driver.ts";
 import { type KeyMetadata, ownedBy } from "./objects.ts";
@@ -196,8 +201,8 @@ export class RunKey {
         ...isGated(driver) ? plan.dependents : [],
       ];
       return await isSameAsLegacy(this.#job, plan, {
-        driver: driver as V1Pod,
-        stored: objects as V1ConfigMap[],
+        driver: driver as LivePod,
+        stored: objects as LiveConfigMap[],
       });
     }
     const { fingerprint, secretHash } = await fingerprintOf(
@@ -212,7 +217,7 @@ export class RunKey {
     return secret !== undefined && secretValues(secret)[SECRET_HASH] === secretHash;
   }
 
-  #read(collection: string, name: string): Promise<V1Secret | undefined> {
+  #read(collection: string, name: string): Promise<LiveSecret | undefined> {
     const path = corePath(this.#preview.namespace, collection, name);
     return readIfAllowed(this.#api, path, this.#options);
   }
@@ -290,7 +295,7 @@ function hasOutcome(root: Root): boolean {
 
 function isStopping(root: Root, rerun: SubmitOptions["rerun"]): boolean {
   const ended = isFinal(summarizeRoot(root));
-  if (root.metadata!.deletionTimestamp) return !(ended && rerun === "finished");
+  if (root.metadata.deletionTimestamp) return !(ended && rerun === "finished");
   if (!rerun || ended) return false;
   return Boolean(isJob(root) ? killTarget(root) : stopReason(root) ?? driverState(root).terminated);
 }

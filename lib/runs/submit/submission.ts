@@ -3,10 +3,10 @@ import { ApiError } from "../../kube/api.ts";
 import { buildRun, type RunPlan } from "../../plan/build.ts";
 import { asRunError, failureText } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError, withLine } from "../../support/errors.ts";
-import { identityOf, isGated, type Root, runOf } from "../driver.ts";
+import { identityOf, isGated, type Root, runOf } from "../../model/driver.ts";
 import { checkReceiptPath, isReceiptOf, writeReceipt } from "../receipts.ts";
-import type { StoredRecord } from "../record.ts";
-import type { Run } from "../types.ts";
+import type { StoredRecord } from "../../model/record.ts";
+import type { Run } from "../../model/types.ts";
 import { refuseIfAlwaysOn } from "./always-on.ts";
 import { allSettled, createDependents } from "./dependents.ts";
 import { createDriver, releaseDriver, rollBack } from "./driver.ts";
@@ -68,7 +68,7 @@ export class Submission {
     [this.driver, this.phase] = [driver, "driver_created"];
     try {
       if (!existing) requireFields(plan.root, driver);
-      if (!driver.metadata!.deletionTimestamp) await key?.keep(driver, plan);
+      if (!driver.metadata.deletionTimestamp) await key?.keep(driver, plan);
       this.driver = await this.#complete(plan, driver);
     } catch (error) {
       if (error instanceof RunConflict) {

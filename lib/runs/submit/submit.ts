@@ -1,12 +1,12 @@
 import type { LimitFunction } from "p-limit";
 import { newRunId } from "../../job/run-identity.ts";
 import { buildRun } from "../../plan/build.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { asRunError } from "../../support/abort.ts";
-import { identityOf, isJob, runOf } from "../driver.ts";
-import { isFinal } from "../outcome.ts";
+import { identityOf, isJob, runOf } from "../../model/driver.ts";
+import { isFinal } from "../../model/outcome.ts";
 import { checkResultFile, waitForResult, withoutResult } from "../result/result.ts";
-import { summarizeRoot } from "../root.ts";
+import { summarizeRoot } from "../../model/root.ts";
 import { waitForAttempts } from "../wait/attempts.ts";
 import { emptyReport, reportOnRecord } from "../wait/report.ts";
 import type { RunReport, WaitOptions } from "../wait/types.ts";
@@ -75,7 +75,7 @@ export async function submitJob(
   }
   const waiting = { ...options, startup_timeout, logs: app_waiter === "log" };
   const onAbort = options.on_abort ?? "detach";
-  const waitFor = (pod: V1Pod, own: WaitOptions): Promise<RunReport> => {
+  const waitFor = (pod: LivePod, own: WaitOptions): Promise<RunReport> => {
     const wait = (signal = own.signal): Promise<RunReport> =>
       waitForDriver(api, pod, { ...own, signal }, onAbort);
     return file ? waitForResult(api, pod, file, own, wait) : wait();

@@ -3,7 +3,7 @@ import type { ParamValues } from "../../job/params.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
 import type { BudgetLimits } from "../../plan/budget.ts";
 import type { RunPlan } from "../../plan/build.ts";
-import type { Run } from "../types.ts";
+import type { Run } from "../../model/types.ts";
 import type { RunReport, WaitOptions } from "../wait/types.ts";
 
 /** How far a submission got. */

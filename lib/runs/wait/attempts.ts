@@ -3,7 +3,7 @@ import type { Api } from "../../kube/api.ts";
 import { isTerminal } from "../../kube/pod-status.ts";
 import { cleanUpRetries } from "../../kube/requests.ts";
 import { PREEMPTED_EXIT_CODE } from "../../pod/eviction.ts";
-import type { V1Job, V1Pod } from "../../pod/types.ts";
+import type { LiveJob, LivePod } from "../../pod/types.ts";
 import { asRunError, sleep, within } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import {
@@ -13,19 +13,19 @@ import {
   refusalOfAttempt,
   summarizeJob,
   withAttempts,
-} from "../attempts.ts";
-import { killTarget, runOf } from "../driver.ts";
+} from "../../model/attempts.ts";
+import { killTarget, runOf } from "../../model/driver.ts";
 import type { Notice } from "../events.ts";
-import { type Finding, isError } from "../finding.ts";
-import { isFinal } from "../outcome.ts";
-import { noteEnd } from "../record.ts";
-import type { Run } from "../types.ts";
+import { type Finding, isError } from "../../model/finding.ts";
+import { isFinal } from "../../model/outcome.ts";
+import { noteEnd } from "../../model/record.ts";
+import type { Run } from "../../model/types.ts";
 import { type Conclusion, DEFAULT_SECONDS, stallTimer } from "./context.ts";
 import { endRun, leftAlone, type OnAbort } from "./give-up.ts";
 import { reportOnJob, withNote } from "./report.ts";
 import type { RunReport, WaitOptions } from "./types.ts";
 
-type WaitForOne = (attempt: V1Pod, options: WaitOptions) => Promise<RunReport>;
+type WaitForOne = (attempt: LivePod, options: WaitOptions) => Promise<RunReport>;
 
 const [FIRST_POLL_MS, LONGEST_POLL_MS] = [50, 1000];
 /** Most attempts exist by then, and the Job's events are never read. */
@@ -34,7 +34,7 @@ const PATIENCE_MS = 2000;
 /** With `onAbort` the caller is the run's submitter, who ends a run that it gives up on. */
 export async function waitForAttempts(
   api: Api,
-  job: V1Job,
+  job: LiveJob,
   given: WaitOptions,
   waitFor: WaitForOne,
   onAbort?: OnAbort,
@@ -64,7 +64,7 @@ class JobWait {
 
   constructor(
     readonly api: Api,
-    job: V1Job,
+    job: LiveJob,
     readonly options: WaitOptions & { signal: AbortSignal },
     readonly onAbort?: OnAbort,
   ) {
@@ -94,7 +94,7 @@ class JobWait {
   }
 
   /** The next attempt, or why there is none. */
-  async #next(): Promise<{ attempt: V1Pod } | Conclusion> {
+  async #next(): Promise<{ attempt: LivePod } | Conclusion> {
     const { api, options: { signal, startup_timeout } } = this;
     const limitMs = (name: keyof typeof DEFAULT_SECONDS): number =>
       (this.options[name] ?? DEFAULT_SECONDS[name]) * 1000;
@@ -104,11 +104,11 @@ class JobWait {
     let said: { message: string; at: number } | undefined;
     for (let delayMs = FIRST_POLL_MS;; delayMs = Math.min(delayMs * 2, LONGEST_POLL_MS)) {
       const job = await readJob(api, namespace, app_id, retries);
-      if (!job || job.metadata!.uid !== driver_uid) return { kind: "vanished" };
+      if (!job || job.metadata.uid !== driver_uid) return { kind: "vanished" };
       // The pods are read second, so that a Job that has ended has no attempt that they lack.
       this.whole = await withAttempts(api, job, retries);
       const attempt = this.whole.attempts.find(({ metadata }) =>
-        !this.seen.some(({ run }) => run!.driver_uid === metadata!.uid)
+        !this.seen.some(({ run }) => run!.driver_uid === metadata.uid)
       );
       if (attempt) return { attempt };
       if (endOfJob(job)) return { kind: "ended", outcome: summarizeJob(this.whole) };
@@ -134,8 +134,8 @@ class JobWait {
   #delay(): { reason: string; message: string } {
     const stopping = this.whole.attempts.find((pod) => !isTerminal(pod));
     const message = stopping
-      ? `Nothing more starts until the node confirms that ${stopping.metadata!.name} has stopped`
-      : this.whole.job.spec!.suspend
+      ? `Nothing more starts until the node confirms that ${stopping.metadata.name} has stopped`
+      : this.whole.job.spec.suspend
       ? "The run's Job is suspended"
       : this.#isLast(this.seen.at(-1))
       ? "Waiting for Kubernetes to end the run"
@@ -204,7 +204,7 @@ class JobWait {
   }
 
   #isLast(attempt?: RunReport): boolean {
-    const { backoffLimit, podFailurePolicy } = this.whole.job.spec!;
+    const { backoffLimit, podFailurePolicy } = this.whole.job.spec;
     const counted = this.seen.filter(({ reason, exit_code }) =>
       !(podFailurePolicy && (reason === "Evicted" || exit_code === PREEMPTED_EXIT_CODE))
     );

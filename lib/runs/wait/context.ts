@@ -1,11 +1,11 @@
 import type { Api } from "../../kube/api.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { runOf } from "../driver.ts";
+import { runOf } from "../../model/driver.ts";
 import type { Notice, RunState } from "../events.ts";
-import { type Finding, isError } from "../finding.ts";
-import type { Outcome } from "../outcome.ts";
+import { type Finding, isError } from "../../model/finding.ts";
+import type { Outcome } from "../../model/outcome.ts";
 import type { WaitOptions } from "./types.ts";
 
 /** Why a wait stopped watching. */
@@ -17,7 +17,7 @@ export type Conclusion =
 /** What a wait does while the run is in one state. */
 export interface Activity {
   /** Takes each version of the driver pod in this state. */
-  observe?(pod: V1Pod): Conclusion | void;
+  observe?(pod: LivePod): Conclusion | void;
   /** Resolves if the wait should end. The signal aborts when the state changes. */
   run(signal: AbortSignal): Promise<Conclusion>;
 }
@@ -40,7 +40,7 @@ export class WaitContext {
   readonly api: Api;
   readonly options: WaitOptions;
   /** The driver pod as last seen. */
-  pod: V1Pod;
+  pod: LivePod;
   state: RunState = "starting";
   /** Whether the run was seen to have an executor pod. */
   sawExecutors = false;
@@ -55,7 +55,7 @@ export class WaitContext {
   /** Resolves once the logs of the executors that have left have been searched for such output. */
   outputRead: Promise<void> = Promise.resolve();
 
-  constructor(api: Api, pod: V1Pod, options: WaitOptions) {
+  constructor(api: Api, pod: LivePod, options: WaitOptions) {
     this.api = api;
     this.pod = pod;
     this.options = options;

@@ -3,19 +3,19 @@ import { containerLog } from "../../kube/logs.ts";
 import { hasRun, isOwnedBy, isTerminal } from "../../kube/pod-status.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
 import { watch } from "../../kube/watch.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { anySignal } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { LineSplitter } from "../../support/lines.ts";
-import { driverState, runOf } from "../driver.ts";
+import { driverState, runOf } from "../../model/driver.ts";
 import {
   executorContainer,
   executorId,
   executorSelection,
   isLocal,
   listExecutors,
-} from "../executors.ts";
-import { watchDriver } from "../find.ts";
+} from "../../model/executors.ts";
+import { watchDriver } from "../../model/find.ts";
 import { missingStart } from "./rotation.ts";
 
 interface ExecutorLogOptions {
@@ -29,7 +29,7 @@ interface ExecutorLogOptions {
 /** The log of one executor as it is, or the lines of all, each after its executor's number. */
 export async function* executorLogs(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   options: ExecutorLogOptions,
   retries: RetryOptions,
 ): AsyncGenerator<Uint8Array> {
@@ -42,9 +42,9 @@ export async function* executorLogs(
   const copies = new Map<string, Promise<void>>();
   const fail = (error: unknown): void => void writer.abort(error).catch(() => {});
 
-  async function copy(pod: V1Pod, container: string): Promise<void> {
-    const { namespace, name, uid } = pod.metadata!;
-    const target = { namespace: namespace!, pod: name!, uid, container, follow, tail };
+  async function copy(pod: LivePod, container: string): Promise<void> {
+    const { namespace, name, uid } = pod.metadata;
+    const target = { namespace: namespace, pod: name, uid, container, follow, tail };
     const onWarning = (text: string): void =>
       options.on_gap(`Executor ${executorId(pod)}: ${text}`);
     const gap = await missingStart(api, pod, container, reading.signal);
@@ -60,8 +60,8 @@ export async function* executorLogs(
     }
   }
 
-  function begin(pod: V1Pod): Promise<void> | undefined {
-    const [uid, container] = [pod.metadata!.uid!, options.container ?? executorContainer(pod)];
+  function begin(pod: LivePod): Promise<void> | undefined {
+    const [uid, container] = [pod.metadata.uid, options.container ?? executorContainer(pod)];
     const wanted = executor === "all" || executorId(pod) === String(executor);
     if (wanted && !copies.has(uid) && hasRun(pod, container)) copies.set(uid, copy(pod, container));
     return copies.get(uid);
@@ -91,16 +91,16 @@ export async function* executorLogs(
   }
 }
 
-function hasEnded(driver: V1Pod): boolean {
+function hasEnded(driver: LivePod): boolean {
   return isTerminal(driver) || driverState(driver).terminated !== undefined;
 }
 
 /** Each version of each of the driver's executors. */
 async function* untilDriverEnds(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   retries: RetryOptions,
-): AsyncIterable<V1Pod> {
+): AsyncIterable<LivePod> {
   const ended = new AbortController();
   const watching = { ...retries, signal: anySignal(ended.signal, retries.signal) };
   const driverEnd = (async (): Promise<void> => {
@@ -110,7 +110,7 @@ async function* untilDriverEnds(
   })();
   driverEnd.catch(() => {}).finally(() => ended.abort());
   try {
-    for await (const event of watch<V1Pod>(api, executorSelection(driver), watching)) {
+    for await (const event of watch<LivePod>(api, executorSelection(driver), watching)) {
       if (event.type === "changed" && isOwnedBy(event.object, driver)) yield event.object;
     }
   } catch (error) {
@@ -132,7 +132,7 @@ async function* labelled(log: AsyncIterable<Uint8Array>, id: string): AsyncItera
   if (splitter.unfinished) yield label([splitter.unfinished]);
 }
 
-function noLog(driver: V1Pod, { executor, container }: ExecutorLogOptions): SparkOnK8SError {
+function noLog(driver: LivePod, { executor, container }: ExecutorLogOptions): SparkOnK8SError {
   const run = runOf(driver);
   const why = isLocal(driver)
     ? "its driver runs the tasks"

@@ -1,12 +1,12 @@
 import { isOwnedBy, phaseOf } from "../../kube/pod-status.ts";
 import { watch } from "../../kube/watch.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
-import { executorFailure, withExecutorLog } from "../diagnose/executor-failure.ts";
-import { failedAt, mostTelling, SPELL_MS } from "../diagnose/first-failure.ts";
-import { saveFinding } from "../diagnose/saved.ts";
-import { executorSelection } from "../executors.ts";
-import type { Finding } from "../finding.ts";
+import { executorFailure, withExecutorLog } from "../../diagnose/executor-failure.ts";
+import { failedAt, mostTelling, SPELL_MS } from "../../diagnose/first-failure.ts";
+import { saveFinding } from "../../diagnose/saved.ts";
+import { executorSelection } from "../../model/executors.ts";
+import type { Finding } from "../../model/finding.ts";
 import type { Say, WaitContext } from "./context.ts";
 import { OutputWatch } from "./output.ts";
 
@@ -16,7 +16,7 @@ const MOST_WAITING = 2;
 /** Watches a run's executors, and keeps the evidence of those that fail. */
 export class Executors {
   /** Those that are neither going nor failed. */
-  readonly pods: Map<string, V1Pod> = new Map();
+  readonly pods: Map<string, LivePod> = new Map();
   /** False until the first list, and if they cannot be read. */
   known = false;
   anyRan = false;
@@ -26,7 +26,7 @@ export class Executors {
   /** The cause that each failed pod has been examined for. */
   readonly #examined = new Map<string, string>();
   /** When hundreds fail at once, one log is read at a time, and only the first and the latest wait. */
-  readonly #waiting: [V1Pod, Finding][] = [];
+  readonly #waiting: [LivePod, Finding][] = [];
   /** When the latest one failed. */
   #failedAt = 0;
 
@@ -37,7 +37,7 @@ export class Executors {
 
   async track(signal: AbortSignal): Promise<void> {
     const wait = this.#wait;
-    const events = watch<V1Pod>(wait.api, executorSelection(wait.pod), wait.retries(signal));
+    const events = watch<LivePod>(wait.api, executorSelection(wait.pod), wait.retries(signal));
     const output = new OutputWatch(wait);
     try {
       for await (const event of events) {
@@ -52,10 +52,10 @@ export class Executors {
     }
   }
 
-  #observe(pod: V1Pod, change: "changed" | "deleted"): void {
-    const [wait, name] = [this.#wait, pod.metadata!.name!];
+  #observe(pod: LivePod, change: "changed" | "deleted"): void {
+    const [wait, name] = [this.#wait, pod.metadata.name];
     const failure = executorFailure(wait.pod, pod);
-    if (change === "deleted" || pod.metadata!.deletionTimestamp || failure) this.pods.delete(name);
+    if (change === "deleted" || pod.metadata.deletionTimestamp || failure) this.pods.delete(name);
     else this.pods.set(name, pod);
     wait.sawExecutors = true;
     this.anyRan ||= phaseOf(pod) === "Running";

@@ -2,10 +2,10 @@
 import type { Api } from "../../kube/api.ts";
 import { cleanUpRetries } from "../../kube/requests.ts";
 import { failureText } from "../../support/abort.ts";
-import { type Root, runOf } from "../driver.ts";
+import { type Root, runOf } from "../../model/driver.ts";
 import type { KillOptions } from "../manage/kill-driver.ts";
 import { deleteWhole, killWhole } from "../manage/stop.ts";
-import type { StopAction } from "../types.ts";
+import type { StopAction } from "../../model/types.ts";
 import { withNote } from "./report.ts";
 import type { RunReport } from "./types.ts";
 

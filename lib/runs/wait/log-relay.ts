@@ -1,6 +1,6 @@
 import { abortable } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { driverContainer, driverLog, runOf } from "../driver.ts";
+import { driverContainer, driverLog, runOf } from "../../model/driver.ts";
 import type { WaitContext } from "./context.ts";
 import { missingStart } from "./rotation.ts";
 
@@ -58,7 +58,7 @@ export class LogRelay implements Disposable {
       say("warning", {
         reason: "LogIncomplete",
         message,
-        advice: this.#wait.pod.metadata!.deletionTimestamp
+        advice: this.#wait.pod.metadata.deletionTimestamp
           ? null
           : { action: "logs", run: runOf(pod) },
       });

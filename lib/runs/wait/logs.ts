@@ -3,17 +3,17 @@ import { hasRun, isTerminal } from "../../kube/pod-status.ts";
 import { briefRetries } from "../../kube/requests.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
 import { allContainers } from "../../pod/requests.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { anySignal } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { diagnosePod } from "../diagnose/diagnose.ts";
-import { podFindings } from "../diagnose/findings.ts";
-import { driverContainer, driverLog, runOf } from "../driver.ts";
+import { diagnosePod } from "../../diagnose/diagnose.ts";
+import { podFindings } from "../../diagnose/findings.ts";
+import { driverContainer, driverLog, runOf } from "../../model/driver.ts";
 import type { EventHandler } from "../events.ts";
-import { findDriver } from "../find.ts";
-import { describeCause, type Finding } from "../finding.ts";
-import { outcomeOf } from "../outcome.ts";
-import type { RunSelector } from "../types.ts";
+import { findDriver } from "../../model/find.ts";
+import { describeCause, type Finding } from "../../model/finding.ts";
+import { outcomeOf } from "../../model/outcome.ts";
+import type { RunSelector } from "../../model/types.ts";
 import { WaitContext } from "./context.ts";
 import { executorLogs } from "./executor-logs.ts";
 import { followRun } from "./machine.ts";
@@ -69,8 +69,8 @@ export async function* runLog(
   yield* driverLog(api, driver, options, { ...retries, onWarning: on_gap });
 }
 
-function checkContainer({ spec }: V1Pod, container: string): void {
-  const names = allContainers(spec!).map(({ name }) => name);
+function checkContainer({ spec }: LivePod, container: string): void {
+  const names = allContainers(spec).map(({ name }) => name);
   if (names.includes(container)) return;
   const message = `The driver pod has no container ${container}, only ${names.join(", ")}`;
   throw new SparkOnK8SError("not_found", message);
@@ -79,7 +79,7 @@ function checkContainer({ spec }: V1Pod, container: string): void {
 /** Waits as a wait for the run does, with its reports and its limits. */
 async function awaitStart(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   container: string,
   options: LogOptions,
   onWarning: (text: string) => void,
@@ -99,7 +99,7 @@ async function awaitStart(
   throw noLog(wait.pod, container, findings);
 }
 
-function noLog(driver: V1Pod, container: string, [finding]: Finding[]): SparkOnK8SError {
+function noLog(driver: LivePod, container: string, [finding]: Finding[]): SparkOnK8SError {
   const why = finding ? `. ${describeCause(finding)}` : "";
   const advice = finding?.advice ?? { action: "status", run: runOf(driver) };
   return new ApiError(`There is no log, as the container ${container} has not started${why}`, {}, [

@@ -1,11 +1,11 @@
 import { isTerminal, millis } from "../../kube/pod-status.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { abortable, asRunError, sleep } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { driverState, hasStarted, liveSidecars } from "../driver.ts";
+import { driverState, hasStarted, liveSidecars } from "../../model/driver.ts";
 import type { RunState } from "../events.ts";
-import { watchDriver } from "../find.ts";
+import { watchDriver } from "../../model/find.ts";
 import {
   gracePeriodMs,
   isFinal,
@@ -13,7 +13,7 @@ import {
   outcomeOf,
   stopReason,
   verdict,
-} from "../outcome.ts";
+} from "../../model/outcome.ts";
 import type { Activity, Conclusion, Say, WaitContext } from "./context.ts";
 import { running } from "./running.ts";
 import { starting } from "./starting.ts";
@@ -30,7 +30,7 @@ const ACTIVITIES: Record<LiveState, (wait: WaitContext, end: () => Conclusion) =
   finishing,
 };
 
-function stateOf(pod: V1Pod): LiveState | "ended" {
+function stateOf(pod: LivePod): LiveState | "ended" {
   if (isTerminal(pod)) return "ended";
   if (driverState(pod).terminated) return "finishing";
   if (stopReason(pod)) return "stopping";
@@ -41,7 +41,7 @@ function stateOf(pod: V1Pod): LiveState | "ended" {
 export async function followRun(
   wait: WaitContext,
   signal: AbortSignal,
-  onPod: (pod: V1Pod) => void,
+  onPod: (pod: LivePod) => void,
 ): Promise<Conclusion> {
   const { promise, resolve, reject } = Promise.withResolvers<Conclusion>();
   const over = new AbortController();
@@ -64,7 +64,7 @@ export async function followRun(
     });
   }
 
-  function observe(pod: V1Pod): void {
+  function observe(pod: LivePod): void {
     const state = stateOf(pod);
     const changed = !current || state !== wait.state;
     [wait.pod, wait.state] = [pod, state];

@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
 import { hasRun, isTerminal } from "../../kube/pod-status.ts";
 import { CONCURRENT_REQUESTS } from "../../kube/requests.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { anySignal, within } from "../../support/abort.ts";
-import { lostOutput } from "../diagnose/lost-output.ts";
-import { saveFinding } from "../diagnose/saved.ts";
-import { executorContainer } from "../executors.ts";
+import { lostOutput } from "../../diagnose/lost-output.ts";
+import { saveFinding } from "../../diagnose/saved.ts";
+import { executorContainer } from "../../model/executors.ts";
 import type { WaitContext } from "./context.ts";
 
 /** Every log of a large run would load the API server, and most writes use most executors. */
@@ -28,7 +28,7 @@ export class OutputWatch {
   }
 
   /** Takes each version of an executor's pod. The signal aborts when the driver stops running. */
-  observe(pod: V1Pod, gone: boolean, signal: AbortSignal): void {
+  observe(pod: LivePod, gone: boolean, signal: AbortSignal): void {
     const { uid, deletionTimestamp } = pod.metadata ?? {};
     if (gone) return void this.#looked.delete(uid);
     if (this.#wait.lostOutput || this.#looked.has(uid)) return;
@@ -45,7 +45,7 @@ export class OutputWatch {
     }
   }
 
-  async #look(pod: V1Pod, follow: boolean, until: AbortSignal): Promise<void> {
+  async #look(pod: LivePod, follow: boolean, until: AbortSignal): Promise<void> {
     const [wait, signal] = [this.#wait, anySignal(this.#found.signal, until)];
     const finding = await lostOutput(wait.api, wait.pod, pod, { follow, signal });
     if (!finding || wait.lostOutput) return;

@@ -1,17 +1,17 @@
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
 import { type Advice, type ErrorCode, SparkOnK8SError, withLine } from "../../support/errors.ts";
-import { diagnosePod } from "../diagnose/diagnose.ts";
-import { afterThePod } from "../diagnose/ends.ts";
-import { podFindings } from "../diagnose/findings.ts";
-import { localMasterAtStart } from "../diagnose/local-master.ts";
-import { savedFinding, saveFinding } from "../diagnose/saved.ts";
-import { sparkStopped } from "../diagnose/spark-stopped.ts";
-import { hasStarted, identityOf } from "../driver.ts";
-import { describeCause, type Finding, isError } from "../finding.ts";
-import { isFinal, type Outcome, outcomeOf, summarize } from "../outcome.ts";
-import type { RunRecord } from "../record.ts";
-import type { RunStatus, RunSummary } from "../types.ts";
+import { diagnosePod } from "../../diagnose/diagnose.ts";
+import { afterThePod } from "../../diagnose/ends.ts";
+import { podFindings } from "../../diagnose/findings.ts";
+import { localMasterAtStart } from "../../diagnose/local-master.ts";
+import { savedFinding, saveFinding } from "../../diagnose/saved.ts";
+import { sparkStopped } from "../../diagnose/spark-stopped.ts";
+import { hasStarted, identityOf } from "../../model/driver.ts";
+import { describeCause, type Finding, isError } from "../../model/finding.ts";
+import { isFinal, type Outcome, outcomeOf, summarize } from "../../model/outcome.ts";
+import type { RunRecord } from "../../model/record.ts";
+import type { RunStatus, RunSummary } from "../../model/types.ts";
 import type { Conclusion, WaitContext } from "./context.ts";
 import type { Ending, RunReport, WaitOptions } from "./types.ts";
 
@@ -119,7 +119,7 @@ function readOutcome({ status, reason }: Outcome): Reading {
 }
 
 function read(
-  { options, pod }: { options: WaitOptions; pod?: V1Pod },
+  { options, pod }: { options: WaitOptions; pod?: LivePod },
   conclusion: Conclusion,
 ): Reading {
   switch (conclusion.kind) {

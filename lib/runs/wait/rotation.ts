@@ -2,7 +2,7 @@
 import type { Api } from "../../kube/api.ts";
 import { allStatuses, millis } from "../../kube/pod-status.ts";
 import { podPath } from "../../kube/requests.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { within } from "../../support/abort.ts";
 import { duration } from "../../support/amounts.ts";
 
@@ -33,7 +33,7 @@ const OPENING = new RegExp(
  */
 export async function missingStart(
   api: Api,
-  pod: V1Pod,
+  pod: LivePod,
   container: string,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
@@ -61,7 +61,7 @@ export async function missingStart(
 
 async function readHead(
   api: Api,
-  pod: V1Pod,
+  pod: LivePod,
   container: string,
   signal?: AbortSignal,
 ): Promise<string> {

@@ -1,18 +1,18 @@
 import { allStatuses, phaseOf } from "../../kube/pod-status.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { listEvents } from "../../kube/events.ts";
-import { withMissingClass } from "../diagnose/claims.ts";
-import { pullUnderWay } from "../diagnose/events.ts";
-import { executorFindings, findingAbout } from "../diagnose/findings.ts";
-import { localMasterAtStart } from "../diagnose/local-master.ts";
-import { LogScan } from "../diagnose/log-scan.ts";
-import { readLogTail } from "../diagnose/read-log.ts";
-import { refusalIn } from "../diagnose/refusals.ts";
-import { exitsWithMain, sparkStopped } from "../diagnose/spark-stopped.ts";
-import { startsWithExecutors } from "../executors.ts";
-import { describeCause, type Finding } from "../finding.ts";
-import { outcomeOf } from "../outcome.ts";
+import { withMissingClass } from "../../diagnose/claims.ts";
+import { pullUnderWay } from "../../diagnose/events.ts";
+import { executorFindings, findingAbout } from "../../diagnose/findings.ts";
+import { localMasterAtStart } from "../../diagnose/local-master.ts";
+import { LogScan } from "../../diagnose/log-scan.ts";
+import { readLogTail } from "../../diagnose/read-log.ts";
+import { refusalIn } from "../../diagnose/refusals.ts";
+import { exitsWithMain, sparkStopped } from "../../diagnose/spark-stopped.ts";
+import { startsWithExecutors } from "../../model/executors.ts";
+import { describeCause, type Finding } from "../../model/finding.ts";
+import { outcomeOf } from "../../model/outcome.ts";
 import {
   type Activity,
   type Conclusion,
@@ -113,7 +113,7 @@ function noExecutors(why: Finding | string): Idleness["cause"] {
 
 async function whyPending(
   wait: WaitContext,
-  pending: V1Pod[],
+  pending: LivePod[],
   signal: AbortSignal,
 ): Promise<Idleness> {
   const [first] = pending;
@@ -125,7 +125,7 @@ async function whyPending(
   );
   const obstacle = findings.find(needsFixing);
   wait.obstacle = obstacle ?? findings[0];
-  const cause = noExecutors(obstacle ?? findings[0] ?? `${first.metadata!.name} is still starting`);
+  const cause = noExecutors(obstacle ?? findings[0] ?? `${first.metadata.name} is still starting`);
   // One node's trouble is not the job's while an executor is starting on another.
   const hopeful = pending.slice(1).some((pod) =>
     allStatuses(pod).some(({ state }) => state?.running)

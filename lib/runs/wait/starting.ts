@@ -1,13 +1,13 @@
 import { hasNativeSidecar, isTerminal } from "../../kube/pod-status.ts";
 import { rereadPod } from "../../kube/requests.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
 import { listEvents } from "../../kube/events.ts";
-import { type PodEvent, pullUnderWay } from "../diagnose/events.ts";
-import { podFindings } from "../diagnose/findings.ts";
-import { hasStarted } from "../driver.ts";
-import { type Finding, isError } from "../finding.ts";
-import { stopReason } from "../outcome.ts";
+import { type PodEvent, pullUnderWay } from "../../diagnose/events.ts";
+import { podFindings } from "../../diagnose/findings.ts";
+import { hasStarted } from "../../model/driver.ts";
+import { type Finding, isError } from "../../model/finding.ts";
+import { stopReason } from "../../model/outcome.ts";
 import {
   type Activity,
   type Conclusion,
@@ -37,7 +37,7 @@ export function starting(wait: WaitContext): Activity {
     const stalledFor = stallTimer();
     while (true) {
       await sleep(Math.min(POLL_MS, stallMs / 2, wait.limitMs("report_interval")), signal);
-      const read = wait.pod.spec!.nodeName
+      const read = wait.pod.spec.nodeName
         ? listEvents(wait.api, wait.pod, wait.retries(signal))
         : Promise.resolve([]);
       const events = await wait.optional("the driver's events", read, signal) ?? [];
@@ -78,8 +78,8 @@ async function isStillStarting(wait: WaitContext, signal: AbortSignal): Promise<
   return pod !== undefined && !hasStarted(pod) && !stopReason(pod) && !isTerminal(pod);
 }
 
-function stageOf(pod: V1Pod): { reason: string; message: string } {
-  const { nodeName, schedulingGates = [] } = pod.spec!;
+function stageOf(pod: LivePod): { reason: string; message: string } {
+  const { nodeName, schedulingGates = [] } = pod.spec;
   if (schedulingGates.length > 0) {
     const gates = schedulingGates.map(({ name }) => name).join(", ");
     return { reason: "SchedulingGated", message: `The driver is held by ${gates}` };

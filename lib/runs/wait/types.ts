@@ -1,8 +1,8 @@
 import type { CallOptions } from "../../kube/requests.ts";
 import type { SparkOnK8SError } from "../../support/errors.ts";
 import type { EventHandler } from "../events.ts";
-import type { Finding } from "../finding.ts";
-import type { Run, RunStatus, StopAction } from "../types.ts";
+import type { Finding } from "../../model/finding.ts";
+import type { Run, RunStatus, StopAction } from "../../model/types.ts";
 
 /** Options of a wait. Times are in seconds. */
 export interface WaitOptions extends CallOptions {

@@ -1,13 +1,13 @@
 import { type Api, ApiError } from "../../kube/api.ts";
 import { cleanUpRetries, unlessForbidden } from "../../kube/requests.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { LivePod } from "../../pod/types.ts";
 import { asRunError, failureText, within } from "../../support/abort.ts";
-import { hasStarted, liveSidecars, runOf } from "../driver.ts";
-import { deleteOrphans } from "../executors.ts";
-import { findRun, type FoundRun } from "../find.ts";
-import { type Finding, isError } from "../finding.ts";
-import { recordEnd, type RunEnd } from "../record.ts";
-import type { RunSelector } from "../types.ts";
+import { hasStarted, liveSidecars, runOf } from "../../model/driver.ts";
+import { deleteOrphans } from "../../model/executors.ts";
+import { findRun, type FoundRun } from "../../model/find.ts";
+import { type Finding, isError } from "../../model/finding.ts";
+import { recordEnd, type RunEnd } from "../../model/record.ts";
+import type { RunSelector } from "../../model/types.ts";
 import { waitForAttempts } from "./attempts.ts";
 import { WaitContext } from "./context.ts";
 import { endRun, leftAlone, type OnAbort } from "./give-up.ts";
@@ -32,7 +32,7 @@ export async function waitForRun(
     return unknown ? { ...report, ending: "unknown", status: "Unknown" } : report;
   }
   if (found.whole) {
-    const waitFor = (pod: V1Pod, own: WaitOptions): Promise<RunReport> =>
+    const waitFor = (pod: LivePod, own: WaitOptions): Promise<RunReport> =>
       waitForDriver(api, pod, own);
     return await waitForAttempts(api, found.whole.job, options, waitFor);
   }
@@ -44,7 +44,7 @@ export async function waitForRun(
 /** With `onAbort` the caller is the run's submitter, who ends a run that it gives up on. */
 export async function waitForDriver(
   api: Api,
-  driver: V1Pod,
+  driver: LivePod,
   options: WaitOptions,
   onAbort?: OnAbort,
 ): Promise<RunReport> {
@@ -80,7 +80,7 @@ async function cleanUp({ api, pod, options, say }: WaitContext, end: RunEnd): Pr
     work.catch((error: unknown) =>
       say("warning", { reason, message: `Cannot ${what}: ${failureText(error)}` })
     );
-  const deleted = pod.metadata!.deletionTimestamp !== undefined;
+  const deleted = pod.metadata.deletionTimestamp !== undefined;
   await Promise.all([
     attempt(
       "NotRecorded",

@@ -1,0 +1,224 @@
+import { driverPodName, FINGERPRINT_ANNOTATION, type RunId } from "../job/run-identity.ts";
+import {
+  asServer,
+  OWNER_ANNOTATION,
+  SERVER_PORT,
+  serverId,
+  SERVING_ANNOTATION,
+  TOKEN_VARIABLE,
+} from "../job/server.ts";
+import { corePath, hasStatus } from "../kube/api.ts";
+import type { Connection } from "../kube/connection/connection.ts";
+import type { PodPort } from "../kube/connection/port-forward.ts";
+import { isOwnedBy, isTerminal, millis } from "../kube/pod-status.ts";
+import {
+  briefRetries,
+  firstContact,
+  patchObject,
+  podPath,
+  send,
+  unlessAbsent,
+  unlessForbidden,
+} from "../kube/requests.ts";
+import { secretValues } from "../kube/secrets.ts";
+import { buildRun } from "../plan/build.ts";
+import type { LivePod, LiveSecret } from "../pod/types.ts";
+import { asRunError, failureText, sleep, within } from "../support/abort.ts";
+import { canonicalJson } from "../support/data.ts";
+import { describeProblem, type SparkOnK8SError, withLine } from "../support/errors.ts";
+import { annotation, driverState, isGated, runOf } from "../model/driver.ts";
+import { submitWarning } from "../runs/events.ts";
+import { fingerprintOf, secretNames } from "../model/fingerprint.ts";
+import { stopReason, timestamp } from "../model/outcome.ts";
+import { requirePortForward, submitterSetup } from "../model/rights.ts";
+import { allSettled, createDependents } from "../runs/submit/dependents.ts";
+import { createDriver, releaseDriver } from "../runs/submit/driver.ts";
+import { withParams } from "../runs/submit/objects.ts";
+import { stallTimer } from "../runs/wait/context.ts";
+import { RunError } from "../runs/wait/run-error.ts";
+import { untilServing } from "./ready.ts";
+import { readServer, removeServer } from "./remove.ts";
+import type { ConnectServer, ServerJob, ServerOptions } from "./types.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 600;
+const POLL_MS = 250;
+/** A pod that stays gated for this long was left by a start that was killed. */
+const GATED_MS = 45_000;
+
+interface Serving {
+  server: ConnectServer;
+  pod: LivePod;
+  token: string;
+}
+
+export async function startServer(
+  api: Connection,
+  served: ServerJob,
+  options: ServerOptions,
+): Promise<ConnectServer> {
+  return (await (await Start.of(api, served, options)).serving()).server;
+}
+
+/** Finds a job's server, or creates it. The pod's name decides between two that start at once. */
+export class Start {
+  readonly target: PodPort;
+  readonly #api: Connection;
+  readonly #served: ServerJob;
+  readonly #options: ServerOptions;
+  readonly #id: RunId;
+  readonly #timeout: number;
+  readonly #limit: AbortSignal;
+
+  static async of(api: Connection, served: ServerJob, options: ServerOptions): Promise<Start> {
+    const id = await serverId(served.job.name, served.owner, served.profiles);
+    return new Start(api, served, options, id);
+  }
+
+  private constructor(api: Connection, served: ServerJob, options: ServerOptions, id: RunId) {
+    [this.#api, this.#served, this.#options, this.#id] = [api, served, options, id];
+    this.#timeout = options.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+    this.#limit = within(this.#timeout * 1000, options.signal);
+    const { namespace } = served.preview;
+    this.target = { namespace, pod: driverPodName(id.appId), port: SERVER_PORT };
+  }
+
+  /** For a server that is running, it asks for the pod, the Secret and our rights at once. */
+  async serving(): Promise<Serving> {
+    const allowed = requirePortForward(this.#api, this.target.namespace, "A server", this.#options);
+    let [found] = await allSettled<unknown>([this.#read(), allowed]) as [Found];
+    let unwanted = this.#options.restart ? found.pod?.metadata?.uid : undefined;
+    const incompleteFor = stallTimer();
+    for (;; found = await this.#read()) {
+      const { pod, secret } = found;
+      if (this.#limit.aborted) throw asRunError(this.#limit.reason, this.#limit);
+      if (!pod) {
+        const created = await this.#create();
+        if (created) return await this.#verify(created.pod, created.values, false);
+      } else if (pod.metadata.uid === unwanted || hasEnded(pod)) {
+        this.#say("progress", "Replacing", `Removing the earlier server ${this.#id.appId}`);
+        await removeServer(this.#api, pod, this.#options);
+      } else if (!isGated(pod) && secret && isOwnedBy(secret, pod)) {
+        return await this.#verify(pod, secretValues(secret), true);
+      } else {
+        // Another start is between its requests, or was killed there, or the Secret was deleted.
+        const { uid } = pod.metadata;
+        const patience = isGated(pod) ? GATED_MS : 0;
+        if (incompleteFor(`${uid} ${patience}`) > patience + POLL_MS / 2) unwanted = uid;
+        await sleep(POLL_MS, this.#options.signal);
+      }
+    }
+  }
+
+  async #read(): Promise<Found> {
+    const [api, options, { namespace }] = [this.#api, this.#options, this.target];
+    const path = corePath(namespace, "secrets", this.#id.appId);
+    const [pod, secret] = await allSettled<unknown>([
+      readServer(api, namespace, this.#id.appId, options),
+      unlessAbsent(send(api, { path }, firstContact(options))),
+    ]).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      const need = "A server needs the right to get its pod, and the Secret with its token";
+      throw withLine(error, need, submitterSetup(namespace));
+    });
+    return { pod, secret } as Found;
+  }
+
+  /** Resolves to nothing if another start has taken the name. */
+  async #create(): Promise<{ pod: LivePod; values: Values } | undefined> {
+    const [api, options, { job, preview, owner }] = [this.#api, this.#options, this.#served];
+    const token = crypto.getRandomValues(new Uint8Array(32)).toHex();
+    const plan = buildRun(asServer(job, token), this.#id);
+    const annotations = {
+      [OWNER_ANNOTATION]: owner,
+      [FINGERPRINT_ANNOTATION]: await this.#fingerprint(),
+    };
+    const added = withParams({ annotations }, this.#served);
+    const gated = await createDriver(api, plan, added, options) as LivePod | undefined;
+    if (!gated) return undefined;
+    try {
+      for (const problem of preview.warnings) {
+        this.#say("warning", "Setting", describeProblem(problem));
+      }
+      await createDependents(api, plan, gated, options);
+      const pod = await releaseDriver(api, gated, options) as LivePod;
+      const { context, server } = api;
+      options.on_event?.({ type: "submitted", run: runOf(pod), attached: false, context, server });
+      return { pod, values: { ...secretValuesOf(this.#served), [TOKEN_VARIABLE]: token } };
+    } catch (error) {
+      throw await this.#undo(gated, asRunError(error, options.signal));
+    }
+  }
+
+  async #verify(pod: LivePod, values: Values, reused: boolean): Promise<Serving> {
+    const token = values[TOKEN_VARIABLE];
+    if (!annotation(pod, SERVING_ANNOTATION)) pod = await this.#await(pod, token, reused);
+    const differs = annotation(pod, FINGERPRINT_ANNOTATION) !== await this.#fingerprint() ||
+      canonicalJson({ ...values, [TOKEN_VARIABLE]: "" }) !==
+        canonicalJson(secretValuesOf(this.#served));
+    const [{ owner }, ends_at] = [this.#served, timestamp(endTime(pod))!];
+    return { server: { run: runOf(pod), owner, reused, differs, ends_at }, pod, token };
+  }
+
+  async #await(pod: LivePod, token: string, reused: boolean): Promise<LivePod> {
+    const [api, options, run] = [this.#api, this.#options, runOf(pod)];
+    const { startup_timeout } = this.#served.job.settings;
+    if (reused) this.#say("progress", "Starting", `Waiting for server ${run.app_id} to answer`);
+    const waiting = { ...options, startup_timeout, timeout: this.#timeout, signal: this.#limit };
+    const report = await untilServing(api, pod, token, waiting);
+    if (!report) {
+      const change = { metadata: { annotations: { [SERVING_ANNOTATION]: "true" } } };
+      const marked = patchObject<LivePod>(api, podPath(pod), pod, change, briefRetries(options));
+      return await unlessForbidden(marked) ?? pod;
+    }
+    // Others may be waiting for it too, and only its creator's patience counts.
+    const mayYetAnswer = report.ending === "interrupted" || report.ending === "unknown" ||
+      (report.ending === "timeout" && reused);
+    const error = mayYetAnswer
+      ? withLine(report.error!, "The server was left alone", { action: "delete", run })
+      : await this.#undo(pod, report.error!);
+    throw new RunError(error, report);
+  }
+
+  /** Goes on after an abort. Resolves to the error, with what was done about it. */
+  #undo(pod: LivePod, error: SparkOnK8SError): Promise<SparkOnK8SError> {
+    return removeServer(this.#api, pod, { api_timeout: this.#options.api_timeout }).then(
+      () => withLine(error, "The server was removed"),
+      (why: unknown) =>
+        withLine(error, `The server could not be removed (${failureText(why)})`, {
+          action: "delete",
+          run: runOf(pod),
+        }),
+    );
+  }
+
+  /** Of all but the time limit and the Secret's values, which are compared as they are. */
+  async #fingerprint(): Promise<string> {
+    const { job, preview } = this.#served;
+    const timeless = { ...job, settings: { ...job.settings, max_runtime: undefined } };
+    const secret = secretNames(job, preview.credentialKeys);
+    return (await fingerprintOf(timeless, secret)).fingerprint.hash;
+  }
+
+  #say(type: "progress" | "warning", reason: string, message: string): void {
+    this.#options.on_event?.({ ...submitWarning(reason, message), type });
+  }
+}
+
+type Values = Record<string, string>;
+
+interface Found {
+  pod?: LivePod;
+  secret?: LiveSecret;
+}
+
+function secretValuesOf({ preview }: ServerJob): Values {
+  return (preview.dependents.find(({ kind }) => kind === "Secret") as LiveSecret).stringData!;
+}
+
+function endTime({ spec, status }: LivePod): number {
+  return (millis(status?.startTime) ?? Date.now()) + spec.activeDeadlineSeconds! * 1000;
+}
+
+function hasEnded(pod: LivePod): boolean {
+  return isTerminal(pod) || Boolean(driverState(pod).terminated ?? stopReason(pod));
+}

@@ -1,0 +1,271 @@
+import {
+  DEPLOYED_LABEL,
+  LABELS,
+  SUBMISSION_ANNOTATION,
+  SUBMITTING_GATE,
+} from "../job/run-identity.ts";
+import { SERVER_LABEL } from "../job/server.ts";
+import { type Api, ApiError, hasStatus, pathOf } from "../kube/api.ts";
+import {
+  briefRetries,
+  cleanUpRetries,
+  deleteObject,
+  patchObject,
+  send,
+  unlessForbidden,
+} from "../kube/requests.ts";
+import type { RunPlan } from "../plan/build.ts";
+import { dueTimes, isOverdue } from "../plan/steps/controllers.ts";
+import type { LiveCronJob, RunResource } from "../pod/types.ts";
+import { asRunError, failureText } from "../support/abort.ts";
+import { SparkOnK8SError, withLine } from "../support/errors.ts";
+import { runOf } from "../model/driver.ts";
+import { submitWarning } from "../runs/events.ts";
+import { isFinal, timestamp } from "../model/outcome.ts";
+import { submitterSetup } from "../model/rights.ts";
+import { listRoots, summarizeRoot } from "../model/root.ts";
+import { allSettled } from "../runs/submit/dependents.ts";
+import { admit, admitAttempt, requireFields } from "../runs/submit/dry-run.ts";
+import { collectionPath, explainRefusal, gated } from "../runs/submit/objects.ts";
+import type { ValidJob } from "../runs/submit/types.ts";
+import { changesBetween } from "./changes.ts";
+import {
+  isAlwaysOn,
+  isIncomplete,
+  type JobPlace,
+  listConfigMaps,
+  readCronJob,
+  SKIPPED_UNTIL,
+  versionIdOf,
+} from "./deployed.ts";
+import { retireEarlierRuns } from "./retire.ts";
+import type { DeployOptions, DeployReport } from "./types.ts";
+import {
+  createVersion,
+  findDeployed,
+  type Found,
+  missing,
+  planVersion,
+  removeVersions,
+} from "./versions.ts";
+
+/** Kubernetes changes a CronJob as each run starts and ends, and so may another deploy. */
+const MAX_CONFLICTS = 20;
+
+/** Creates or updates a job's CronJob. Whenever this stops, one whole version is in force, or none. */
+export async function deployJob(
+  api: Api,
+  valid: ValidJob,
+  options: DeployOptions,
+): Promise<DeployReport> {
+  const deployment = new Deployment(api, valid, options);
+  const cronJob = await deployment.apply();
+  const { dry_run } = options;
+  const replaced_runs = dry_run
+    ? []
+    : await retireEarlierRuns(api, deployment.place, options).catch((why) => {
+      // For a schedule, that look at its runs could only have led to a warning.
+      if (!deployment.wasAlwaysOn && !isAlwaysOn(cronJob)) return [];
+      const note = "The new version is deployed. Deploy again to stop the earlier one's driver";
+      throw withLine(asRunError(why, options.signal), note);
+    });
+  return {
+    ...deployment.place,
+    ...deployment.result!,
+    replaced_runs,
+    next_time: dueTimes(cronJob, 1)?.[0] ?? null,
+    dry_run: dry_run !== undefined,
+    context: api.context,
+    server: api.server,
+  };
+}
+
+class Deployment {
+  readonly place: JobPlace;
+  result?: Pick<DeployReport, "action" | "changes">;
+  wasAlwaysOn = false;
+
+  constructor(readonly api: Api, readonly valid: ValidJob, readonly options: DeployOptions) {
+    this.place = { namespace: valid.preview.namespace, name: valid.preview.root.metadata!.name! };
+  }
+
+  async apply(): Promise<LiveCronJob> {
+    for (let conflicts = 1;; conflicts++) {
+      try {
+        return await this.#applyTo(await findDeployed(this.api, this.place, this.options));
+      } catch (error) {
+        if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) throw error;
+      }
+    }
+  }
+
+  async #applyTo(found: Found): Promise<LiveCronJob> {
+    const { api, options, valid: { preview } } = this;
+    const { cronJob: current, configMaps, secret } = found;
+    this.wasAlwaysOn ||= current !== undefined && isAlwaysOn(current);
+    const plan = await planVersion(this.valid, found);
+    await this.#refuseSecondDriver(plan);
+    await admitAttempt(api, plan, options, { startsNow: false });
+    const admitted = await this.#write(plan, current ? over(current, plan) : plan.root, true);
+    requireFields(plan.root, admitted);
+    if (current && !isIncomplete(current)) {
+      const own = configMaps.filter((each) => versionIdOf(each) === versionIdOf(current));
+      const before = { cronJob: current, dependents: [...secret ? [secret] : [], ...own] };
+      const after = { cronJob: admitted, dependents: plan.dependents };
+      const changes = changesBetween(before, after, preview);
+      const same = changes.length === 0 && versionIdOf(current) === plan.appId;
+      if (same) {
+        // After a conflict, what is in force may be this deploy's own work.
+        this.result ??= { action: "unchanged", changes };
+        return current;
+      }
+      this.result = { action: "updated", changes };
+    } else this.result = { action: "created", changes: [] };
+    if (options.dry_run) {
+      await allSettled(missing(plan, found).map((object) => admit(api, object, plan, options)));
+      return admitted;
+    }
+    let before: LiveCronJob, after: LiveCronJob;
+    try {
+      const cronJob = current ?? await this.#write(plan, gated(plan.root));
+      await createVersion(api, plan, { ...found, cronJob }, options);
+      // A submit that began meanwhile may have looked for the CronJob before it existed.
+      if (!current) await this.#refuseSecondDriver(plan);
+      before = current ? await this.#skipPast(current, plan) : cronJob;
+      after = await this.#write(plan, over(before, plan));
+    } catch (error) {
+      if (!hasStatus(error, 409)) {
+        return await this.#undo(plan, current, asRunError(error, options.signal));
+      }
+      const now = await readCronJob(api, this.place, options);
+      if (now) await this.#discard(plan, current, now, options);
+      throw error;
+    }
+    // A write that only repaired the version in force has not made other deploys start again.
+    if (after.metadata?.resourceVersion !== before.metadata?.resourceVersion) {
+      await this.#removeEarlierVersions(after, found);
+    }
+    return after;
+  }
+
+  /** The version that was replaced stays: Kubernetes may be starting one of its runs right now. */
+  async #removeEarlierVersions(now: LiveCronJob, { cronJob, configMaps }: Found): Promise<void> {
+    const replaced = cronJob && !isIncomplete(cronJob) && versionIdOf(cronJob);
+    const earlier = configMaps.filter((each) => versionIdOf(each) !== replaced);
+    await removeVersions(this.api, now, earlier, this.options).catch((why) => {
+      const message = `Earlier versions stay until a later deploy (${failureText(why)})`;
+      this.options.on_event?.(submitWarning("EarlierVersions", message));
+    });
+  }
+
+  /** Removes the version that this deploy created, once its write is known to have failed. */
+  async #discard(
+    { appId }: RunPlan,
+    before: LiveCronJob | undefined,
+    now: LiveCronJob,
+    options: DeployOptions,
+  ): Promise<void> {
+    if (before && versionIdOf(before) === appId) return;
+    const all = await listConfigMaps(this.api, this.place, options);
+    await removeVersions(this.api, now, all.filter((each) => versionIdOf(each) === appId), options);
+  }
+
+  /** A second driver would write to the checkpoint of the one that was submitted by hand. */
+  async #refuseSecondDriver({ root }: RunPlan): Promise<void> {
+    if (!isAlwaysOn(root)) return;
+    const { namespace, name } = this.place;
+    const selection = { namespace, labelSelector: `${LABELS.appName}=${name}`, jobs: true };
+    const live = (await listRoots(this.api, selection, briefRetries(this.options))).find((each) =>
+      ![DEPLOYED_LABEL, SERVER_LABEL].some((label) => each.metadata.labels![label]) &&
+      !isFinal(summarizeRoot(each))
+    );
+    if (!live) return;
+    const run = runOf(live);
+    const message =
+      `Run ${run.app_id} of this job is alive, and a deploy would start a second driver`;
+    throw new SparkOnK8SError("run_conflict", message, { advice: [{ action: "kill", run }] });
+  }
+
+  async #write(plan: RunPlan, body: RunResource, dryRun = false): Promise<LiveCronJob> {
+    const exists = body.metadata!.uid !== undefined;
+    const request = {
+      method: exists ? "PUT" : "POST",
+      path: collectionPath(body, ...exists ? [this.place.name] : []),
+      query: { dryRun: dryRun ? "All" : undefined },
+      body,
+    } as const;
+    return await send<LiveCronJob>(this.api, request, briefRetries(this.options))
+      .catch((error: unknown) => Promise.reject(explainRefusal(error, body, plan)));
+  }
+
+  /** Kubernetes would at once make up for the last time that a new or resumed schedule has missed. */
+  async #skipPast(current: LiveCronJob, plan: RunPlan): Promise<LiveCronJob> {
+    const timing = ({ spec }: LiveCronJob): string =>
+      `${spec.schedule} ${spec.timeZone} ${spec.suspend}`;
+    const wanted = { ...over(current, plan), status: current.status } as LiveCronJob;
+    if (timing(current) === timing(wanted) || !isOverdue(wanted)) return current;
+    const { namespace, name } = this.place;
+    const lastScheduleTime = timestamp(Math.floor(Date.now() / 1000) * 1000)!;
+    const change = {
+      metadata: { resourceVersion: current.metadata.resourceVersion },
+      status: { lastScheduleTime },
+    };
+    const path = pathOf("cronjobs", namespace, name, "status");
+    const patching = patchObject<LiveCronJob>(
+      this.api,
+      path,
+      current,
+      change,
+      briefRetries(this.options),
+    );
+    const { metadata, ...patched } = await unlessForbidden(patching) ?? refuseCatchUp(this.place);
+    const annotations = { ...metadata.annotations, [SKIPPED_UNTIL]: lastScheduleTime };
+    return { ...patched, metadata: { ...metadata, annotations } };
+  }
+
+  /** Throws the error with what was done about it, unless the deploy turns out to have happened. */
+  async #undo(
+    plan: RunPlan,
+    before: LiveCronJob | undefined,
+    error: SparkOnK8SError,
+  ): Promise<LiveCronJob> {
+    const { api, place } = this;
+    const retries = cleanUpRetries(this.options);
+    const options = { ...this.options, signal: retries.signal };
+    let note = "Deploy again: it is not known whether this version is in force";
+    try {
+      const now = await readCronJob(api, place, options);
+      if (now && !isIncomplete(now)) {
+        const hasChanged = now.metadata.generation !== before?.metadata?.generation;
+        if (hasChanged && versionIdOf(now) === plan.appId) return now;
+        // A request that had no answer may still arrive, and would need this version's objects.
+        if (error instanceof ApiError && !error.transient) {
+          await this.#discard(plan, before, now, options);
+        }
+        note = "The version that was deployed is still in force";
+      } else if (
+        !now || await deleteObject(api, "cronjobs", now, retries, { unchanged: true }) !== "changed"
+      ) {
+        note = "Nothing was deployed";
+      }
+    } catch (cause) {
+      asRunError(cause, retries.signal);
+    }
+    throw withLine(error, note);
+  }
+}
+
+function refuseCatchUp({ namespace }: JobPlace): never {
+  const message =
+    "Kubernetes would start a run at once, for a past time of this schedule, and you " +
+    "may not patch cronjobs/status to prevent that. Undeploy the job first, or get that right";
+  throw new ApiError(message, { status: 403 }, [submitterSetup(namespace)]);
+}
+
+/** The plan's CronJob in place of the one that exists, with what others have noted on that. */
+function over({ metadata }: LiveCronJob, { root }: RunPlan): RunResource {
+  const { [SUBMITTING_GATE]: _, [SUBMISSION_ANNOTATION]: __, ...annotations } =
+    metadata.annotations ?? {};
+  const labels = { ...metadata.labels, ...root.metadata!.labels };
+  return { ...root, metadata: { ...metadata, labels, annotations } };
+}

@@ -1,0 +1,167 @@
+// Reads deployed jobs: each is a CronJob, its Jobs, and the objects that each version's runs share.
+import { DEPLOYED_LABEL, LABELS, SUBMITTING_GATE } from "../job/run-identity.ts";
+import { type Api, pathOf } from "../kube/api.ts";
+import { type Listed, listItems } from "../kube/list.ts";
+import { millis } from "../kube/pod-status.ts";
+import { type CallOptions, firstContact, send, unlessAbsent } from "../kube/requests.ts";
+import { dueTimes } from "../plan/steps/controllers.ts";
+import { checkNamespace } from "../pod/names.ts";
+import type { LiveConfigMap, LiveCronJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+import {
+  byAge,
+  endOfJob,
+  type JobRun,
+  jobRuns,
+  listJobs,
+  namingSetup,
+  summarizeJob,
+} from "../model/attempts.ts";
+import { annotation } from "../model/driver.ts";
+import { requireNamespace } from "../runs/manage/list.ts";
+import { missingObjects } from "./missing.ts";
+import type { DeployedJob } from "./types.ts";
+
+/** A job's place in the cluster. */
+export interface JobPlace {
+  namespace: string;
+  name: string;
+}
+
+type Labelled = { metadata?: V1ObjectMeta };
+
+/** The ID that the objects of one version share. */
+export function versionIdOf({ metadata }: Labelled): string {
+  return metadata!.labels![LABELS.appId];
+}
+
+export function isAlwaysOn({ metadata }: Labelled): boolean {
+  return metadata!.labels![DEPLOYED_LABEL] === "always";
+}
+
+export function isIncomplete(cronJob: LiveCronJob): boolean {
+  return annotation(cronJob, SUBMITTING_GATE) !== undefined;
+}
+
+/** Refuses a CronJob of this name that is someone else's. */
+export async function readCronJob(
+  api: Api,
+  { namespace, name }: JobPlace,
+  options: CallOptions,
+): Promise<LiveCronJob | undefined> {
+  const path = pathOf("cronjobs", namespace, name);
+  const reply = send<LiveCronJob>(api, { path }, firstContact(options));
+  const found = await namingSetup(namespace, unlessAbsent(reply));
+  if (!found || found.metadata.labels?.[DEPLOYED_LABEL]) return found;
+  const message = `The CronJob ${namespace}/${name} is not a deployed job, and was left alone`;
+  throw new SparkOnK8SError("run_conflict", message);
+}
+
+function list<Item extends Listed>(
+  api: Api,
+  collection: Parameters<typeof pathOf>[0],
+  namespace: string | null,
+  labelSelector: string,
+  options: CallOptions,
+): Promise<Item[]> {
+  const selection = { path: pathOf(collection, namespace), labelSelector };
+  const items = Array.fromAsync(listItems<Item>(api, selection, firstContact(options)));
+  return namingSetup(namespace, items);
+}
+
+function selectorOf(name?: string): string {
+  return name === undefined ? DEPLOYED_LABEL : `${DEPLOYED_LABEL},${LABELS.appName}=${name}`;
+}
+
+/** The ConfigMaps of every version. A version's Secret goes with them. */
+export function listConfigMaps(
+  api: Api,
+  { namespace, name }: JobPlace,
+  options: CallOptions,
+): Promise<LiveConfigMap[]> {
+  return list(api, "configmaps", namespace, selectorOf(name), options);
+}
+
+/** The runs of one deployed job or, with no name, of all. Oldest first. */
+export async function listDeployedRuns(
+  api: Api,
+  { namespace, name }: { namespace: string | null; name?: string },
+  options: CallOptions,
+): Promise<JobRun[]> {
+  const jobs = await listJobs(api, namespace, selectorOf(name), firstContact(options));
+  const pods = await list<LivePod>(api, "pods", namespace, selectorOf(name), options);
+  return jobRuns(jobs.sort(byAge), pods);
+}
+
+export async function listDeployedJobs(
+  api: Api,
+  namespace: string | null,
+  options: CallOptions,
+): Promise<DeployedJob[]> {
+  if (namespace !== null) checkNamespace(namespace);
+  const cronJobs = await list<LiveCronJob>(api, "cronjobs", namespace, DEPLOYED_LABEL, options);
+  if (cronJobs.length === 0 && namespace !== null) await requireNamespace(api, namespace, options);
+  const runs = Map.groupBy(
+    await listDeployedRuns(api, { namespace }, options),
+    ({ job }) => job.metadata.ownerReferences?.[0].uid,
+  );
+  const missing = await missingObjects(api, namespace, cronJobs, options);
+  return cronJobs.map((cronJob, index) =>
+    describe(cronJob, runs.get(cronJob.metadata.uid) ?? [], missing[index])
+  );
+}
+
+const RECENT = 10;
+
+function describe(cronJob: LiveCronJob, runs: JobRun[], missing: string[]): DeployedJob {
+  const { metadata, spec, status } = cronJob;
+  const active_runs = runs.filter(({ job }) => !endOfJob(job)).map(summarizeJob);
+  const recent_runs = runs.filter(({ job }) => endOfJob(job)).slice(-RECENT).map(summarizeJob);
+  const kept = recent_runs.at(-1);
+  // History limits and ttl_after_finished remove runs, and then an older one must not speak for them.
+  const succeededAt = millis(status?.lastSuccessfulTime) ?? 0;
+  const keptAt = millis(kept?.finished_at) ?? 0;
+  const dueAt = millis(annotation(cronJob, SKIPPED_UNTIL)) === millis(status?.lastScheduleTime)
+    ? 0
+    : millis(status?.lastScheduleTime) ?? 0;
+  const isLost = active_runs.length === 0 && dueAt > Math.max(succeededAt, keptAt);
+  const last_run = kept && !isLost && keptAt >= succeededAt ? kept : null;
+  const scheduled = !isAlwaysOn(cronJob);
+  const state = stateOf(cronJob, missing);
+  return {
+    namespace: metadata.namespace,
+    name: metadata.name,
+    schedule: scheduled ? spec.schedule : null,
+    time_zone: scheduled ? spec.timeZone ?? null : null,
+    state,
+    missing: state === "broken" ? missing : [],
+    next_time: dueTimes(cronJob, 1)?.[0] ?? null,
+    blocked_since: blockedSince(cronJob, runs),
+    last_status: last_run?.status as DeployedJob["last_status"] ??
+      (isLost ? "Unknown" : succeededAt ? "Succeeded" : null),
+    last_run,
+    recent_runs,
+    active_runs,
+  };
+}
+
+/** Under `forbid`, Kubernetes passes over each due time and leaves the last scheduled one as it is. */
+function blockedSince(cronJob: LiveCronJob, runs: JobRun[]): string | null {
+  const { spec, status } = cronJob;
+  const holder = runs.find(({ job }) =>
+    !endOfJob(job) && status?.active?.some(({ uid }) => uid === job.metadata?.uid)
+  );
+  if (!holder || spec?.concurrencyPolicy !== "Forbid") return null;
+  const [due] = dueTimes(cronJob, 1, millis(status?.lastScheduleTime)) ?? [];
+  return due && Date.parse(due) < Date.now() ? due : null;
+}
+
+/** The time that a deploy wrote as the CronJob's last, although no run started then. */
+export const SKIPPED_UNTIL = "spark-on-k8s.io/skipped-until";
+
+function stateOf(cronJob: LiveCronJob, missing: string[]): DeployedJob["state"] {
+  if (cronJob.metadata.deletionTimestamp) return "removing";
+  if (isIncomplete(cronJob)) return "incomplete";
+  if (missing.length > 0) return "broken";
+  return cronJob.spec.suspend ? "suspended" : "active";
+}

@@ -1,0 +1,148 @@
+// Stops what a deploy replaces, and removes a deployed job.
+import { KILLED_ANNOTATION } from "../job/run-identity.ts";
+import { type Api, notFoundIn } from "../kube/api.ts";
+import { isTerminal } from "../kube/pod-status.ts";
+import {
+  briefRetries,
+  deleteObject,
+  patchObject,
+  podPath,
+  rereadPod,
+  unlessAbsent,
+} from "../kube/requests.ts";
+import { checkNamespace, JOB_NAME } from "../pod/names.ts";
+import { podOf } from "../pod/template.ts";
+import type { LiveCronJob, LiveJob } from "../pod/types.ts";
+import { sleep } from "../support/abort.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+import { endOfJob, type JobRun, namingSetup, summarizeJob } from "../model/attempts.ts";
+import { driverState, liveSidecars, runOf } from "../model/driver.ts";
+import { stopJob } from "../runs/manage/stop.ts";
+import { gracePeriodMs } from "../model/outcome.ts";
+import { deleteRoot } from "../model/root.ts";
+import type { Run } from "../model/types.ts";
+import {
+  isAlwaysOn,
+  type JobPlace,
+  listConfigMaps,
+  listDeployedRuns,
+  readCronJob,
+  versionIdOf,
+} from "./deployed.ts";
+import type { DeployOptions } from "./types.ts";
+
+const STOP_MARGIN_MS = 60_000;
+const POLL_MS = 250;
+
+/**
+ * Stops the drivers of other versions, if they or the version in force are always on. Between
+ * scheduled versions, a run in flight goes on to its end.
+ */
+export async function retireEarlierRuns(
+  api: Api,
+  place: JobPlace,
+  options: DeployOptions,
+): Promise<Run[]> {
+  const retired = new Map<string, Run>();
+  while (true) {
+    const live = (await listDeployedRuns(api, place, options)).filter(({ job }) => !endOfJob(job));
+    // Read second, so that the run of a later deploy is never taken for an earlier one.
+    const cronJob = live.length > 0 && await readCronJob(api, place, options);
+    if (!cronJob) return [...retired.values()];
+    const earlier = live.filter(({ job }) =>
+      versionIdOf(job) !== versionIdOf(cronJob) && !retired.has(job.metadata.uid)
+    );
+    const next = earlier.find(({ job }) => isAlwaysOn(job) || isAlwaysOn(cronJob));
+    if (!next) {
+      for (const run of earlier) warnIfWaiting(run, options);
+      return [...retired.values()];
+    }
+    await retire(api, next, options);
+    retired.set(next.job.metadata.uid, runOf(next.job));
+  }
+}
+
+/** A run that can never start or end holds up every later one, whatever the new version has fixed. */
+function warnIfWaiting(whole: JobRun, { on_event }: DeployOptions): void {
+  const [run, { status, reason }] = [runOf(whole.job), summarizeJob(whole)];
+  const [sidecar] = whole.attempts.filter((pod) => driverState(pod).terminated).flatMap(
+    liveSidecars,
+  );
+  if (status !== "Pending" && !sidecar) return;
+  const why = sidecar ? `for its sidecar ${sidecar}` : `(${reason ?? "no pod"})`;
+  const message = `Run ${run.app_id} of an earlier version is waiting ${why}, ` +
+    "and may hold up the schedule";
+  const advice = { action: "kill", run } as const;
+  on_event?.({ type: "warning", state: "starting", run, reason: "EarlierRun", message, advice });
+}
+
+/** The driver stops first, while it has its executors. Its Job goes last, and frees the schedule. */
+async function retire(api: Api, { job, attempts }: JobRun, options: DeployOptions): Promise<void> {
+  const [run, retries] = [runOf(job), briefRetries(options)];
+  const message = `Stopping run ${run.app_id}, of the earlier version`;
+  options.on_event?.({ type: "progress", state: "stopping", run, reason: "Redeployed", message });
+  // A scheduled run has an end to reach, so it must not read as a success.
+  const target = isAlwaysOn(job) ? "version" : "driver";
+  await stopJob(api, job, target, { backoffLimit: job.status?.failed ?? 0 }, retries);
+  for (const pod of attempts.filter((pod) => !isTerminal(pod))) {
+    const metadata = { annotations: { [KILLED_ANNOTATION]: target } };
+    await unlessAbsent(patchObject(api, podPath(pod), pod, { metadata }, retries));
+    await deleteObject(api, "pods", pod, retries);
+    await untilStopped(job, options, async () => {
+      const current = await rereadPod(api, pod, retries);
+      return !current || isTerminal(current);
+    });
+  }
+  await deleteRoot(api, job, retries);
+}
+
+/** Resolves once the CronJob has gone, with its runs. */
+export async function awaitRemoval(
+  api: Api,
+  cronJob: LiveCronJob,
+  options: DeployOptions,
+): Promise<undefined> {
+  const { namespace, name, uid } = cronJob.metadata;
+  await untilStopped(cronJob, options, async () => {
+    const current = await readCronJob(api, { namespace: namespace, name: name }, options);
+    return current?.metadata?.uid !== uid;
+  });
+}
+
+async function untilStopped(
+  controller: LiveJob | LiveCronJob,
+  { signal }: DeployOptions,
+  hasStopped: () => Promise<boolean>,
+): Promise<void> {
+  const limitMs = gracePeriodMs(podOf(controller)) + STOP_MARGIN_MS;
+  for (const began = performance.now(); !await hasStopped(); await sleep(POLL_MS, signal)) {
+    if (performance.now() - began < limitMs) continue;
+    const message = `${controller.metadata.name} is still stopping after ${limitMs / 1000} s: ` +
+      "its node may be out of reach, or a finalizer may hold it";
+    throw new SparkOnK8SError("timeout", message);
+  }
+}
+
+/** Removes a deployed job with its runs and all its versions, and resolves once they have gone. */
+export async function undeployJob(
+  api: Api,
+  place: JobPlace,
+  options: DeployOptions,
+): Promise<void> {
+  const { namespace, name } = place;
+  checkNamespace(namespace);
+  const isName = JOB_NAME.pattern.test(name);
+  const cronJob = isName ? await readCronJob(api, place, options) : undefined;
+  const retries = briefRetries(options);
+  if (cronJob) {
+    const deletion = deleteObject(api, "cronjobs", cronJob, retries, { foreground: true });
+    await namingSetup(namespace, deletion);
+    await awaitRemoval(api, cronJob, options);
+  }
+  // ConfigMaps that were applied as manifests have no owner, so no garbage collection finds them.
+  const configMaps = isName ? await listConfigMaps(api, place, options) : [];
+  for (const each of configMaps) await deleteObject(api, "configmaps", each, retries);
+  if (cronJob || configMaps.length > 0) return;
+  const message = `No job ${JSON.stringify(name)} is deployed in namespace ${namespace}`;
+  throw notFoundIn(api, namespace, message);
+}

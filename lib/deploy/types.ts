@@ -1,0 +1,68 @@
+import type { CallOptions } from "../kube/requests.ts";
+import type { BudgetLimits } from "../plan/budget.ts";
+import type { Change } from "../plan/diff.ts";
+import type { EventHandler } from "../runs/events.ts";
+import type { Run, RunSummary } from "../model/types.ts";
+
+/** A job that Kubernetes starts by itself. */
+export interface DeployedJob {
+  /** Its namespace. */
+  namespace: string;
+  /** The job's name, which its CronJob has too. */
+  name: string;
+  /** Its cron text, or null with `restart: always`. */
+  schedule: string | null;
+  /** The zone of that schedule. */
+  time_zone: string | null;
+  /**
+   * An `incomplete` one was left by an interrupted deploy, and starts nothing. The runs of a `broken`
+   * one cannot start. Deploying again repairs both.
+   */
+  state: "active" | "suspended" | "incomplete" | "broken" | "removing";
+  /** The objects that a `broken` job has lost, such as `Secret NAME` or `ConfigMap NAME`. */
+  missing: string[];
+  /** When a scheduled job is next due, with its zone's offset. */
+  next_time: string | null;
+  /** The first due time at which nothing started, because an active run had not ended. */
+  blocked_since: string | null;
+  /** The outcome of the latest run that has ended; `Unknown` if that was not kept. */
+  last_status: "Succeeded" | "Failed" | "Unknown" | null;
+  /** That run, if it was kept. */
+  last_run: RunSummary | null;
+  /** The latest runs that have ended and were kept, at most 10, oldest first. */
+  recent_runs: RunSummary[];
+  /** The runs that have not ended. */
+  active_runs: RunSummary[];
+}
+
+/** Options of a deploy. */
+export interface DeployOptions extends CallOptions {
+  /** Says what would change, and changes nothing. */
+  dry_run?: "server";
+  /** Refuses a job whose run could request more than this. */
+  budget?: BudgetLimits;
+  /** Takes warnings and progress. */
+  on_event?: EventHandler;
+}
+
+/** What a deploy did. */
+export interface DeployReport {
+  /** The job's namespace. */
+  namespace: string;
+  /** The job's name. */
+  name: string;
+  /** What became of it, or in a dry run would. */
+  action: "created" | "updated" | "unchanged";
+  /** What differs from the version that was deployed. Values are redacted as in a plan. */
+  changes: Change[];
+  /** The always-on runs that were stopped to make way for this version. */
+  replaced_runs: Run[];
+  /** When a scheduled job is next due. */
+  next_time: string | null;
+  /** Whether the server was only asked. */
+  dry_run: boolean;
+  /** The kubeconfig context that was used. */
+  context: string;
+  /** The API server that was used. */
+  server: string;
+}

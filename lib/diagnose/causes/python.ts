@@ -1,0 +1,121 @@
+import { basename } from "pathe";
+import { HIDING_FILE } from "../../plan/steps/python-pitfalls.ts";
+import { FILE_LISTS } from "../../spark/keys.ts";
+import { driverConf } from "../../model/driver.ts";
+import { type Fix, image, mainFile, present, type Side } from "./fixes.ts";
+import { listAt } from "./pods.ts";
+import { conf, pattern, raw, type Rule } from "./rule.ts";
+
+/** The name of the archive that Spark unpacks to the first folder of a relative path. */
+function archiveWith(side: Side, path = ""): string | undefined {
+  const [folder] = path.replace(/^\.\//, "").split("/");
+  return listAt(side, FILE_LISTS.archives).map((uri) => uri.split("#"))
+    .map(([uri, alias]) => ({ name: basename(uri.split("?")[0]), alias }))
+    .find(({ name, alias }) => (alias ?? name) === folder)?.name;
+}
+
+function pythonFiles(side: Side): string[] {
+  return [mainFile(side) ?? "", ...listAt(side, FILE_LISTS.python)].map((uri) => basename(uri));
+}
+
+const COMMON_LIBRARY = /^(?:boto3|csv|delta|email|kafka|numpy|pandas|pyarrow|requests|yaml)\.py$/;
+const SHADOWED = pattern(
+  raw`'(\w{1,100})' is not a package`,
+  raw`(?:module|from) '(\w{1,100})' (?:has no attribute|\()`,
+);
+
+/** A module of the job's own may simply lack a name, so only the main file and known names count. */
+function shadowingFile(side: Side, text: string): string | undefined {
+  const [, notPackage, lacking] = SHADOWED.exec(text) ?? [];
+  const [file, files] = [`${notPackage ?? lacking}.py`, pythonFiles(side)];
+  const isSure = notPackage || file === files[0] || HIDING_FILE.test(file) ||
+    COMMON_LIBRARY.test(file);
+  if (isSure && files.includes(file)) return file;
+  // PySpark imported the job's file in place of a standard module, and that file imported PySpark.
+  const isCircular = /partially initialized module 'py(?:spark|4j)/.test(text);
+  return isCircular ? files.find((it) => HIDING_FILE.test(it)) : undefined;
+}
+
+function addModule(side: Side, text: string): Fix {
+  const [, name] = /No module named '?(\w+)/.exec(text) ?? [];
+  const own = pythonFiles(side).slice(1).find((file) => file.split(/[.-]/)[0] === name) ??
+    (archiveWith(side, name) && name);
+  const environment = archiveWith(side, driverConf(side.driver, "spark.pyspark.python"));
+  const suggestion = own
+    ? `The job already ships ${own}. Check that it holds the module under the path that is imported`
+    : `Ship your own module with \`files\`, or install a library in ${
+      environment ? `the environment in ${environment}` : image(side)
+    }${side.role === "executor" ? ". Executors do not see what only the driver has" : ""}`;
+  return { setting: "files", suggestion };
+}
+
+/** Python's interpreter and modules. */
+export const PYTHON: readonly Rule[] = [
+  {
+    cause: "python_missing",
+    pattern: /Cannot run program "([^"]{0,200}python[^"]{0,20})"/,
+    message: "The Python interpreter cannot be run",
+    fix(side, text): Fix {
+      const archive = archiveWith(side, /program "([^"]+)"/.exec(text)?.[1]);
+      return conf(
+        archive
+          ? `It comes from the archive ${archive}, where it is missing or is a link to a Python ` +
+            `that only the packing machine has. Pack the environment inside ${image(side)}`
+          : `Set ${present(side, "spark.pyspark.python")} to a Python that is in ${image(side)}, ` +
+            "or use an image that has one",
+      );
+    },
+  },
+  {
+    cause: "python_version_mismatch",
+    pattern: /Python in worker has different version/,
+    message: "Driver and executors run different versions of Python",
+    fix(side, text): Fix {
+      const [, worker, driver] =
+        /version:? \(?(\d[\d., ]{1,5}\d)\)? than that in driver:? (\d\.\d+)/
+          .exec(text) ?? [];
+      return conf(
+        `${worker ? `Executors have ${worker} and the driver ${driver}. ` : ""}Give both one ` +
+          `image and one ${present(side, "spark.pyspark.python")}, and no ` +
+          present(side, "spark.pyspark.driver.python"),
+      );
+    },
+  },
+  {
+    cause: "module_shadowed",
+    pattern: /is not a package|has no attribute|cannot import name/,
+    when: (side, text) => shadowingFile(side, text) !== undefined,
+    message: "A file of the job has the name of a Python module, and hides it",
+    fix: (side, text) => ({
+      setting: "files",
+      suggestion: `Rename ${
+        shadowingFile(side, text)
+      }, since Python imports it in that module's place`,
+    }),
+  },
+  {
+    cause: "module_missing",
+    pattern: pattern(
+      raw`No module named '?([\w.]{1,200})`,
+      raw`(?:\] |ImportError: )(\w{1,40}) >= [\d.]+ must be installed`,
+    ),
+    message: "A Python module is missing",
+    fix: addModule,
+  },
+  {
+    cause: "import_failed",
+    pattern:
+      /^ImportError: (?:cannot import name '(\w{1,100})'|([\w.+-]{1,100}): cannot open shared)?/m,
+    message: "A Python module is there, but cannot be imported",
+    fix: (side) => ({
+      setting: "image",
+      suggestion: `Install the version that the code expects, and all it needs, in ${image(side)}`,
+    }),
+  },
+  {
+    cause: "python_syntax",
+    pattern: /^(?:Syntax|Indentation|Tab)Error/m,
+    message: "A Python file cannot be parsed",
+    fix: (side) => ({ suggestion: `Correct it, for the version of Python in ${image(side)}` }),
+  },
+];

@@ -1,0 +1,37 @@
+import type { FindingCode } from "../../model/finding.ts";
+import type { Fix, Side } from "./fixes.ts";
+
+/** A known failure. */
+export interface Rule {
+  cause: string;
+  /**
+   * Matches the messages of the exception that ended a process. What it captures is quoted, so it
+   * may capture the name of a class, a file or a table, and never data.
+   */
+  pattern: RegExp;
+  /** Must also match the exception's innermost frames. */
+  frames?: RegExp;
+  /** Must also hold for the job. */
+  when?(side: Side, text: string): boolean;
+  /** Whether it also matches plain output, as launchers fail without an exception. */
+  plain?: boolean;
+  /** `container_failed` unless given. */
+  code?: FindingCode;
+  reason?: string;
+  /** Where it arises, whatever the trace says. */
+  role?: Side["role"];
+  message: string;
+  fix(side: Side, text: string): Fix;
+}
+
+export const raw = String.raw;
+export const CLASS = raw`[\w.$/]{1,200}`;
+/** It ends before a URL's query, which may be a signature. */
+export const PATH = raw`[^\s?'"]{0,300}[^\s?'".,:;)]`;
+/** A folder in which Spark makes one of its own, under a random name. */
+export const SCRATCH = raw`(/${PATH})/(?:spark|blockmgr)-[\da-f-]{36}`;
+export const SQL_NAME = "(?:`[^`\\n]{1,128}`\\.?){1,4}";
+
+export const pattern = (...choices: string[]): RegExp => new RegExp(choices.join("|"), "m");
+export const conf = (suggestion: string): Fix => ({ setting: "spark_conf", suggestion });
+export const inCode = (suggestion: string) => (): Fix => ({ suggestion });

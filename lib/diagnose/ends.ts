@@ -1,0 +1,42 @@
+// What a record keeps of a run's end, whether a pod or a Job ran it.
+import { type JobRun, summarizeJob } from "../model/attempts.ts";
+import { isJob, type Root } from "../model/driver.ts";
+import { asFinding, type Cause, type Finding, isError, withoutPod } from "../model/finding.ts";
+import { REDEPLOYED } from "../model/outcome.ts";
+import type { RunEnd } from "../model/record.ts";
+import type { RunSummary } from "../model/types.ts";
+import { endOf } from "./findings.ts";
+
+export function endOfRoot(root: Root): RunEnd {
+  return isJob(root) ? endOfJobRun({ job: root, attempts: [] }) : endOf(root);
+}
+
+export function endOfJobRun(whole: JobRun): RunEnd {
+  const [summary, last] = [summarizeJob(whole), whole.attempts.at(-1)];
+  const { status, reason } = summary;
+  const findings = last && status === "Failed" ? endOf(last).findings : [];
+  return { outcome: { status, reason }, findings, summary };
+}
+
+/** The findings of a run that has no pod. One that has failed never passes for a sound one. */
+export function afterThePod(summary: RunSummary, kept: readonly Finding[]): Finding[] {
+  const findings = kept.map(withoutPod);
+  if (summary.status !== "Failed" || findings.some(isError)) return findings;
+  return [asFinding(summary.driver_pod, whyUnseen(summary.reason ?? "Unknown")), ...findings];
+}
+
+function whyUnseen(reason: string): Cause {
+  if (reason === "Killed" || reason === REDEPLOYED.reason) {
+    const message = `The run was ${reason === "Killed" ? "killed" : "replaced by a deploy"}`;
+    const suggestion = "It was stopped on request, so there is nothing to fix";
+    return { code: "container_failed", cause: "killed", reason, message, suggestion };
+  }
+  return {
+    code: "cause_unknown",
+    cause: "pod_gone",
+    reason,
+    message: `The run failed (${reason}), and its driver pod is gone, with the log that says why`,
+    suggestion: "Look for that log wherever the cluster collects logs, or run the job again and " +
+      "diagnose it while its pod is there",
+  };
+}
