@@ -21,7 +21,7 @@ import type { PruneOptions, PruneReport } from "../runs/manage/prune.ts";
 import type { DeleteOptions, Stopped } from "../runs/manage/stop.ts";
 import type { ForwardedUi, UiOptions } from "../runs/manage/ui.ts";
 import type { RunList } from "../runs/manage/watch-runs.ts";
-import { readReceipt } from "../runs/receipts.ts";
+import { readReceipt } from "../runs/receipt.ts";
 import type {
   ConnectServer,
   ServerJob,

@@ -86,7 +86,7 @@ export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "../runs/ma
 export type { DeleteOptions, Stopped } from "../runs/manage/stop.ts";
 export type { ForwardedUi, UiOptions } from "../runs/manage/ui.ts";
 export type { RunList, WatchedRun } from "../runs/manage/watch-runs.ts";
-export { readReceipt } from "../runs/receipts.ts";
+export { readReceipt } from "../runs/receipt.ts";
 export type {
   ConnectServer,
   ServerName,

@@ -85,7 +85,7 @@ export class ServerSpec {
       throw error instanceof SparkOnK8SError ? withLine(error, BY_NAME) : error;
     }
     try {
-      found.report.throwIfFailed();
+      found.problems.throwIfFailed();
     } catch (error) {
       const { code, problems } = error as SparkOnK8SError;
       const fatal = problems.filter(({ path = "" }) => LOCATES.test(path));

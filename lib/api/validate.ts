@@ -142,8 +142,8 @@ function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): C
     const job = file.job(selection);
     if (file.isDefaults) {
       // Whether its settings make a run depends on the job that extends it.
-      job.report.throwIfFailed();
-      return { profile, error: null, warnings: job.report.warnings };
+      job.problems.throwIfFailed();
+      return { profile, error: null, warnings: job.problems.warnings };
     }
     const { warnings, measure } = checkRun(job);
     const error = budget && budgetError(checkBudget(measure(), budget), job.place([]).file);

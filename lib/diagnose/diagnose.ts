@@ -7,7 +7,7 @@ import { runOf } from "../model/driver.ts";
 import { findRun } from "../model/find.ts";
 import { type Finding, isError } from "../model/finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../model/outcome.ts";
-import { noteEnd } from "../model/record.ts";
+import { noteEnd } from "../model/key-record.ts";
 import type { RunSelector, RunSummary } from "../model/types.ts";
 import { withMissingClass } from "./claims.ts";
 import { afterThePod } from "./ends.ts";

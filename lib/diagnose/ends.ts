@@ -3,7 +3,7 @@ import { type JobRun, summarizeJob } from "../model/attempts.ts";
 import { isJob, type Root } from "../model/driver.ts";
 import { asFinding, type Cause, type Finding, isError, withoutPod } from "../model/finding.ts";
 import { REDEPLOYED } from "../model/outcome.ts";
-import type { RunEnd } from "../model/record.ts";
+import type { RunEnd } from "../model/key-record.ts";
 import type { RunSummary } from "../model/types.ts";
 import { endOf } from "./findings.ts";
 

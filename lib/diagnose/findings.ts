@@ -5,7 +5,7 @@ import { KEYS } from "../spark/keys.ts";
 import { driverConf } from "../model/driver.ts";
 import { asFinding, type Cause, type Finding } from "../model/finding.ts";
 import { stopReason, verdict } from "../model/outcome.ts";
-import type { RunEnd } from "../model/record.ts";
+import type { RunEnd } from "../model/key-record.ts";
 import { exitCauses, waitingCauses } from "./containers.ts";
 import { type PodEvent, setupCauses } from "./events.ts";
 import { savedFinding } from "./saved.ts";

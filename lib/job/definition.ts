@@ -4,7 +4,7 @@ import { getOwn, isMapping, type Mapping, type Path } from "../support/data.ts";
 import { type Place, type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { fileSystem, readText, unreadable } from "../support/read-file.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
-import { MAX_PROBLEMS, Report } from "../support/report.ts";
+import { MAX_PROBLEMS, Problems } from "../support/problems.ts";
 import { scalarText } from "../support/scalars.ts";
 import { parseDocument, type YamlDocument } from "../support/yaml.ts";
 import type { Layer, Section } from "./layers.ts";
@@ -144,9 +144,9 @@ function whereNamed<T>(place: () => Place, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    const report = new Report(place);
-    reportFileError(error, place(), report);
-    report.throwIfFailed();
+    const problems = new Problems(place);
+    reportFileError(error, place(), problems);
+    problems.throwIfFailed();
     throw error;
   }
 }

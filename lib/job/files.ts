@@ -2,7 +2,7 @@ import { normalize } from "pathe";
 import { DATA_KEY } from "../pod/names.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { FileTooLarge, MIB, readBytes, tryStat } from "../support/read-file.ts";
-import type { Report } from "../support/report.ts";
+import type { Problems } from "../support/problems.ts";
 import { type ArchiveEntries, gzip, listArchive, namesMainClass, tar } from "./archives.ts";
 import { findFiles } from "./file-search.ts";
 import type { Layer } from "./layers.ts";
@@ -80,7 +80,7 @@ export interface Shipment {
 export class FileLoader {
   readonly #known = new Map<string, { value?: unknown; error?: unknown }>();
 
-  load(written: readonly string[], layer: Layer, report: Report): Shipment {
+  load(written: readonly string[], layer: Layer, problems: Problems): Shipment {
     // `.` stands for its contents: its name depends on where the project is checked out.
     const entries = written.map((entry) =>
       locate(layer.directory, entry.replace(/(?<=(?:^|\/)\.\.?)\/?$/, "/*"))
@@ -88,9 +88,9 @@ export class FileLoader {
     const shipment = this.#once(["list", entries], () => this.#collect(entries));
     for (const [index, failure] of shipment.failures) {
       const at = ["files", index];
-      if (typeof failure === "string") report.error(at, failure);
-      else if (failure instanceof FileTooLarge) report.error(at, TOO_LARGE);
-      else reportFileError(failure, layer.place("spec", at), report);
+      if (typeof failure === "string") problems.error(at, failure);
+      else if (failure instanceof FileTooLarge) problems.error(at, TOO_LARGE);
+      else reportFileError(failure, layer.place("spec", at), problems);
     }
     return shipment;
   }

@@ -94,7 +94,7 @@ export class JobFile {
       files: this.#files,
     });
     for (const file of this.#own.lineage) {
-      for (const problem of file.problems(profiles)) job.report.add(problem);
+      for (const problem of file.problems(profiles)) job.problems.add(problem);
     }
     if (!this.#isPiped) return job;
     const counts = [this.#sqlFiles.size, job.templateFiles.length, job.shipment.entries.length];

@@ -12,7 +12,7 @@ import type {
 import { readWithSchema } from "../support/read-with-schema.ts";
 import { compact, getOwn, isEmpty, mapValues, type Path, setOwn } from "../support/data.ts";
 import { describePlace, type Place } from "../support/errors.ts";
-import { Report } from "../support/report.ts";
+import { Problems } from "../support/problems.ts";
 import { Unquoted } from "../support/scalars.ts";
 import { FileLoader, isOnThisMachine, nameOfMainFile, type Shipment } from "./files.ts";
 import { type Layer, layerOf, mergeLayers, rankOf, type Section } from "./layers.ts";
@@ -74,7 +74,7 @@ export interface Job {
   readonly isPipedWithFiles?: boolean;
   readonly cluster: ClusterChoice;
   /** What loading it has found wrong. */
-  readonly report: Report;
+  readonly problems: Problems;
   /** Where the setting at a path was written. */
   place(path: Path, section?: Section): Place;
   /** Of two settings that disagree, the one with the higher rank wins. */
@@ -104,7 +104,7 @@ export function resolveJob(source: JobSource): Job {
     path[0] === "sql"
       ? placeInSql(layers, sqlFile, Number(path[1]))
       : loaded.get(path[0])?.place(path.slice(1)) ?? layerOf(layers, path).place("spec", path);
-  const report = new Report(place);
+  const problems = new Problems(place);
 
   let merged = mergeLayers(layers);
   const expandsEnv = merged.expand_env !== undefined &&
@@ -112,8 +112,8 @@ export function resolveJob(source: JobSource): Job {
   const paramUses: ParamUse[] = [];
   const fill: Fill | undefined = isEmpty(params) ? undefined : (text, path, isKey) => {
     if (!layerOf(layers, path).takesParams) return text;
-    if (isKey) report.error(path, "a param can fill a value, but not a key");
-    const filled = fillText(text, path, params, report.error, expandsEnv);
+    if (isKey) problems.error(path, "a param can fill a value, but not a key");
+    const filled = fillText(text, path, params, problems.error, expandsEnv);
     paramUses.push(...usesIn(text, path, filled));
     return filled;
   };
@@ -125,38 +125,40 @@ export function resolveJob(source: JobSource): Job {
     );
   }
   const schema = name === undefined ? submitSchema : specSchema;
-  const settings = readWithSchema(schema, merged, report.error) as Settings;
+  const settings = readWithSchema(schema, merged, problems.error) as Settings;
   lowerCaseBooleans(settings.spark_conf ?? {}, merged.spark_conf);
   const keepLater = (first: keyof Settings, second: keyof Settings): void => {
     if (settings[first] === undefined || settings[second] === undefined) return;
     const lead = rank([first]) - rank([second]);
-    if (lead === 0) report.error([second], `excludes ${describePlace(place([first]))}; keep one`);
+    if (lead === 0) problems.error([second], `excludes ${describePlace(place([first]))}; keep one`);
     delete settings[lead < 0 ? first : second];
   };
   keepLater("executor_pod_template", "executor_pod_template_path");
   keepLater("sql", "sql_file");
   keepLater("sql", "app_path");
   keepLater("sql_file", "app_path");
-  sqlFile = loadSqlFile(settings, layers, report, source.sqlFiles);
+  sqlFile = loadSqlFile(settings, layers, problems, source.sqlFiles);
 
   for (const role of ROLES) {
     const key = `${role}_pod_template` as const;
     if (settings[key] === undefined) continue;
-    const template = templates.load(settings[key], role, layers, report, fill);
+    const template = templates.load(settings[key], role, layers, problems, fill);
     loaded.set(key, template);
-    for (const [path, message] of template?.complaints ?? []) report.error([key, ...path], message);
+    for (const [path, message] of template?.complaints ?? []) {
+      problems.error([key, ...path], message);
+    }
     settings[key] = template?.pod;
     // The template failed to load, so looking for this container would add a second error.
     if (role === "driver" && !template?.pod) delete settings.driver_container_name;
   }
   const { files = new FileLoader() } = source;
-  const shipment = files.load(settings.files ?? [], layerOf(layers, ["files"]), report);
+  const shipment = files.load(settings.files ?? [], layerOf(layers, ["files"]), problems);
   if (settings.app_path && settings.files) {
     settings.app_path = nameOfMainFile(settings.app_path, layerOf(layers, ["app_path"]), shipment);
   }
   const bound = compact(params) as BoundParams;
   if (fill && settings.sql) {
-    refuseParamsInSql(settings.sql, report.error);
+    refuseParamsInSql(settings.sql, problems.error);
     settings.sql_params = paramsOfSql(settings.sql, bound);
   }
   return {
@@ -167,18 +169,18 @@ export function resolveJob(source: JobSource): Job {
     shipment,
     mainFileIsHere: isOnThisMachine(settings.app_path, layerOf(layers, ["app_path"]), shipment),
     templateFiles: [...loaded.keys()].filter((key) => loaded.get(key)?.file) as string[],
-    cluster: readCluster(layers, report),
-    report,
+    cluster: readCluster(layers, problems),
+    problems,
     place: (path, section = "spec") =>
       section === "spec" ? place(path) : layerOf(layers, path, section).place(section, path),
     rank,
   };
 }
 
-function readCluster(layers: readonly Layer[], report: Report): ClusterChoice {
+function readCluster(layers: readonly Layer[], problems: Problems): ClusterChoice {
   const writer = (path: Path): Layer => layerOf(layers, path, "kubernetes");
   const complain = (path: Path, message: string): void =>
-    report.add({ ...writer(path).place("kubernetes", path), message });
+    problems.add({ ...writer(path).place("kubernetes", path), message });
   const merged = mergeLayers(layers, "kubernetes");
   const choice = readWithSchema(kubernetesSchema, merged, complain) as ClusterChoice;
   if (choice.in_cluster && (choice.context || choice.config_file)) {

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { escapeText, mapLiterals } from "../pod/references.ts";
 import { getOwn, isMapping, mapValues, type Path } from "../support/data.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
-import { type Complain, Report } from "../support/report.ts";
+import { type Complain, Problems } from "../support/problems.ts";
 import { scalarText, Unquoted } from "../support/scalars.ts";
 import { hideEmbeddedSecrets, hideValueInKey } from "../support/secrets.ts";
 import { suggest } from "../support/suggest.ts";
@@ -63,27 +63,27 @@ export const paramsSchema = v.record(
 const PLACEHOLDER = /\$\{params\.([^{}]*)\}/g;
 const UNCLOSED = /\$\{params\.[^{}]*(?:\{|$)/;
 
-function reportOn(layers: readonly Layer[]): Report {
-  return new Report((path) => layerOf(layers, path, "params").place("params", path));
+function reportOn(layers: readonly Layer[]): Problems {
+  return new Problems((path) => layerOf(layers, path, "params").place("params", path));
 }
 
 /** The params that the bases of a job and its parents declare. */
 export function declareParams(layers: readonly Layer[]): Record<string, Param> {
   if (!layers.some(({ params }) => params)) return {};
-  const report = reportOn(layers);
-  const written = readWithSchema(paramsSchema, mergeLayers(layers, "params"), report.error)!;
-  report.throwIfFailed();
+  const problems = reportOn(layers);
+  const written = readWithSchema(paramsSchema, mergeLayers(layers, "params"), problems.error)!;
+  problems.throwIfFailed();
   const params = mapValues(written, (each) => ({ type: "string", ...each }) as Param);
   for (const [name, param] of Object.entries(params)) {
-    if (param.values?.length === 0) report.error([name, "values"], "must not be empty");
+    if (param.values?.length === 0) problems.error([name, "values"], "must not be empty");
     param.values?.forEach((value, index) => {
       const fault = faultOf({ type: param.type }, value);
-      if (fault) report.error([name, "values", index], fault);
+      if (fault) problems.error([name, "values", index], fault);
     });
     const fault = param.default !== undefined && faultOf(param, param.default);
-    if (fault) report.error([name, "default"], fault);
+    if (fault) problems.error([name, "default"], fault);
   }
-  report.throwIfFailed();
+  problems.throwIfFailed();
   return params;
 }
 
@@ -94,11 +94,11 @@ export function bindParams(
   samples?: Samples,
   mayLack = false,
 ): GivenParams {
-  const [report, names] = [reportOn(layers), Object.keys(params)];
+  const [problems, names] = [reportOn(layers), Object.keys(params)];
   for (const name of Object.keys(given)) {
-    if (!Object.hasOwn(params, name)) report.error([], unknownParam(name, names));
+    if (!Object.hasOwn(params, name)) problems.error([], unknownParam(name, names));
   }
-  report.throwIfFailed();
+  problems.throwIfFailed();
   const bound = mapValues(params, (param, name) => {
     const own = getOwn(given, name) ?? undefined;
     const value = own === undefined
@@ -106,11 +106,11 @@ export function bindParams(
       : scalarText(own);
     if (mayLack && own === undefined && value === undefined) return undefined;
     const fault = value === undefined ? "must be text or a number" : faultOf(param, value);
-    if (own === undefined && fault) report.error([name], "is required, and no value was given");
-    else if (fault) report.error([name], `the given value ${fault}`);
+    if (own === undefined && fault) problems.error([name], "is required, and no value was given");
+    else if (fault) problems.error([name], `the given value ${fault}`);
     return { type: param.type, value: value!, isDefault: value === param.default };
   });
-  report.throwIfFailed();
+  problems.throwIfFailed();
   return bound;
 }
 

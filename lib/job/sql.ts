@@ -1,7 +1,7 @@
 import { markersIn, splitSql } from "../spark/sql.ts";
 import { describePlace, type Place } from "../support/errors.ts";
 import { type ReadOptions, readText } from "../support/read-file.ts";
-import type { Report } from "../support/report.ts";
+import type { Problems } from "../support/problems.ts";
 import type { Settings } from "./job.ts";
 import { type Layer, layerOf } from "./layers.ts";
 import type { BoundParams } from "./params.ts";
@@ -16,7 +16,7 @@ export function readSql(file: string, options: ReadOptions): string {
 export function loadSqlFile(
   settings: { sql?: string; sql_file?: string },
   layers: readonly Layer[],
-  report: Report,
+  problems: Problems,
   texts = new Map<string, string>(),
 ): string | undefined {
   if (settings.sql_file === undefined) return undefined;
@@ -28,7 +28,7 @@ export function loadSqlFile(
     delete settings.sql_file;
   } catch (error) {
     settings.sql = "";
-    reportFileError(error, layer.place("spec", ["sql_file"]), report);
+    reportFileError(error, layer.place("spec", ["sql_file"]), problems);
   }
   return file;
 }

@@ -5,7 +5,7 @@ import type { V1Pod } from "../pod/types.ts";
 import { formatPath, isMapping, type Path } from "../support/data.ts";
 import { describePlace, type Place, SparkOnK8SError } from "../support/errors.ts";
 import { DESCRIPTOR_PATH, readText } from "../support/read-file.ts";
-import { MAX_PROBLEMS, type Report } from "../support/report.ts";
+import { MAX_PROBLEMS, type Problems } from "../support/problems.ts";
 import { scalarText } from "../support/scalars.ts";
 import { hideEmbeddedSecrets } from "../support/secrets.ts";
 import { parseDocument } from "../support/yaml.ts";
@@ -24,7 +24,7 @@ interface Context {
   role: Role;
   /** The last layer that holds the setting. */
   layer: Layer;
-  report: Report;
+  problems: Problems;
   place(path: Path): Place;
   fill?: Fill;
 }
@@ -48,25 +48,25 @@ export class TemplateLoader {
     value: unknown,
     role: Role,
     layers: readonly Layer[],
-    report: Report,
+    problems: Problems,
     fill?: Fill,
   ): LoadedTemplate | undefined {
     const setting = `${role}_pod_template`;
     const place = (path: Path): Place => layerOf(layers, path).place("spec", path);
-    const context = { role, layer: layerOf(layers, [setting]), report, place, fill };
-    warnIfReplaced(setting, layers, report);
+    const context = { role, layer: layerOf(layers, [setting]), problems, place, fill };
+    warnIfReplaced(setting, layers, problems);
     if (!Array.isArray(value)) {
       const template = this.#read(value, [setting], context);
       return template && ("complaints" in template ? template : check(template, role));
     }
     if (value.length === 0 || value.length > MAX_LIST) {
-      return void report.error([setting], `a list must hold 1 to ${MAX_LIST} templates`);
+      return void problems.error([setting], `a list must hold 1 to ${MAX_LIST} templates`);
     }
     const parts = value.map((item, index) => {
       const part = this.#read(item, [setting, index], context);
       const isPod = isMapping(part?.data) && (part.data.kind ?? "Pod") === "Pod";
       if (!part || isPod) return part;
-      report.add({ ...part.place([]), message: "a pod template must be a mapping of kind Pod" });
+      problems.add({ ...part.place([]), message: "a pod template must be a mapping of kind Pod" });
     });
     if (!parts.every((part) => part !== undefined)) return undefined;
     const [file] = parts.flatMap((part) => (part as LoadedTemplate).file ?? []);
@@ -74,25 +74,25 @@ export class TemplateLoader {
   }
 
   #read(value: unknown, at: Path, context: Context): Written | LoadedTemplate | undefined {
-    const { role, report, fill } = context;
+    const { role, problems, fill } = context;
     if (isMapping(value)) {
       const data = fill ? fillValues(value, at, fill) : value;
       return { data, place: (path) => context.place([...at, ...path]) };
     }
     if (typeof value !== "string" || value.trim() === "") {
-      return void report.error(at, "expected a Pod mapping, YAML text or a file's path");
+      return void problems.error(at, "expected a Pod mapping, YAML text or a file's path");
     }
     if (isText(value)) return fromText(value, at, context);
     if (isUrl(value)) {
       const instead = role === "executor" ? ", or set executor_pod_template_path" : "";
-      return void report.error(at, `a URL is not fetched; give a local file${instead}`);
+      return void problems.error(at, `a URL is not fetched; give a local file${instead}`);
     }
     const template = this.#fromFile(scalarText(fill?.(value, at)) ?? value, at, context);
     if (fill && template) {
       fillValues(template.data, [], (text, path) => {
         const message = "a template file takes no params; list a mapping with this value after it";
-        if (report.warnings.length < MAX_PROBLEMS) {
-          report.warnings.push({ ...template.place(path), message });
+        if (problems.warnings.length < MAX_PROBLEMS) {
+          problems.warnings.push({ ...template.place(path), message });
         }
         return text;
       });
@@ -100,7 +100,11 @@ export class TemplateLoader {
     return template;
   }
 
-  #fromFile(path: string, at: Path, { role, layer, report }: Context): LoadedTemplate | undefined {
+  #fromFile(
+    path: string,
+    at: Path,
+    { role, layer, problems }: Context,
+  ): LoadedTemplate | undefined {
     const key = `${role}\0${layer.directory}\0${path}`;
     try {
       if (!this.#files.has(key)) {
@@ -114,7 +118,7 @@ export class TemplateLoader {
       }
       return this.#files.get(key);
     } catch (error) {
-      reportFileError(error, layer.place("spec", at), report);
+      reportFileError(error, layer.place("spec", at), problems);
     }
   }
 }
@@ -124,7 +128,7 @@ function isText(value: string): boolean {
 }
 
 /** Two mappings merge, so it is a surprise that a file's tolerations and volumes are dropped. */
-function warnIfReplaced(setting: string, layers: readonly Layer[], report: Report): void {
+function warnIfReplaced(setting: string, layers: readonly Layer[], problems: Problems): void {
   let [earlier, replaced]: (Layer | undefined)[] = [];
   for (const layer of layers) {
     const [value, before] = [layer.spec?.[setting], earlier?.spec?.[setting]];
@@ -137,7 +141,7 @@ function warnIfReplaced(setting: string, layers: readonly Layer[], report: Repor
     earlier = layer;
   }
   if (!replaced) return;
-  report.warn(
+  problems.warn(
     [setting],
     `replaces all of ${describePlace(replaced.place("spec", [setting]))}; ` +
       "to merge the two write a list, [BASE_FILE, CHANGES], and to replace it a list of one",
@@ -145,15 +149,15 @@ function warnIfReplaced(setting: string, layers: readonly Layer[], report: Repor
 }
 
 /** A fault inside a file is shown there; one with the whole file, where the file is named. */
-export function reportFileError(error: unknown, namedAt: Place, report: Report): void {
+export function reportFileError(error: unknown, namedAt: Place, problems: Problems): void {
   if (!(error instanceof SparkOnK8SError)) throw error;
   const [problem] = error.problems;
   const message = `${hideEmbeddedSecrets(problem.file!)} ${problem.message}`;
   const unreadable = error.code === "read_error";
-  report.add(problem.line ? problem : { ...namedAt, message }, { unreadable });
+  problems.add(problem.line ? problem : { ...namedAt, message }, { unreadable });
 }
 
-function fromText(text: string, at: Path, { layer, report, fill }: Context): Written | undefined {
+function fromText(text: string, at: Path, { layer, problems, fill }: Context): Written | undefined {
   const outer = (inner: Place, path: Path): Place => {
     const place = layer.placeInText?.(at, inner) ?? layer.place("spec", at);
     return { ...place, path: [place.path, formatPath(path)].filter(Boolean).join(".") };
@@ -167,7 +171,7 @@ function fromText(text: string, at: Path, { layer, report, fill }: Context): Wri
   } catch (error) {
     if (!(error instanceof SparkOnK8SError)) throw error;
     const [problem] = error.problems;
-    report.add({ ...outer(problem, []), message: problem.message });
+    problems.add({ ...outer(problem, []), message: problem.message });
   }
 }
 

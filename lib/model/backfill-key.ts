@@ -1,6 +1,6 @@
 // A backfill's key reads `key:KEY profile:NAME date=2027-01-02 region=eu`. Stored records have it.
 import { hideEmbeddedSecrets, isCredential, MASK, namesCredential } from "../support/secrets.ts";
-import type { RunRecord } from "./record.ts";
+import type { RunRecord } from "./key-record.ts";
 
 export interface BackfillKey {
   /** The caller's own run key and the profiles, as they stand in the key. */

@@ -20,7 +20,7 @@ import { type JobRun, readJob, refusalOfAttempt, summarizeJob, withAttempts } fr
 import { identityOf, isDriver, isJob, jobOwning, runOf } from "./driver.ts";
 import { describeCause } from "./finding.ts";
 import { isFinal } from "./outcome.ts";
-import { labelsOfRecord, listRecords, readRecord, type StoredRecord } from "./record.ts";
+import { labelsOfRecord, listRecords, readRecord, type StoredRecord } from "./key-record.ts";
 import { listRoots, summarizeRoot } from "./root.ts";
 import type { Run, RunSelector, RunSummary } from "./types.ts";
 

@@ -91,7 +91,7 @@ export function buildRun(job: Job, id: RunId = declaredId(job.name)): RunPlan {
     executorPod,
     overruled: context.overruled,
     capacity: measure(),
-    warnings: context.report.warnings,
+    warnings: context.problems.warnings,
   };
 }
 
@@ -103,7 +103,7 @@ export function runsAlone({ capacity }: RunPlan): boolean {
 /** Throws what `buildRun` would, without writing out the run's objects. */
 export function checkRun(job: Job): { warnings: readonly Problem[]; measure(): Capacity } {
   const { context, measure } = runSteps(job, declaredId(job.name));
-  return { warnings: context.report.warnings, measure };
+  return { warnings: context.problems.warnings, measure };
 }
 
 interface Parts {
@@ -118,7 +118,7 @@ interface Parts {
 /** Every step that can find a problem. */
 function runSteps(job: Job, id: RunId): Parts {
   const context = new BuildContext(job, id);
-  const { conf, report } = context;
+  const { conf, problems } = context;
   addUserConf(context);
   joinQueue(context);
   refuseUnappliedKeys(context);
@@ -156,6 +156,6 @@ function runSteps(job: Job, id: RunId): Parts {
   const measure = (): Capacity =>
     measureCapacity(pod.spec!, executorPod?.spec, executor, counts, hasDefaultsFile);
   reserveGang(context, pod, executorPod, measure);
-  report.throwIfFailed();
+  problems.throwIfFailed();
   return { context, appPath, pod, service, executorPod, measure };
 }

@@ -4,7 +4,7 @@ import type { RunResource } from "../pod/types.ts";
 import type { Path } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { credentialsInData } from "../support/known-secrets.ts";
-import { Report } from "../support/report.ts";
+import { Problems } from "../support/problems.ts";
 import { credentialsIn } from "../support/secrets.ts";
 import { buildRun, type RunPlan } from "./build.ts";
 import { isMetadataCredential } from "./steps/credentials.ts";
@@ -23,9 +23,9 @@ export async function renderJob(job: Job, preview: RunPlan): Promise<RunResource
 /** Manifests end up in git, so they must hold no credential. */
 function refuseCredentials(job: Job, { credentialKeys, dependents }: RunPlan): void {
   const { settings, shipment } = job;
-  const report = new Report(job.place);
+  const problems = new Problems(job.place);
   const refuse = (path: Path, what = "holds a credential"): void =>
-    report.error(path, `${what}, which manifests must not show; ${WAY_OUT}`);
+    problems.error(path, `${what}, which manifests must not show; ${WAY_OUT}`);
   for (const key of credentialKeys) {
     refuse(Object.hasOwn(settings.spark_conf ?? {}, key) ? ["spark_conf", key] : [key]);
   }
@@ -41,7 +41,7 @@ function refuseCredentials(job: Job, { credentialKeys, dependents }: RunPlan): v
   for (const { name, bytes } of shipment.files) {
     if (holdsCredential(name, bytes)) refuse(["files"], `the file ${name} holds a credential`);
   }
-  report.throwIfFailed();
+  problems.throwIfFailed();
   if (!dependents.some(({ kind }) => kind === "Secret")) return;
   const message = `the job needs a Secret, which manifests must not show; ${WAY_OUT}`;
   throw new SparkOnK8SError("invalid_job", [{ file: job.place([]).file, message }]);

@@ -1,6 +1,6 @@
 import { readWithSchema } from "../support/read-with-schema.ts";
 import { getOwn, isEmpty, type Path } from "../support/data.ts";
-import type { Complain } from "../support/report.ts";
+import type { Complain } from "../support/problems.ts";
 import { suggest } from "../support/suggest.ts";
 import { MERGE_KEYS } from "./merge.ts";
 import { RESERVED_ANNOTATION_PREFIX } from "./names.ts";

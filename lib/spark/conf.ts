@@ -1,5 +1,5 @@
 import type { Path } from "../support/data.ts";
-import type { Report } from "../support/report.ts";
+import type { Problems } from "../support/problems.ts";
 import { splitList } from "../support/text.ts";
 import { KEY_TYPES } from "./keys.ts";
 
@@ -16,11 +16,11 @@ const IN_A_FAMILY = /^spark\.(?:kubernetes|\w+\.resource)\./;
 /** The Spark conf of one run, which remembers where each value was written. */
 export class Conf {
   readonly #entries = new Map<string, ConfEntry>();
-  readonly #report: Report;
+  readonly #problems: Problems;
   readonly #given = new Map<string, ConfEntry>();
 
-  constructor(report: Report) {
-    this.#report = report;
+  constructor(problems: Problems) {
+    this.#problems = problems;
   }
 
   entries(): ConfEntry[] {
@@ -88,11 +88,11 @@ export class Conf {
   }
 
   fail(keys: string | string[], message: string): void {
-    this.#report.error(this.origin(...[keys].flat()), message);
+    this.#problems.error(this.origin(...[keys].flat()), message);
   }
 
   warn(key: string, message: string): void {
-    this.#report.warn(this.origin(key), message);
+    this.#problems.warn(this.origin(key), message);
   }
 
   #parse(key: string): unknown {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { getOwn, isMapping, type Mapping, type Path, setOwn } from "./data.ts";
 import { readAsKubectl } from "./kubectl-values.ts";
-import type { Complain } from "./report.ts";
+import type { Complain } from "./problems.ts";
 import { NULL_IS_NOT_TEXT, scalarText, toBoolean, toNumber, Unquoted } from "./scalars.ts";
 import { suggest } from "./suggest.ts";
 import { parseWithUnit, type Unit } from "./units.ts";

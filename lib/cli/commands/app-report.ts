@@ -44,7 +44,7 @@ async function present(terminal: Terminal, report: UsageReport): Promise<Result>
     terminal.print(await reportFile(report));
     return {};
   }
-  const { describeReport } = await import("../output/report.ts");
+  const { describeReport } = await import("../output/usage.ts");
   terminal.print(describeReport(report, terminal.style));
   return { fields: report };
 }

@@ -17,7 +17,7 @@ export const SQL_APP_PATH: string = `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
 /** Ships local files and SQL. Returns the path of the main file, ready for the kubelet. */
 export function addApplication(context: BuildContext): string {
   const { sql, image } = context.job.settings;
-  if (image === undefined) context.report.error(["image"], "is required");
+  if (image === undefined) context.problems.error(["image"], "is required");
   const generated = sql === undefined ? {} : sqlFiles(context, sql);
   const path = sql === undefined ? appPath(context) : SQL_APP_PATH;
   shipFiles(context, generated, path);
@@ -32,9 +32,9 @@ export function addApplication(context: BuildContext): string {
 function appPath(context: BuildContext): string {
   const { app_path: path = "" } = context.job.settings;
   const problem = path ? unfitForSpark(path) : "is required";
-  if (problem) context.report.error(["app_path"], problem);
+  if (problem) context.problems.error(["app_path"], problem);
   if (context.job.settings.expand_env && path.endsWith(`$(${referencesIn(path).at(-1)})`)) {
-    context.report.error(["app_path"], "must not end in $(NAME): its ending tells the language");
+    context.problems.error(["app_path"], "must not end in $(NAME): its ending tells the language");
   }
   const shipped = shippedFile(context, path);
   if (!shipped) checkUnshippedMainFile(context, path);
@@ -46,12 +46,12 @@ function appPath(context: BuildContext): string {
   return shippedName(path) === name ? path : `local://${FILES_DIRECTORY}/${name}`;
 }
 
-function checkMainClass({ job, report }: BuildContext, path: string, jar?: ShippedFile): void {
+function checkMainClass({ job, problems }: BuildContext, path: string, jar?: ShippedFile): void {
   if (job.settings.class_name || jar?.namesMainClass || !/\.jar(?:$|\?)/i.test(path)) return;
   if (jar) {
-    report.error(["app_path"], "is a jar whose manifest names no main class; set class_name");
+    problems.error(["app_path"], "is a jar whose manifest names no main class; set class_name");
   } else {
-    report.warn(
+    problems.warn(
       ["app_path"],
       "is a jar, which fails unless its manifest names a main class; set class_name",
     );

@@ -34,11 +34,11 @@ export interface DriverCommand {
 
 /** Refuses text that could not reach Spark unchanged as an argument. */
 export function checkCommand(
-  { conf, confVariables, report, job: { settings } }: BuildContext,
+  { conf, confVariables, problems, job: { settings } }: BuildContext,
 ): void {
   const check = (text: string, origin: Path): void => {
     const problem = unfitForSpark(text);
-    if (problem) report.error(origin, problem);
+    if (problem) problems.error(origin, problem);
   };
   for (const { key, value, origin } of conf.entries()) {
     if (!origin || POD_ONLY.has(origin[0])) continue;

@@ -13,7 +13,7 @@ import type {
 import { Conf } from "../../spark/conf.ts";
 import type { Path } from "../../support/data.ts";
 import { describePlace } from "../../support/errors.ts";
-import { Report } from "../../support/report.ts";
+import { Problems } from "../../support/problems.ts";
 import { cleanName, type RunId } from "../../job/run-identity.ts";
 import { controllerSetting } from "./controllers.ts";
 import { findSecretParams, hiderOf, type SecretParam } from "./secret-params.ts";
@@ -41,7 +41,7 @@ export class BuildContext {
   /** The container of the driver's template that runs Spark. */
   readonly templateContainer: V1Container | undefined;
   readonly secretParams: readonly SecretParam[];
-  readonly report: Report;
+  readonly problems: Problems;
   readonly conf: Conf;
 
   readonly env: Map<string, V1EnvVar> = new Map();
@@ -77,8 +77,8 @@ export class BuildContext {
     const selected = selectDriverContainer(template?.spec?.containers ?? [], wanted);
     this.templateContainer = selected && "refusal" in selected ? undefined : selected;
     this.secretParams = findSecretParams(job);
-    this.report = new Report(job.place, job.report, hiderOf(this.secretParams));
-    this.conf = new Conf(this.report);
+    this.problems = new Problems(job.place, job.problems, hiderOf(this.secretParams));
+    this.conf = new Conf(this.problems);
   }
 
   /** Settles two explicit values that disagree: the later layer wins, and a tie is an error. */
@@ -86,7 +86,7 @@ export class BuildContext {
     const lead = this.job.rank(challenger) - this.job.rank(holder);
     if (lead === 0) {
       const other = describePlace(this.job.place(holder));
-      this.report.error(challenger, `disagrees with ${other}; keep one`);
+      this.problems.error(challenger, `disagrees with ${other}; keep one`);
     }
     this.overruled.push(lead >= 0 ? holder : challenger);
     return lead >= 0;
@@ -99,7 +99,7 @@ export class BuildContext {
   }
 
   /** Reports a problem with a part of a pod at the setting that it came from. */
-  readonly blame: Blame = (part, message) => this.report.error(this.pathOf(part), message);
+  readonly blame: Blame = (part, message) => this.problems.error(this.pathOf(part), message);
 
   pathOf(part: object): Path {
     if (!this.#settingsIndexed) this.#index(this.job.settings, []);

@@ -34,26 +34,26 @@ export function deployedKind({ restart, schedule }: Settings): DeployedKind | un
 
 /** Refuses what cannot work under a Job. */
 export function checkController(context: BuildContext, pod: V1Pod, setting: string): void {
-  const { report, conf, job: { settings } } = context;
+  const { problems, conf, job: { settings } } = context;
   if (setting === "restart") {
     for (const name of ["schedule", "retries", "ttl_after_finished"] as const) {
       if (settings[name] === undefined) continue;
-      report.error([name], "excludes restart: always; keep one, or remove it with null");
+      problems.error([name], "excludes restart: always; keep one, or remove it with null");
     }
   }
   if (deployedKind(settings) && context.name.length > MAX_CRON_JOB_NAME) {
-    report.error([setting], `needs a job name of at most ${MAX_CRON_JOB_NAME} characters`);
+    problems.error([setting], `needs a job name of at most ${MAX_CRON_JOB_NAME} characters`);
   }
   if (settings.schedule) {
     const { cron, time_zone } = settings.schedule;
     const parsed = cron === undefined ? { problem: "is required" } : parseCron(cron);
-    if ("problem" in parsed) report.error(["schedule", "cron"], parsed.problem);
+    if ("problem" in parsed) problems.error(["schedule", "cron"], parsed.problem);
     const problem = time_zone !== undefined && timeZoneProblem(time_zone);
-    if (problem) report.error(["schedule", "time_zone"], problem);
+    if (problem) problems.error(["schedule", "time_zone"], problem);
     const hazard = cron && time_zone && !problem && clockHazard(cron, time_zone);
     if (hazard) {
       const nearest = hazard.safe ? `the nearest safe time, "${hazard.safe}", or ` : "";
-      report.error(
+      problems.error(
         ["schedule", "cron"],
         `${hazard.problem}; use ${nearest}a time_zone without clock changes, such as Etc/UTC`,
       );
@@ -67,7 +67,7 @@ export function checkController(context: BuildContext, pod: V1Pod, setting: stri
     );
   }
   const noService = `needs the driver's Service, and with ${setting} there is none`;
-  if (settings.ui_reverse_proxy) report.error(["ui_reverse_proxy"], noService);
+  if (settings.ui_reverse_proxy) problems.error(["ui_reverse_proxy"], noService);
   for (const [, { key }] of conf.under(`${K8S}driver.service.`)) conf.warn(key, noService);
 }
 

@@ -122,18 +122,21 @@ function againstEviction({ controlledFor }: BuildContext, spec: V1PodSpec): Reco
   };
 }
 
-function selectContainer({ job, report }: BuildContext, template: V1Pod): V1Container | undefined {
+function selectContainer(
+  { job, problems }: BuildContext,
+  template: V1Pod,
+): V1Container | undefined {
   const containers = template.spec?.containers ?? [];
   const wanted = job.settings.driver_container_name;
   const path = [...TEMPLATE, "spec", "containers"];
   const selected = selectDriverContainer(containers, wanted);
   if (selected && "refusal" in selected) {
-    report.error(wanted === undefined ? path : ["driver_container_name"], selected.refusal);
+    problems.error(wanted === undefined ? path : ["driver_container_name"], selected.refusal);
     // Go on with a container that has no image, which would otherwise be a second error.
     return containers.find(({ image }) => !image);
   }
   if (selected) {
-    refuseDuplicateEntries(selected, [...path, containers.indexOf(selected)], report.error);
+    refuseDuplicateEntries(selected, [...path, containers.indexOf(selected)], problems.error);
   }
   return selected;
 }

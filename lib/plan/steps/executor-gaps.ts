@@ -25,7 +25,7 @@ export function warnOfWhatExecutorsLack(context: BuildContext, pods: Pods, mainF
     const key = `${need.origin}${gap}`;
     if (!gap || said.has(key)) continue;
     said.add(key);
-    context.report.warn(need.origin, need.place ? `in ${need.place}, ${gap}` : gap);
+    context.problems.warn(need.origin, need.place ? `in ${need.place}, ${gap}` : gap);
   }
   warnOfDriversJars(context);
 }

@@ -34,7 +34,7 @@ export function routeJavaOptions(context: BuildContext, key: string, known: Know
     const unexpanded = ["{{EXECUTOR_ID}}", ...references].find((mark) => option.includes(mark));
     if (unexpanded) {
       const problem = `an option with a credential is read from a Secret, where ${unexpanded}`;
-      context.report.error(
+      context.problems.error(
         origin,
         `${problem} is not filled in; write $(NAME) for the credential too`,
       );

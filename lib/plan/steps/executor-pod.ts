@@ -44,7 +44,7 @@ export function addExecutorPod(
     if (!template || context.wins(conf.origin(EXECUTOR_TEMPLATE), SETTING)) {
       const reason = "cannot be added to a template that only Spark reads; put them in it";
       if (settings.executor_volume_mounts?.length) {
-        context.report.error(["executor_volume_mounts"], reason);
+        context.problems.error(["executor_volume_mounts"], reason);
       }
       for (const variable of env) context.blame(variable, `its variables ${reason}`);
       // The conf is checked all the same.
@@ -106,7 +106,7 @@ function ship(context: BuildContext, template: V1Pod): void {
   // Written as JSON, which every YAML parser reads the same way.
   const text = JSON.stringify({ apiVersion: "v1", kind: "Pod", ...template });
   if (isLargerThan(text, CONFIG_MAP_LIMIT)) {
-    context.report.error(SETTING, "is more than the 1 MiB that a ConfigMap holds");
+    context.problems.error(SETTING, "is more than the 1 MiB that a ConfigMap holds");
   }
   context.mountConfigMap("executor-template", DIRECTORY, { data: { [FILE]: text } }, SETTING);
   context.conf.set(EXECUTOR_TEMPLATE, `${DIRECTORY}/${FILE}`);
@@ -182,6 +182,6 @@ function warnOfLikelySlip(
     );
   } else if (wanted === undefined && meant && meant !== selected.name) {
     const message = `Spark runs in the first container, not in "${meant}"; list that one first`;
-    context.report.warn(context.pathOf(selected), message);
+    context.problems.warn(context.pathOf(selected), message);
   }
 }

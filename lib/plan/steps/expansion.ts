@@ -16,7 +16,10 @@ export function confValue(context: BuildContext, key: string, written: string): 
   const obstacle = whyNotExpanded(key);
   if (obstacle) {
     const problem = `${obstacle}, so $(${name}) cannot be expanded here`;
-    context.report.error(["spark_conf", key], `${problem}; write the value, or $$( for a plain $(`);
+    context.problems.error(
+      ["spark_conf", key],
+      `${problem}; write the value, or $$( for a plain $(`,
+    );
   }
   return written;
 }

@@ -79,7 +79,7 @@ function extendPythonPath(context: BuildContext): Record<string, string> {
 }
 
 function pack(context: BuildContext, room: number, origin: string[]): [string, string][] {
-  const { job: { shipment: { items, failures } }, report } = context;
+  const { job: { shipment: { items, failures } }, problems } = context;
   if (failures.size > 0) return [];
   const sizes = items.map(({ compressed }) => compressed.size);
   const excess = sizes.reduce((sum, size) => sum + size, 0) - room;
@@ -90,10 +90,10 @@ function pack(context: BuildContext, room: number, origin: string[]): [string, s
       ? ` after compression, and ${largest.name} takes ${kib(largest.compressed.size)}`
       : "";
     const problem = `is ${kib(excess)} more than the 1 MiB that a ConfigMap holds${detail}`;
-    report.error(origin, `${problem}; ${WAYS_TO_SHIP_MORE}`);
+    problems.error(origin, `${problem}; ${WAYS_TO_SHIP_MORE}`);
   }
   const long = items.find((item) => !DATA_KEY.pattern.test(archiveName(item)));
-  if (long) report.error(origin, `the name ${long.name} is too long; use at most 240 characters`);
+  if (long) problems.error(origin, `the name ${long.name} is too long; use at most 240 characters`);
   const name = UNPACKED_VOLUME;
   context.volumes.push(context.trace({ name, emptyDir: {} }, origin));
   context.mounts.push(context.trace({ name, mountPath: FILES_DIRECTORY, readOnly: true }, origin));

@@ -29,7 +29,7 @@ export function reserveGang(
   if (scheduler !== "volcano" && scheduler !== "yunikorn") return;
   const { executor_counts: { initial }, total_requests, unknown } = measure();
   if (total_requests.initial.cpu_cores === null) {
-    return context.report.error(["queue"], `cannot size its gang. ${unknown[0].slice(0, -1)}`);
+    return context.problems.error(["queue"], `cannot size its gang. ${unknown[0].slice(0, -1)}`);
   }
   if (scheduler === "yunikorn") {
     return describeTaskGroups(context, driver, executor?.spec, initial);

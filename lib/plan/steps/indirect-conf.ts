@@ -43,7 +43,7 @@ interface Given {
 
 /** Copies into conf the sizes that Spark would find elsewhere. It runs after the defaults. */
 export function adoptIndirectConf(context: BuildContext): void {
-  const { conf, report } = context;
+  const { conf, problems } = context;
   const found: [key: string, value: string, origin: Path][] = [];
   for (const source of OPTION_SOURCES) {
     const { value, origin = [] } = lookUp(context, source) ?? {};
@@ -62,7 +62,7 @@ export function adoptIndirectConf(context: BuildContext): void {
     if (!SIZES_EXECUTORS.test(key) || POINTS_ELSEWHERE.test(value)) continue;
     if (!conf.has(key)) conf.set(key, value, origin);
     else if (!sameValue(key, conf.get(key)!, value)) {
-      report.warn(origin, `${written} has no effect here; set ${key} in spark_conf`);
+      problems.warn(origin, `${written} has no effect here; set ${key} in spark_conf`);
     }
   }
 }
@@ -96,7 +96,7 @@ export function checkInitialHeap(context: BuildContext, { memory: { heap } }: Si
     const initial = heapOptionsIn(value).findLast(({ isYoung }) => !isYoung);
     if (!initial) continue;
     if (initial.mib <= heap) return;
-    return context.report.error(
+    return context.problems.error(
       origin,
       `${initial.text} is more than the driver's heap of ${heap} MiB, so the JVM would not start; ` +
         `remove it, or raise driver_resources.memory to ${initial.mib}`,

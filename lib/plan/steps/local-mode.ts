@@ -49,9 +49,9 @@ function giveTasksTheirVariables(context: BuildContext): void {
 
 /** Names what the job gives only to executors, and its tasks would now lack. */
 export function warnOfWhatTasksLack(context: BuildContext): void {
-  const { conf, report, job: { settings } } = context;
+  const { conf, problems, job: { settings } } = context;
   const warn = (origin: Path, what: string): void =>
-    report.warn(origin, `with local_mode the tasks run in the driver, which lacks ${what}`);
+    problems.warn(origin, `with local_mode the tasks run in the driver, which lacks ${what}`);
   const properties = (role: string): [name: string, origin: Path][] =>
     ["extra", "default"].flatMap((kind) => {
       const { value = "", origin = [] } = conf.entry(`spark.${role}.${kind}JavaOptions`) ?? {};

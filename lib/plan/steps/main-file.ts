@@ -14,10 +14,10 @@ const PERSONAL = /^(?:~|\/Users\/|\/mnt\/[a-z]\/Users\/|\/?[A-Za-z]:[\\/])/;
 const HOME = /^\/home\/(?!(?:spark|hadoop|jovyan|glue_user|app|appuser)\/)[^/]+\//;
 
 export function checkUnshippedMainFile(context: BuildContext, uri: string): void {
-  const { job, report } = context;
+  const { job, problems } = context;
   if (/^local:\/\/[^/]/.test(uri)) {
     const problem = "Spark takes its first folder for a host; write local:/// with three slashes";
-    return report.warn(ORIGIN, problem);
+    return problems.warn(ORIGIN, problem);
   }
   const written = pathOnDisk(uri);
   if (!written || written.includes("$(") || job.shipment.failures.size > 0) return;
@@ -25,16 +25,16 @@ export function checkUnshippedMainFile(context: BuildContext, uri: string): void
   const mountPath = (): string | undefined => driverMountAt(context, written)?.mount.mountPath;
   if (!written.startsWith(`${FILES_DIRECTORY}/`)) {
     const doubt = doubtAbout(context, uri, written, names);
-    if (doubt && !mountPath()) report.warn(ORIGIN, doubt);
+    if (doubt && !mountPath()) problems.warn(ORIGIN, doubt);
     return;
   }
   const wanted = normalize(written.slice(FILES_DIRECTORY.length + 1));
   // Shipped files hide what a volume further up has in their folder.
   if (mountPath()?.startsWith(FILES_DIRECTORY) || wanted.startsWith("../")) return;
   if (names.length === 0) {
-    report.warn(ORIGIN, `is where shipped files go, but files does not name ${wanted}`);
+    problems.warn(ORIGIN, `is where shipped files go, but files does not name ${wanted}`);
   } else if (!names.some((name) => [name, encodeURI(name)].includes(wanted.replace(/^\//, "")))) {
-    report.error(ORIGIN, `is not one of the shipped files${suggest(wanted, names)}`);
+    problems.error(ORIGIN, `is not one of the shipped files${suggest(wanted, names)}`);
   }
 }
 

@@ -43,7 +43,7 @@ export function tmpVolume(
   if (texts.some((text) => text.includes("-Djava.io.tmpdir="))) return undefined;
   // A volume would hide what the image has there.
   if (mounted || texts.some((text) => text.includes("local:///tmp/"))) {
-    context.report.warn(
+    context.problems.warn(
       [...context.pathOf(container.securityContext), "readOnlyRootFilesystem"],
       `leaves the ${role} nothing writable at /tmp; set -Djava.io.tmpdir to a writable volume`,
     );

@@ -94,7 +94,7 @@ export function warnOfNamedUser(context: BuildContext, spec: V1PodSpec): void {
   const own = spec.containers[0].securityContext;
   const { runAsNonRoot, runAsUser } = { ...spec.securityContext, ...own };
   if (!runAsNonRoot || runAsUser !== undefined) return;
-  context.report.warn(
+  context.problems.warn(
     [...context.pathOf(own?.runAsNonRoot ? own : spec.securityContext!), "runAsNonRoot"],
     "never starts an image that names its user, as Spark's own do; add runAsUser: 185",
   );

@@ -30,14 +30,14 @@ export function checkPython(context: BuildContext, mainFile: string): void {
   checkInterpreters(context);
 }
 
-function warnOfHiddenModules({ job, report }: BuildContext, main?: ShippedFile): void {
+function warnOfHiddenModules({ job, problems }: BuildContext, main?: ShippedFile): void {
   const check = (paths: ReadonlyMap<string, unknown>, folder: string, where = ""): void => {
     for (const path of paths.keys()) {
       const module = path.startsWith(folder) && HIDING_FILE.exec(path.slice(folder.length))?.[1];
       // Both pyspark and py4j have this file, and a real copy of either may well work.
       if (!module || paths.has(`${folder}${module}/java_gateway.py`)) continue;
       const hidden = /^py(?:spark|4j)$/.test(module) ? "package" : "standard module";
-      report.warn(
+      problems.warn(
         ["files"],
         `${path}${where} hides the ${hidden} ${module}, which PySpark imports; ` +
           (where ? "leave it out of the archive" : "rename it"),
@@ -62,7 +62,7 @@ const INTERPRETER_KEYS = [
 ];
 
 function checkInterpreters(context: BuildContext): void {
-  const { conf, report, templateContainer } = context;
+  const { conf, problems, templateContainer } = context;
   const given: [string | undefined, Path][] = [
     ...INTERPRETER_KEYS.map((key): [string | undefined, Path] => [conf.get(key), conf.origin(key)]),
     ...(templateContainer?.env ?? []).filter(({ name }) => INTERPRETER_VARIABLES.includes(name))
@@ -70,7 +70,7 @@ function checkInterpreters(context: BuildContext): void {
   ];
   for (const [path, origin] of given) {
     const problem = path && interpreterProblem(context, normalize(path));
-    if (problem) report.warn(origin, problem);
+    if (problem) problems.warn(origin, problem);
   }
 }
 

@@ -32,9 +32,9 @@ export function joinQueue(context: BuildContext): void {
 }
 
 function join(context: BuildContext, { scheduler, name }: NonNullable<Settings["queue"]>): void {
-  const { report } = context;
+  const { problems } = context;
   if (!scheduler) {
-    return report.error([...QUEUE, "scheduler"], "is required: kueue, volcano or yunikorn");
+    return problems.error([...QUEUE, "scheduler"], "is required: kueue, volcano or yunikorn");
   }
   const rules = {
     kueue: [DNS_SUBDOMAIN, LABEL_VALUE],
@@ -42,7 +42,7 @@ function join(context: BuildContext, { scheduler, name }: NonNullable<Settings["
     yunikorn: [LABEL_VALUE],
   };
   const broken = rules[scheduler].find(({ pattern }) => name && !pattern.test(name));
-  if (broken) return report.error([...QUEUE, "name"], broken.message);
+  if (broken) return problems.error([...QUEUE, "name"], broken.message);
   if (scheduler === "kueue") return joinKueue(context, name);
   useScheduler(context, scheduler);
   if (scheduler === "volcano") joinVolcano(context);
@@ -51,7 +51,7 @@ function join(context: BuildContext, { scheduler, name }: NonNullable<Settings["
 
 /** Kueue admits each pod by itself: a group would wait for executors that only its driver can make. */
 function joinKueue(context: BuildContext, name: string | undefined): void {
-  if (!name) return context.report.error(QUEUE, "needs the name of a LocalQueue");
+  if (!name) return context.problems.error(QUEUE, "needs the name of a LocalQueue");
   for (const role of ROLES) {
     mark(context, role, "labels", {
       [KUEUE_QUEUE]: name,
@@ -68,7 +68,7 @@ function joinKueue(context: BuildContext, name: string | undefined): void {
 function joinVolcano(context: BuildContext): void {
   // Volcano reserves a gang once, from the moment that its PodGroup exists.
   if (deployedKind(context.job.settings)) {
-    context.report.error(
+    context.problems.error(
       QUEUE,
       `with ${context.controlledFor}, Volcano would need a PodGroup for each run, and nothing ` +
         `makes one; to go without a gang, set ${K8S}scheduler.name and give both roles the ` +
@@ -118,14 +118,14 @@ export function nameAttemptForYunikorn(context: BuildContext): void {
   context.confVariables.set(KEYS.executor.labels + YUNIKORN_ID, `${stem}-$(SPARK_DRIVER_POD_UID)`);
 }
 
-function useScheduler({ conf, job, report }: BuildContext, scheduler: string): void {
+function useScheduler({ conf, job, problems }: BuildContext, scheduler: string): void {
   const message = `disagrees with the queue's scheduler, ${scheduler}; remove it`;
   for (const key of ["", "driver.", "executor."].map((role) => `${K8S}${role}scheduler.name`)) {
     if ((conf.get(key) ?? scheduler) !== scheduler) conf.fail(key, message);
   }
   for (const template of ROLES.map((role) => `${role}_pod_template` as const)) {
     if ((job.settings[template]?.spec?.schedulerName ?? scheduler) === scheduler) continue;
-    report.error([template, "spec", "schedulerName"], message);
+    problems.error([template, "spec", "schedulerName"], message);
   }
   conf.set(`${K8S}scheduler.name`, scheduler, QUEUE);
 }
@@ -139,7 +139,7 @@ function mark(
   for (const [name, value] of Object.entries(marks)) {
     const own = written(context, role, kind, name);
     if (own && own.value !== value) {
-      context.report.error(own.path, "is decided by the queue setting; remove it");
+      context.problems.error(own.path, "is decided by the queue setting; remove it");
     } else if (value !== undefined) context.conf.set(KEYS[role][kind] + name, value, QUEUE);
   }
 }
@@ -175,5 +175,5 @@ function warnOfUnqueuedExecutors(context: BuildContext): void {
   const label = written(context, "driver", "labels", KUEUE_QUEUE);
   if (!label || written(context, "executor", "annotations", KUEUE_PARENT)) return;
   const message = "puts only the driver in Kueue's queue; set queue with the scheduler kueue";
-  context.report.warn(label.path, message);
+  context.problems.warn(label.path, message);
 }

@@ -69,7 +69,7 @@ function isDeliverable({ path, text }: ParamUse): boolean {
 
 /** Makes the credentials in params known, and refuses one that no Secret can keep out of sight. */
 export function checkSecretParams(context: BuildContext): void {
-  const { job, secretParams, credentials, report } = context;
+  const { job, secretParams, credentials, problems } = context;
   for (const { name, secrets, isNamed, uses } of secretParams) {
     if (uses.length === 0) continue;
     for (const secret of secrets) credentials.add(secret);
@@ -81,7 +81,7 @@ export function checkSecretParams(context: BuildContext): void {
     const isEmbedded = credentialsIn("", value).length > 0;
     if (!isNamed && !isEmbedded) continue;
     for (const { path } of uses.filter((use) => !isDeliverable(use))) {
-      report.error(
+      problems.error(
         path,
         `would show the credential in the param ${name} to all who may list pods; use it in ` +
           "arguments, in conf of your own, or in a container's variables or command" +

@@ -81,7 +81,7 @@ export function routeSecrets(context: BuildContext): void {
   }
 
   if (isLargerThan([...secretData.values()].join(""), MIB)) {
-    context.report.error(
+    context.problems.error(
       [context.credentialKeys.includes("sql") ? "sql" : "spark_conf"],
       "the run's secrets are more than the 1 MiB that a Secret holds",
     );
@@ -107,11 +107,12 @@ function routeArguments(context: BuildContext, known: KnownSecrets): void {
 function takesFromSecret(context: BuildContext, key: string): boolean {
   const origin = ["spark_conf_from_secrets", key];
   const exposed = whyExposed(key);
-  if (exposed) context.report.error(origin, exposed);
+  if (exposed) context.problems.error(origin, exposed);
   else if (isPlanned(key)) {
-    context.report.error(origin, "is checked and planned offline; use spark_conf");
-  } else if (!/^spark\.[^=\s]+$/.test(key)) context.report.error(origin, "is not a Spark conf key");
-  else if (!context.conf.has(key) || context.wins(origin, context.conf.origin(key))) {
+    context.problems.error(origin, "is checked and planned offline; use spark_conf");
+  } else if (!/^spark\.[^=\s]+$/.test(key)) {
+    context.problems.error(origin, "is not a Spark conf key");
+  } else if (!context.conf.has(key) || context.wins(origin, context.conf.origin(key))) {
     context.conf.delete(key);
     return true;
   }
@@ -128,18 +129,21 @@ function routeConf(
   const secret = isCredential ||
     (forExecutors && /\$[$(]/.test(value));
   const exposed = secret && whyExposed(key);
-  if (exposed) context.report.error(origin, exposed);
+  if (exposed) context.problems.error(origin, exposed);
   else if (secret) {
     context.credentialKeys.push(key);
     const problem = !key.startsWith(DRIVER_ENV) && unfitForSpark(`${key}=${value}`);
-    if (problem) context.report.error(origin, problem);
+    if (problem) context.problems.error(origin, problem);
     deliver(context, key, store(context, freeName(context, key), value, origin), origin);
   } else if (key.startsWith(DRIVER_ENV)) {
     const name = key.slice(DRIVER_ENV.length);
     setDriverVariable(context, { name, value: escapeForKubelet(value) }, origin);
     context.conf.delete(key);
   } else if (forExecutors && !/^[-._a-z][-.\w]*$/i.test(key.slice(EXECUTOR_ENV.length))) {
-    context.report.error(origin, "Spark skips this variable; use only letters, digits, -, _ and .");
+    context.problems.error(
+      origin,
+      "Spark skips this variable; use only letters, digits, -, _ and .",
+    );
   }
 }
 
@@ -150,11 +154,11 @@ function routeExpanded(
   isCredential: boolean,
 ): void {
   const problem = unfitForSpark(`${key}=${value}`);
-  if (problem) context.report.error(origin, problem);
+  if (problem) context.problems.error(origin, problem);
   if (key.startsWith(EXECUTOR_ENV)) {
     const refusal = "a value with a credential is read from a Secret, where $(NAME) is not " +
       "filled in; write $(NAME) for the credential too";
-    return isCredential ? context.report.error(origin, refusal) : undefined;
+    return isCredential ? context.problems.error(origin, refusal) : undefined;
   }
   const text = isCredential
     ? throughSecret(context, value, origin)
@@ -172,7 +176,10 @@ function deliver(context: BuildContext, key: string, ref: SecretRef, origin: Pat
   }
   if (isExecutorJavaOptions(key)) {
     if (context.conf.entries().some(({ value }) => value.startsWith(OPTIONS_FILE))) {
-      context.report.error(origin, "Java reads only one file of options; keep them under one key");
+      context.problems.error(
+        origin,
+        "Java reads only one file of options; keep them under one key",
+      );
     }
     const directory = mountOnExecutors(context, ref.name, origin);
     return context.conf.set(key, `${OPTIONS_FILE}${directory}/${ref.key}`, origin);
@@ -212,7 +219,7 @@ export function storeAsVariable(
 
 function store(context: BuildContext, key: string, value: string, origin: Path): SecretRef {
   const problem = unfitForProcess(`${key}=${value}`);
-  if (problem) context.report.error(origin, problem);
+  if (problem) context.problems.error(origin, problem);
   context.secretData.set(key, value);
   return { name: context.id.appId, key };
 }
@@ -226,9 +233,10 @@ function freeName({ secretData, env }: BuildContext, key: string): string {
 export function setDriverVariable(context: BuildContext, variable: V1EnvVar, origin: Path): void {
   const { name } = variable;
   const rival = context.env.get(name);
-  if (!ENV_NAME.pattern.test(name)) context.report.error(origin, ENV_NAME.message);
-  else if (name === BIND_ADDRESS) context.report.error(origin, "is set to the pod's IP; remove it");
-  else if (!rival || context.wins(origin, context.pathOf(rival))) {
+  if (!ENV_NAME.pattern.test(name)) context.problems.error(origin, ENV_NAME.message);
+  else if (name === BIND_ADDRESS) {
+    context.problems.error(origin, "is set to the pod's IP; remove it");
+  } else if (!rival || context.wins(origin, context.pathOf(rival))) {
     context.env.set(name, context.trace(variable, origin));
   }
 }

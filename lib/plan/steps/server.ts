@@ -47,7 +47,7 @@ export function addServer(context: BuildContext): void {
   releaseIdleExecutors(context);
 }
 
-function refuseOwnAccess({ conf, report, job: { settings } }: BuildContext): void {
+function refuseOwnAccess({ conf, problems, job: { settings } }: BuildContext): void {
   const { spark_conf_from_secrets = {}, secret_values = {} } = settings;
   const ownToken = "a server gets a random token of its own; remove it";
   for (const key of [...Object.keys(FIXED), ...TOKEN_KEYS]) {
@@ -55,10 +55,10 @@ function refuseOwnAccess({ conf, report, job: { settings } }: BuildContext): voi
       ? `a server listens only on ${LOOPBACK}:${SERVER_PORT} in its pod; remove it`
       : ownToken;
     if (conf.has(key) && conf.get(key) !== FIXED[key]) conf.fail(key, refusal);
-    if (key in spark_conf_from_secrets) report.error(["spark_conf_from_secrets", key], refusal);
+    if (key in spark_conf_from_secrets) problems.error(["spark_conf_from_secrets", key], refusal);
     conf.delete(key);
   }
-  if (TOKEN_VARIABLE in secret_values) report.error(["secret_values", TOKEN_VARIABLE], ownToken);
+  if (TOKEN_VARIABLE in secret_values) problems.error(["secret_values", TOKEN_VARIABLE], ownToken);
 }
 
 /** A fixed number of executors becomes the most that it has, and the number that it starts with. */

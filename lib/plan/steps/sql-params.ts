@@ -7,24 +7,24 @@ import { confCredentials } from "./credentials.ts";
 import { valuesIn } from "./sql-credentials.ts";
 
 /** Refuses a value that is not of its type, and a marker that Spark would not bind. */
-export function checkParams({ job, report }: BuildContext, statements: SqlToken[][]): void {
+export function checkParams({ job, problems }: BuildContext, statements: SqlToken[][]): void {
   const params = job.settings.sql_params ?? {};
   for (const [name, { type, value }] of Object.entries(params)) {
     const fault = faultOf({ type }, value);
-    if (fault) report.error(["sql_params", name, "value"], fault);
+    if (fault) problems.error(["sql_params", name, "value"], fault);
   }
   const known = Object.keys({ ...job.params, ...params });
   for (const { name, token, certain } of statements.flatMap(markersIn)) {
     const at = ["sql", token.line];
     if (!Object.hasOwn(params, name)) {
-      if (certain) report.error(at, unknownParam(name, known));
+      if (certain) problems.error(at, unknownParam(name, known));
     } else if (token.kind === "setting") {
-      report.error(at, `Spark does not bind :${name} in SET; set this key in spark_conf`);
+      problems.error(at, `Spark does not bind :${name} in SET; set this key in spark_conf`);
     }
   }
   const quoted = new Set(known.flatMap((name) => [`':${name}'`, `":${name}"`]));
   for (const { text, line } of statements.flat().filter(({ text }) => quoted.has(text))) {
-    report.warn(["sql", line], `${text} is only text; a marker has no quotes`);
+    problems.warn(["sql", line], `${text} is only text; a marker has no quotes`);
   }
 }
 

@@ -24,14 +24,14 @@ const MARGIN = " ".repeat(32);
 
 /** The files that run the SQL, by name. SQL that holds a credential goes in the run's Secret. */
 export function sqlFiles(context: BuildContext, sql: string): Record<string, string> {
-  const { report, job } = context;
+  const { problems, job } = context;
   const { statements, unclosed } = splitSql(sql);
-  if (unclosed) report.error([...ORIGIN, unclosed.line], `the ${unclosed.what} never closes`);
+  if (unclosed) problems.error([...ORIGIN, unclosed.line], `the ${unclosed.what} never closes`);
   else if (statements.length === 0 && job.settings.sql_file === undefined) {
-    report.error(ORIGIN, "holds no statement");
+    problems.error(ORIGIN, "holds no statement");
   }
   for (const { word, line } of statements.flatMap((it) => swallowedBy(it) ?? [])) {
-    report.error(
+    problems.error(
       [...ORIGIN, line],
       `a ; is missing before ${word}, so Spark would take this statement for a part of the one ` +
         "before it; if it belongs to a value, put that value in backticks",
@@ -41,7 +41,7 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
   const taken = job.shipment.files.find(({ name }) =>
     [SQL_RUNNER, SQL_STATEMENTS, SQL_RESULT].includes(name)
   );
-  if (taken) report.error(["files"], `the name ${taken.name} is reserved`);
+  if (taken) problems.error(["files"], `the name ${taken.name} is reserved`);
   // Spark 4.0 has scripts, but switched off.
   if (statements.flat().some(({ text }) => text === ";")) {
     context.conf.setDefault("spark.sql.scripting.enabled", "true");
@@ -64,7 +64,7 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
   const texts = statements.map((statement) => statement.map(written).join("").trim());
   const { result_format: format } = job.settings;
   const from = format && firstThatMayBeLastQuery(statements);
-  if (format && from === undefined) report.error(ORIGIN, "holds no query whose rows to save");
+  if (format && from === undefined) problems.error(ORIGIN, "holds no query whose rows to save");
   const runner = {
     [SQL_RUNNER]: sqlRunnerSource([...variables], format ?? "", from ?? 0),
     ...format && { [SQL_RESULT]: SQL_RESULT_SOURCE },
@@ -95,7 +95,7 @@ function checkVariables(
   tokens: SqlToken[],
   values: SqlValue[],
 ): Set<string> {
-  const { conf, job: { settings }, report } = context;
+  const { conf, job: { settings }, problems } = context;
   const byToken = new Map(values.filter(({ isSetting }) => isSetting).map((v) => [v.token, v]));
   const set = new Map(conf.entries().map(({ key, value }) => [key, value]));
   for (const key of Object.keys(settings.spark_conf_from_secrets ?? {})) set.set(key, "");
@@ -107,7 +107,7 @@ function checkVariables(
       const name = confKeyOf(written);
       if (!names.has(name) && !set.has(name) && !SET_BY_OTHERS.test(name)) {
         const problem = `nothing sets ${variable}, so Spark leaves it empty`;
-        report.warn([...ORIGIN, token.line], `${problem}; SET it first, or add it to spark_conf`);
+        problems.warn([...ORIGIN, token.line], `${problem}; SET it first, or add it to spark_conf`);
       }
       names.add(name);
     }

@@ -53,14 +53,14 @@ function skipWaitForExecutors(context: BuildContext, { initial, maximum }: Execu
 
 /** Not through a variable such as JDK_JAVA_OPTIONS, since a pod's would replace the image's. */
 function useQuickJvm(context: BuildContext, { maximum }: ExecutorCounts): void {
-  const { conf, job, report } = context;
+  const { conf, job, problems } = context;
   if (JSON.stringify(job.settings).includes(COMPILER_LEVEL)) return;
   if (maximum !== 0) conf.setDefault(EXECUTOR_OPTION, QUICK_JVM);
   const key = DRIVER_OPTIONS.find((key) => conf.has(key)) ??
     DRIVER_OPTIONS.find((key) => !mayBeGiven(context, key));
   if (key === undefined) {
     const unknown = "the driver's Java options cannot be read offline";
-    return report.warn(SETTING, `${unknown}; add ${QUICK_JVM} to them`);
+    return problems.warn(SETTING, `${unknown}; add ${QUICK_JVM} to them`);
   }
   const own = conf.entry(key);
   conf.set(key, own ? `${QUICK_JVM} ${own.value}` : QUICK_JVM, own?.origin);

@@ -51,7 +51,7 @@ function claim(context: BuildContext, key: string, value: string, setting: Path)
 }
 
 function addExecutorCounts(context: BuildContext): void {
-  const { conf, job, report } = context;
+  const { conf, job, problems } = context;
   const { min, max, initial } = job.settings.executor_instances ?? {};
   const at = (field: string): Path => ["executor_instances", field];
   const bounds = [min !== undefined && at("min"), max !== undefined && at("max")];
@@ -59,7 +59,7 @@ function addExecutorCounts(context: BuildContext): void {
     claim(context, DYNAMIC_ENABLED, "true", bound);
   }
   if (initial === undefined) return;
-  if (initial < min!) report.error(at("initial"), `is below the minimum of ${min}`);
+  if (initial < min!) problems.error(at("initial"), `is below the minimum of ${min}`);
   // Under dynamic allocation Spark starts with the larger of the two keys, so neither may be missed.
   const dynamic = conf.flag(DYNAMIC_ENABLED);
   const keys = [`${DYNAMIC}initialExecutors`, INSTANCES];

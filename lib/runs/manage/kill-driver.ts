@@ -24,7 +24,7 @@ import {
 } from "../../model/driver.ts";
 import type { Finding } from "../../model/finding.ts";
 import { stopReason } from "../../model/outcome.ts";
-import { recordEnd } from "../../model/record.ts";
+import { recordEnd } from "../../model/key-record.ts";
 import type { StopAction } from "../../model/types.ts";
 
 export interface KillOptions extends CallOptions {

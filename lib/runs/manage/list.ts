@@ -28,7 +28,12 @@ import {
 } from "../../model/driver.ts";
 import { type Finding, isError } from "../../model/finding.ts";
 import { summarize } from "../../model/outcome.ts";
-import { labelsOfRecord, listRecords, runKeyLabel, type StoredRecord } from "../../model/record.ts";
+import {
+  labelsOfRecord,
+  listRecords,
+  runKeyLabel,
+  type StoredRecord,
+} from "../../model/key-record.ts";
 import type { RunSummary } from "../../model/types.ts";
 import { matcherFor, type RunFilter, selectorFor } from "./filter.ts";
 

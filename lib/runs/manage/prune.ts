@@ -28,7 +28,7 @@ import {
   recordEnd,
   type RunEnd,
   runKeyLabel,
-} from "../../model/record.ts";
+} from "../../model/key-record.ts";
 import { deleteRoot } from "../../model/root.ts";
 import type { Run, RunStatus, RunSummary } from "../../model/types.ts";
 import { matcherFor, type RunFilter } from "./filter.ts";

@@ -6,7 +6,7 @@ import { endOf } from "../../diagnose/findings.ts";
 import { describeExecutor, listExecutors } from "../../model/executors.ts";
 import { findRun } from "../../model/find.ts";
 import { summarize } from "../../model/outcome.ts";
-import { noteEnd } from "../../model/record.ts";
+import { noteEnd } from "../../model/key-record.ts";
 import type { RunDetails, RunSelector } from "../../model/types.ts";
 
 export async function runStatus(

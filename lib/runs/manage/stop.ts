@@ -23,7 +23,7 @@ import {
 } from "../../model/driver.ts";
 import { deleteOrphans } from "../../model/executors.ts";
 import { findRun } from "../../model/find.ts";
-import { freeKey, runKeyLabel } from "../../model/record.ts";
+import { freeKey, runKeyLabel } from "../../model/key-record.ts";
 import { deleteRoot } from "../../model/root.ts";
 import type { Run, RunSelector, StopAction } from "../../model/types.ts";
 import { killDriver, type KillOptions } from "./kill-driver.ts";

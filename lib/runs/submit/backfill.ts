@@ -4,7 +4,7 @@
 import type { LimitFunction } from "p-limit";
 import { cleanName, keyedRunId, runKeyStem } from "../../job/run-identity.ts";
 import { scopeOf, writeKey } from "../../model/backfill-key.ts";
-import { readRecord, replaceKey, type StoredRecord } from "../../model/record.ts";
+import { readRecord, replaceKey, type StoredRecord } from "../../model/key-record.ts";
 import { EarlierWork, type Stem } from "./earlier-work.ts";
 import type { Backfill, Order } from "./types.ts";
 import { defaultsOf, isSameWork, type Work, workOf } from "./work.ts";

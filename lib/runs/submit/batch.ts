@@ -2,7 +2,7 @@ import { RUN_KEY_LABEL, runKeyStem } from "../../job/run-identity.ts";
 import { type Api, ApiError } from "../../kube/api.ts";
 import { type CallOptions, CONCURRENT_REQUESTS, firstContact } from "../../kube/requests.ts";
 import { isFinal } from "../../model/outcome.ts";
-import { runKeyLabel } from "../../model/record.ts";
+import { runKeyLabel } from "../../model/key-record.ts";
 import { listRoots, summarizeRoot } from "../../model/root.ts";
 import { waitForRun } from "../wait/wait.ts";
 import { withBackfillKeys } from "./backfill.ts";

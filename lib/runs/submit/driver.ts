@@ -12,7 +12,7 @@ import type { RunPlan } from "../../plan/build.ts";
 import { asRunError, delayedSignal, within } from "../../support/abort.ts";
 import { withLine } from "../../support/errors.ts";
 import { annotation, isGated, isJob, type Root, runOf } from "../../model/driver.ts";
-import { forgetRun, runKeyLabel } from "../../model/record.ts";
+import { forgetRun, runKeyLabel } from "../../model/key-record.ts";
 import { deleteRoot, readRoot } from "../../model/root.ts";
 import { collectionPath, explainRefusal, gated, type KeyMetadata } from "./objects.ts";
 

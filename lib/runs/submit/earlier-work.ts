@@ -4,7 +4,12 @@ import { type CallOptions, firstContact } from "../../kube/requests.ts";
 import { readKey } from "../../model/backfill-key.ts";
 import { paramsOf, type Root } from "../../model/driver.ts";
 import { isFinal } from "../../model/outcome.ts";
-import { labelsOfRecord, listRecords, runKeyLabel, type StoredRecord } from "../../model/record.ts";
+import {
+  labelsOfRecord,
+  listRecords,
+  runKeyLabel,
+  type StoredRecord,
+} from "../../model/key-record.ts";
 import { listRoots, summarizeRoot } from "../../model/root.ts";
 import { formsOf, hasDigest, isSameWork, isValueOf, valuesOf, type Work } from "./work.ts";
 

@@ -45,7 +45,7 @@ import {
   readRecord,
   recordEnd,
   type StoredRecord,
-} from "../../model/record.ts";
+} from "../../model/key-record.ts";
 import { submitterSetup } from "../../model/rights.ts";
 import { listRoots, readRoot, summarizeRoot } from "../../model/root.ts";
 import { endOfRoot } from "../../diagnose/ends.ts";

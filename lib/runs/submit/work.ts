@@ -4,7 +4,7 @@ import { shortHash } from "../../job/run-identity.ts";
 import { redactParams } from "../../plan/redact.ts";
 import { type BackfillKey, readKey, scopeOf } from "../../model/backfill-key.ts";
 import { credentialParams, withoutRotating } from "../../model/fingerprint.ts";
-import type { RunRecord } from "../../model/record.ts";
+import type { RunRecord } from "../../model/key-record.ts";
 import type { Backfill, ValidJob } from "./types.ts";
 
 export interface Work {

@@ -18,7 +18,7 @@ import { killTarget, runOf } from "../../model/driver.ts";
 import type { Notice } from "../events.ts";
 import { type Finding, isError } from "../../model/finding.ts";
 import { isFinal } from "../../model/outcome.ts";
-import { noteEnd } from "../../model/record.ts";
+import { noteEnd } from "../../model/key-record.ts";
 import type { Run } from "../../model/types.ts";
 import { type Conclusion, DEFAULT_SECONDS, stallTimer } from "./context.ts";
 import { endRun, leftAlone, type OnAbort } from "./give-up.ts";

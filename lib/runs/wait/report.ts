@@ -10,7 +10,7 @@ import { sparkStopped } from "../../diagnose/spark-stopped.ts";
 import { hasStarted, identityOf } from "../../model/driver.ts";
 import { describeCause, type Finding, isError } from "../../model/finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../../model/outcome.ts";
-import type { RunRecord } from "../../model/record.ts";
+import type { RunRecord } from "../../model/key-record.ts";
 import type { RunStatus, RunSummary } from "../../model/types.ts";
 import type { Conclusion, WaitContext } from "./context.ts";
 import type { Ending, RunReport, WaitOptions } from "./types.ts";

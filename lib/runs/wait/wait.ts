@@ -6,7 +6,7 @@ import { hasStarted, liveSidecars, runOf } from "../../model/driver.ts";
 import { deleteOrphans } from "../../model/executors.ts";
 import { findRun, type FoundRun } from "../../model/find.ts";
 import { type Finding, isError } from "../../model/finding.ts";
-import { recordEnd, type RunEnd } from "../../model/record.ts";
+import { recordEnd, type RunEnd } from "../../model/key-record.ts";
 import type { RunSelector } from "../../model/types.ts";
 import { waitForAttempts } from "./attempts.ts";
 import { WaitContext } from "./context.ts";

@@ -8,7 +8,7 @@ export type Complain = (path: Path, message: string) => void;
 export const MAX_PROBLEMS = 100;
 
 /** Collects everything wrong with one job, so that it can all be shown at once. */
-export class Report {
+export class Problems {
   readonly warnings: Problem[] = [];
   readonly #problems: Problem[] = [];
   readonly #failedPaths = new Set<string>();
@@ -19,7 +19,7 @@ export class Report {
   /** `hide` takes secrets out of each message, as one may quote a value. */
   constructor(
     place: (path: Path) => Place,
-    earlier?: Report,
+    earlier?: Problems,
     hide = (text: string): string => text,
   ) {
     this.#place = place;
