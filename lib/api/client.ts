@@ -31,9 +31,9 @@ import type {
   StoppedServer,
   TunnelOptions,
 } from "../connect/types.ts";
-import type { SubmitOptions, SubmitReport } from "../runs/submit/types.ts";
+import type { SubmitOptions, SubmitReport } from "../runs/create/types.ts";
 import type { Run, RunDetails, RunSelector } from "../model/types.ts";
-import type { LogOptions } from "../runs/wait/logs.ts";
+import type { LogOptions } from "../runs/logs/logs.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import { asRunError } from "../support/abort.ts";
 import { type Advice, describeProblem, SparkOnK8SError } from "../support/errors.ts";

@@ -13,7 +13,7 @@ export { openServer } from "../connect/open.ts";
 export { stopServer } from "../connect/remove.ts";
 export { startServer } from "../connect/start.ts";
 export { submitJobs } from "../runs/submit/batch.ts";
-export { runLog } from "../runs/wait/logs.ts";
+export { runLog } from "../runs/logs/logs.ts";
 export { waitForRun } from "../runs/wait/wait.ts";
 export { deployJob } from "../deploy/deploy.ts";
 export { listDeployedJobs } from "../deploy/deployed.ts";

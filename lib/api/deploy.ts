@@ -1,5 +1,5 @@
 import type { DeployOptions } from "../deploy/types.ts";
-import type { ValidJob } from "../runs/submit/types.ts";
+import type { ValidJob } from "../runs/create/types.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 import type { LoadOptions } from "./load-jobs.ts";

@@ -1,4 +1,4 @@
-import type { SubmitReport } from "../runs/submit/types.ts";
+import type { SubmitReport } from "../runs/create/types.ts";
 import { RunError } from "../runs/wait/run-error.ts";
 import type { RunReport } from "../runs/wait/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";

@@ -8,7 +8,7 @@ import { type Change, diffRuns } from "../plan/diff.ts";
 import { explainJob, type SettingOrigin } from "../plan/explain.ts";
 import { operatorKwargs } from "../plan/operator-kwargs.ts";
 import { submitWarning } from "../runs/events.ts";
-import type { SubmitOptions, SubmitReport, ValidJob } from "../runs/submit/types.ts";
+import type { SubmitOptions, SubmitReport, ValidJob } from "../runs/create/types.ts";
 import { isEmpty, mapValues } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { SparkOnK8S } from "./client.ts";

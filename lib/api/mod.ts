@@ -95,7 +95,7 @@ export type {
   StoppedServer,
   TunnelOptions,
 } from "../connect/types.ts";
-export type { SubmissionPhase, SubmitOptions, SubmitReport } from "../runs/submit/types.ts";
+export type { SubmissionPhase, SubmitOptions, SubmitReport } from "../runs/create/types.ts";
 export type {
   Executor,
   Run,
@@ -105,7 +105,7 @@ export type {
   RunSummary,
   StopAction,
 } from "../model/types.ts";
-export type { LogOptions } from "../runs/wait/logs.ts";
+export type { LogOptions } from "../runs/logs/logs.ts";
 export { RunError } from "../runs/wait/run-error.ts";
 export type { Ending, RunReport, WaitOptions } from "../runs/wait/types.ts";
 export type { ExecutorCounts } from "../spark/counts.ts";

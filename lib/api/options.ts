@@ -2,7 +2,7 @@
 import type { Job } from "../job/job.ts";
 import { buildRun } from "../plan/build.ts";
 import type { PruneOptions } from "../runs/manage/prune.ts";
-import type { ValidJob } from "../runs/submit/types.ts";
+import type { ValidJob } from "../runs/create/types.ts";
 import type { RunStatus } from "../model/types.ts";
 import { OptionError } from "./errors.ts";
 import { checkArgument } from "./option-check.ts";

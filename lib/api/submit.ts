@@ -2,7 +2,7 @@ import type { Job } from "../job/job.ts";
 import type { Connection } from "../kube/connection/connection.ts";
 import { budgetError, type BudgetLimits, checkBudget } from "../plan/budget.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
-import type { Order, SubmitOptions, ValidJob } from "../runs/submit/types.ts";
+import type { SubmitOptions, SubmitRequest, ValidJob } from "../runs/create/types.ts";
 import { asRunError } from "../support/abort.ts";
 import { describeProblem, joinErrors, type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { BatchError, type JobResult } from "./errors.ts";
@@ -74,7 +74,7 @@ export async function submitLoaded(
     new HandlerGuard({ signal, on_event: on_event && ((event) => on_event(event, about)) })
   );
   const warned = new Set<string>();
-  const orders: Order[] = [];
+  const requests: SubmitRequest[] = [];
   for (const [index, valid] of valids.entries()) {
     for (const message of warningsOf(valid, max_running !== undefined).map(describeProblem)) {
       if (!(each && warned.has(message))) guards[index].on_event(submitWarning("Setting", message));
@@ -87,7 +87,7 @@ export async function submitLoaded(
       given: { ...given.params, [each.param]: valid.job.params[each.param].value },
     };
     const rerun = given.rerun ?? (each && "failed");
-    orders.push({
+    requests.push({
       api: await connect(valid.job),
       valid,
       backfill,
@@ -95,7 +95,7 @@ export async function submitLoaded(
     });
   }
   const { submitJobs } = await import("./cluster.ts");
-  const reports = await submitJobs(orders, {
+  const reports = await submitJobs(requests, {
     ...options,
     max_running: dry_run ? undefined : max_running,
   });

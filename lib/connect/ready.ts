@@ -11,7 +11,7 @@ import { hasStarted, runOf } from "../model/driver.ts";
 import { describeCause, type Finding, isError, withoutPod } from "../model/finding.ts";
 import { type Conclusion, WaitContext } from "../runs/wait/context.ts";
 import { followRun } from "../runs/wait/machine.ts";
-import { emptyReport, reportOn } from "../runs/wait/report.ts";
+import { emptyReport, reportOn } from "../runs/wait/ending.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 
 const PROBE_EVERY_MS = 300;

@@ -24,10 +24,10 @@ import { submitWarning } from "../runs/events.ts";
 import { isFinal, timestamp } from "../model/outcome.ts";
 import { submitterSetup } from "../model/rights.ts";
 import { listRoots, summarizeRoot } from "../model/root.ts";
-import { allSettled } from "../runs/submit/dependents.ts";
-import { admit, admitAttempt, requireFields } from "../runs/submit/dry-run.ts";
-import { collectionPath, explainRefusal, gated } from "../runs/submit/objects.ts";
-import type { ValidJob } from "../runs/submit/types.ts";
+import { allSettled } from "../runs/create/dependents.ts";
+import { admit, admitAttempt, requireFields } from "../runs/create/dry-run.ts";
+import { collectionPath, explainRefusal, gated } from "../runs/create/objects.ts";
+import type { ValidJob } from "../runs/create/types.ts";
 import { changesBetween } from "./changes.ts";
 import {
   isAlwaysOn,

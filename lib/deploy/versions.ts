@@ -21,9 +21,9 @@ import { versionOf } from "../plan/version.ts";
 import type { LiveConfigMap, LiveCronJob, LiveSecret, RunResource } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
 import { endOfJob } from "../model/attempts.ts";
-import { allSettled, ensureObject } from "../runs/submit/dependents.ts";
-import { collectionPath, ownedBy } from "../runs/submit/objects.ts";
-import type { ValidJob } from "../runs/submit/types.ts";
+import { allSettled, ensureObject } from "../runs/create/dependents.ts";
+import { collectionPath, ownedBy } from "../runs/create/objects.ts";
+import type { ValidJob } from "../runs/create/types.ts";
 import {
   isIncomplete,
   type JobPlace,

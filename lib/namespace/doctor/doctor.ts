@@ -2,8 +2,8 @@ import { DEFAULT_SERVICE_ACCOUNT } from "../../job/settings.ts";
 import { type Api, ApiError, corePath, hasStatus } from "../../kube/api.ts";
 import { type CallOptions, firstContact, send, unlessAbsent } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
-import { admit, sampleExecutor } from "../../runs/submit/dry-run.ts";
-import { gated } from "../../runs/submit/objects.ts";
+import { admit, sampleExecutor } from "../../runs/create/dry-run.ts";
+import { gated } from "../../runs/create/objects.ts";
 import { NOT_ABOUT_THE_POD } from "../fit/admission.ts";
 import { account } from "../objects.ts";
 import {

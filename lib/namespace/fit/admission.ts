@@ -5,8 +5,8 @@ import { type CallOptions, readIfAllowed } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import type { Role } from "../../pod/template.ts";
 import type { V1Pod } from "../../pod/types.ts";
-import { admit, sampleExecutor } from "../../runs/submit/dry-run.ts";
-import { gated } from "../../runs/submit/objects.ts";
+import { admit, sampleExecutor } from "../../runs/create/dry-run.ts";
+import { gated } from "../../runs/create/objects.ts";
 import { withDefaults } from "./quota-demand.ts";
 
 export interface Admitted {

@@ -11,7 +11,7 @@ import type { LiveCronJob } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { isFinal } from "../../model/outcome.ts";
 import { listRoots, summarizeRoot } from "../../model/root.ts";
-import type { ValidJob } from "./types.ts";
+import type { ValidJob } from "../create/types.ts";
 
 /**
  * A second driver would write to the checkpoint of the deployed one. The cluster decides this, since

@@ -5,9 +5,9 @@ import { isFinal } from "../../model/outcome.ts";
 import { runKeyLabel } from "../../model/key-record.ts";
 import { listRoots, summarizeRoot } from "../../model/root.ts";
 import { waitForRun } from "../wait/wait.ts";
-import { withBackfillKeys } from "./backfill.ts";
+import { withBackfillKeys } from "../keys/backfill.ts";
 import { submitJob } from "./submit.ts";
-import type { Order, SubmitReport } from "./types.ts";
+import type { SubmitReport, SubmitRequest } from "../create/types.ts";
 import pLimit from "p-limit";
 
 interface Limits {
@@ -18,44 +18,44 @@ interface Limits {
 /** How long a run that was given up on may take to stop, before its place goes to no other. */
 const STOP_SECONDS = 120;
 
-/** A report for each order, or nothing for one that `max_running` had no place for. */
+/** A report for each request, or nothing for one that `max_running` had no place for. */
 export async function submitJobs(
-  given: readonly Order[],
+  given: readonly SubmitRequest[],
   { concurrency = CONCURRENT_REQUESTS, max_running }: Limits,
 ): Promise<(SubmitReport | undefined)[]> {
   const limit = pLimit(concurrency);
-  const orders = await withBackfillKeys(given, limit);
+  const requests = await withBackfillKeys(given, limit);
   if (max_running === undefined) {
-    return await Promise.all(orders.map((order) => submitJob(order, limit)));
+    return await Promise.all(requests.map((request) => submitJob(request, limit)));
   }
 
-  const reports = new Map<Order, SubmitReport>();
-  const queue = (await aliveFirst(orders)).values();
+  const reports = new Map<SubmitRequest, SubmitReport>();
+  const queue = (await aliveFirst(requests)).values();
   async function work(): Promise<void> {
-    for (const order of queue) {
-      const report = await submitJob(order, limit, true);
-      reports.set(order, report);
+    for (const request of queue) {
+      const report = await submitJob(request, limit, true);
+      reports.set(request, report);
       const { run, status, reason } = report;
-      const message = `${status ?? "No outcome"}; ${reports.size} of ${orders.length} done`;
-      order.options.on_event?.({
+      const message = `${status ?? "No outcome"}; ${reports.size} of ${requests.length} done`;
+      request.options.on_event?.({
         type: "progress",
         state: "ended",
         run,
         reason: reason ?? "Done",
         message,
       });
-      if (await mayBeAlive(order, report)) return;
+      if (await mayBeAlive(request, report)) return;
     }
   }
-  await Promise.all(Array.from({ length: Math.min(max_running, orders.length) }, work));
-  return orders.map((order) => reports.get(order));
+  await Promise.all(Array.from({ length: Math.min(max_running, requests.length) }, work));
+  return requests.map((request) => reports.get(request));
 }
 
 /** Runs that an earlier submit left alive take their places before any new one starts. */
-async function aliveFirst(orders: readonly Order[]): Promise<Order[]> {
+async function aliveFirst(requests: readonly SubmitRequest[]): Promise<SubmitRequest[]> {
   const lists = new Map<string, Promise<Set<string | undefined>>>();
   const alive = await Promise.all(
-    orders.map(
+    requests.map(
       async ({ api, valid: { job, preview: { namespace, root, pod } }, options, stem }) => {
         if (options.run_key === undefined) return false;
         const jobs = root !== pod;
@@ -66,8 +66,8 @@ async function aliveFirst(orders: readonly Order[]): Promise<Order[]> {
     ),
   );
   return [
-    ...orders.filter((_, index) => alive[index]),
-    ...orders.filter((_, index) => !alive[index]),
+    ...requests.filter((_, index) => alive[index]),
+    ...requests.filter((_, index) => !alive[index]),
   ];
 }
 
@@ -83,7 +83,7 @@ async function liveKeys(
 }
 
 async function mayBeAlive(
-  { api, options: { signal, api_timeout } }: Order,
+  { api, options: { signal, api_timeout } }: SubmitRequest,
   report: SubmitReport,
 ): Promise<boolean> {
   const { run, ending, reason, stopped, error } = report;

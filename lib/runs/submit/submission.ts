@@ -8,12 +8,12 @@ import { checkReceiptPath, isReceiptOf, writeReceipt } from "../receipt.ts";
 import type { StoredRecord } from "../../model/key-record.ts";
 import type { Run } from "../../model/types.ts";
 import { refuseIfAlwaysOn } from "./always-on.ts";
-import { allSettled, createDependents } from "./dependents.ts";
-import { createDriver, releaseDriver, rollBack } from "./driver.ts";
-import { admitAttempt, requireFields } from "./dry-run.ts";
-import { withParams } from "./objects.ts";
-import { type Attempt, RunConflict, RunKey } from "./run-key.ts";
-import type { Order, SubmissionPhase } from "./types.ts";
+import { allSettled, createDependents } from "../create/dependents.ts";
+import { createDriver, releaseDriver, rollBack } from "../create/gate.ts";
+import { admitAttempt, requireFields } from "../create/dry-run.ts";
+import { withParams } from "../create/objects.ts";
+import { type Attempt, RunConflict, RunKey } from "../keys/run-key.ts";
+import type { SubmissionPhase, SubmitRequest } from "../create/types.ts";
 
 /** Each lost race for a name leads to the winner's pod, or to another name. */
 const MAX_NAME_RACES = 5;
@@ -29,17 +29,17 @@ export class Submission {
   driver?: Root;
   /** The record of a keyed run that this attached to, whose driver has gone. */
   record?: StoredRecord;
-  readonly #order: Order;
+  readonly #request: SubmitRequest;
 
-  constructor(order: Order) {
-    this.#order = order;
+  constructor(request: SubmitRequest) {
+    this.#request = request;
   }
 
   async create(): Promise<void> {
-    const { valid: { job }, options, stem } = this.#order;
+    const { valid: { job }, options, stem } = this.#request;
     const key = options.run_key === undefined
       ? undefined
-      : new RunKey(this.#order, stem ?? await runKeyStem(job.name, options.run_key));
+      : new RunKey(this.#request, stem ?? await runKeyStem(job.name, options.run_key));
     for (let races = 0; races < MAX_NAME_RACES; races++) {
       // Whoever won the race has started the attempt that this submit asked for.
       const attempt = await key?.chooseAttempt(races === 0 ? options.rerun : undefined);
@@ -50,7 +50,7 @@ export class Submission {
 
   /** Resolves to false if the attempt must be chosen again. */
   async #tryAttempt({ id, driver: existing, record }: Attempt, key?: RunKey): Promise<boolean> {
-    const { api, options } = this.#order;
+    const { api, options } = this.#request;
     this.#checkReceipt(existing ? runOf(existing) : record?.summary);
     options.signal?.throwIfAborted();
     this.attached = (existing ?? record) !== undefined;
@@ -59,10 +59,10 @@ export class Submission {
       [this.record, this.phase] = [record, "resources_created"];
       return true;
     }
-    const plan = buildRun(this.#order.valid.job, id);
+    const plan = buildRun(this.#request.valid.job, id);
     if (!existing && plan.root !== plan.pod) await admitAttempt(api, plan, options);
     this.phase = "creating_resources";
-    const added = withParams(await key?.metadata() ?? {}, this.#order.valid);
+    const added = withParams(await key?.metadata() ?? {}, this.#request.valid);
     const driver = existing ?? await createDriver(api, plan, added, options);
     if (!driver) return false;
     [this.driver, this.phase] = [driver, "driver_created"];
@@ -84,7 +84,7 @@ export class Submission {
 
   /** Resolves to nothing if the driver had to be deleted. */
   async #complete(plan: RunPlan, driver: Root): Promise<Root | undefined> {
-    const { api, valid, options } = this.#order;
+    const { api, valid, options } = this.#request;
     const incomplete = !this.attached || isGated(driver);
     // The driver exists by now, so a deploy that this look misses will see it.
     const [isCurrent = true] = await allSettled<boolean | void>(
@@ -109,11 +109,11 @@ export class Submission {
 
   /** Throws the error with what was done about it, unless the run turns out to be complete. */
   async #undo(driver: Root, error: SparkOnK8SError): Promise<Root> {
-    const { signal, run_key } = this.#order.options;
+    const { signal, run_key } = this.#request.options;
     const removal: Advice = { action: "delete", run: runOf(driver) };
     if (this.attached) throw withLine(error, "The run is an earlier submit's, and stays", removal);
     const keepReleased = run_key !== undefined || !signal?.aborted;
-    const released = await rollBack(this.#order.api, driver, keepReleased, this.#order.options)
+    const released = await rollBack(this.#request.api, driver, keepReleased, this.#request.options)
       .catch((why) => {
         throw withLine(error, `The run could not be rolled back (${failureText(why)})`, removal);
       });
@@ -127,17 +127,17 @@ export class Submission {
   }
 
   #checkReceipt(existing?: Run): void {
-    const file = this.#order.options.receipt_file;
+    const file = this.#request.options.receipt_file;
     if (file !== undefined && !(existing && isReceiptOf(file, existing))) checkReceiptPath(file);
   }
 
   #saveReceipt(run: Run): void {
-    const file = this.#order.options.receipt_file;
+    const file = this.#request.options.receipt_file;
     if (file !== undefined && !isReceiptOf(file, run)) writeReceipt(file, run);
   }
 
   #removeReceipt(driver: Root): void {
-    const file = this.#order.options.receipt_file;
+    const file = this.#request.options.receipt_file;
     if (file !== undefined && isReceiptOf(file, runOf(driver))) Deno.removeSync(file);
   }
 }

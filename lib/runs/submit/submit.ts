@@ -8,21 +8,21 @@ import { isFinal } from "../../model/outcome.ts";
 import { checkResultFile, waitForResult, withoutResult } from "../result/result.ts";
 import { summarizeRoot } from "../../model/root.ts";
 import { waitForAttempts } from "../wait/attempts.ts";
-import { emptyReport, reportOnRecord } from "../wait/report.ts";
+import { emptyReport, reportOnRecord } from "../wait/ending.ts";
 import type { RunReport, WaitOptions } from "../wait/types.ts";
 import { waitForDriver } from "../wait/wait.ts";
-import { askAdmission } from "./dry-run.ts";
-import { RunConflict } from "./run-key.ts";
+import { askAdmission } from "../create/dry-run.ts";
+import { RunConflict } from "../keys/run-key.ts";
 import { Submission } from "./submission.ts";
-import type { Order, SubmitReport } from "./types.ts";
+import type { SubmitReport, SubmitRequest } from "../create/types.ts";
 /** Submits a job, and waits if its settings say so. A failure is part of the report. */
 export async function submitJob(
-  order: Order,
+  request: SubmitRequest,
   limit: LimitFunction,
   alwaysWait = false,
 ): Promise<SubmitReport> {
-  const { api, valid: { job, preview }, options } = order;
-  const submission = new Submission(order);
+  const { api, valid: { job, preview }, options } = request;
+  const submission = new Submission(request);
   const { context, server } = api;
   const soFar = (): SubmitReport => ({
     ...emptyReport(preview.namespace),

@@ -22,7 +22,7 @@ import { noteEnd } from "../../model/key-record.ts";
 import type { Run } from "../../model/types.ts";
 import { type Conclusion, DEFAULT_SECONDS, stallTimer } from "./context.ts";
 import { endRun, leftAlone, type OnAbort } from "./give-up.ts";
-import { reportOnJob, withNote } from "./report.ts";
+import { reportOnJob, withNote } from "./ending.ts";
 import type { RunReport, WaitOptions } from "./types.ts";
 
 type WaitForOne = (attempt: LivePod, options: WaitOptions) => Promise<RunReport>;

@@ -6,7 +6,7 @@ import { type Root, runOf } from "../../model/driver.ts";
 import type { KillOptions } from "../manage/kill-driver.ts";
 import { deleteWhole, killWhole } from "../manage/stop.ts";
 import type { StopAction } from "../../model/types.ts";
-import { withNote } from "./report.ts";
+import { withNote } from "./ending.ts";
 import type { RunReport } from "./types.ts";
 
 export type OnAbort = "detach" | "kill" | "delete";

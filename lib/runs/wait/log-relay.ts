@@ -2,7 +2,7 @@ import { abortable } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { driverContainer, driverLog, runOf } from "../../model/driver.ts";
 import type { WaitContext } from "./context.ts";
-import { missingStart } from "./rotation.ts";
+import { missingStart } from "../../diagnose/log-rotation.ts";
 
 /** Once the outcome is known, a log that has gone quiet for this long is not waited for. */
 const DRAIN_IDLE_MS = 30_000;

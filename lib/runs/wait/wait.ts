@@ -13,7 +13,7 @@ import { WaitContext } from "./context.ts";
 import { endRun, leftAlone, type OnAbort } from "./give-up.ts";
 import { LogRelay } from "./log-relay.ts";
 import { followRun } from "./machine.ts";
-import { emptyReport, reportOn, reportOnRecord } from "./report.ts";
+import { emptyReport, reportOn, reportOnRecord } from "./ending.ts";
 import type { RunReport, WaitOptions } from "./types.ts";
 
 /** Waits for a run, and never stops it. */

@@ -14,11 +14,11 @@ import { findDriver } from "../../model/find.ts";
 import { describeCause, type Finding } from "../../model/finding.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import type { RunSelector } from "../../model/types.ts";
-import { WaitContext } from "./context.ts";
+import { WaitContext } from "../wait/context.ts";
 import { executorLogs } from "./executor-logs.ts";
-import { followRun } from "./machine.ts";
-import { missingStart } from "./rotation.ts";
-import type { WaitOptions } from "./types.ts";
+import { followRun } from "../wait/machine.ts";
+import { missingStart } from "../../diagnose/log-rotation.ts";
+import type { WaitOptions } from "../wait/types.ts";
 
 /** Which part of which log to read. */
 export interface LogOptions extends Pick<WaitOptions, "signal" | "api_timeout" | "stall_timeout"> {

@@ -5,7 +5,7 @@ import { redactParams } from "../../plan/redact.ts";
 import { type BackfillKey, readKey, scopeOf } from "../../model/backfill-key.ts";
 import { credentialParams, withoutRotating } from "../../model/fingerprint.ts";
 import type { RunRecord } from "../../model/key-record.ts";
-import type { Backfill, ValidJob } from "./types.ts";
+import type { Backfill, ValidJob } from "../create/types.ts";
 
 export interface Work {
   /** Safe to store and to show. */

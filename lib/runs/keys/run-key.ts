@@ -50,10 +50,10 @@ import { submitterSetup } from "../../model/rights.ts";
 import { listRoots, readRoot, summarizeRoot } from "../../model/root.ts";
 import { endOfRoot } from "../../diagnose/ends.ts";
 import type { Run, RunSummary } from "../../model/types.ts";
-import { ensureObject } from "./dependents.ts";
-import { rollBack } from "./driver.ts";
-import { type KeyMetadata, ownedBy } from "./objects.ts";
-import type { Order, SubmitOptions } from "./types.ts";
+import { ensureObject } from "../create/dependents.ts";
+import { rollBack } from "../create/gate.ts";
+import { type KeyMetadata, ownedBy } from "../create/objects.ts";
+import type { SubmitOptions, SubmitRequest } from "../create/types.ts";
 import { defaultsOf } from "./work.ts";
 
 /** The attempt that a key stands for: one that exists, or with only an ID one to create. */
@@ -90,7 +90,7 @@ export class RunKey {
   readonly #resume: boolean;
   #keepsRecords = true;
 
-  constructor({ api, valid: { job, preview }, options, backfill }: Order, stem: string) {
+  constructor({ api, valid: { job, preview }, options, backfill }: SubmitRequest, stem: string) {
     this.#resume = backfill !== undefined;
     this.#api = api;
     this.#job = job;

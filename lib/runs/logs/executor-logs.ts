@@ -16,7 +16,7 @@ import {
   listExecutors,
 } from "../../model/executors.ts";
 import { watchDriver } from "../../model/find.ts";
-import { missingStart } from "./rotation.ts";
+import { missingStart } from "../../diagnose/log-rotation.ts";
 
 interface ExecutorLogOptions {
   executor: number | "all";

@@ -60,7 +60,7 @@ export interface ValidJob {
 }
 
 /** One run to submit. */
-export interface Order {
+export interface SubmitRequest {
   api: Connection;
   valid: ValidJob;
   options: SubmitOptions;

@@ -1,10 +1,10 @@
 // The kubelet serves only what a container wrote since its log was last rotated, and does not say so.
-import type { Api } from "../../kube/api.ts";
-import { allStatuses, millis } from "../../kube/pod-status.ts";
-import { podPath } from "../../kube/requests.ts";
-import type { LivePod } from "../../pod/types.ts";
-import { within } from "../../support/abort.ts";
-import { duration } from "../../support/amounts.ts";
+import type { Api } from "../kube/api.ts";
+import { allStatuses, millis } from "../kube/pod-status.ts";
+import { podPath } from "../kube/requests.ts";
+import type { LivePod } from "../pod/types.ts";
+import { within } from "../support/abort.ts";
+import { duration } from "../support/amounts.ts";
 
 const HEAD_BYTES = 2048;
 /** The log itself must not wait long for this. */

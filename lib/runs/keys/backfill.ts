@@ -6,21 +6,21 @@ import { cleanName, keyedRunId, runKeyStem } from "../../job/run-identity.ts";
 import { scopeOf, writeKey } from "../../model/backfill-key.ts";
 import { readRecord, replaceKey, type StoredRecord } from "../../model/key-record.ts";
 import { EarlierWork, type Stem } from "./earlier-work.ts";
-import type { Backfill, Order } from "./types.ts";
+import type { Backfill, SubmitRequest } from "../create/types.ts";
 import { defaultsOf, isSameWork, type Work, workOf } from "./work.ts";
 
-type BackfillOrder = Order & { backfill: Backfill };
+type BackfillRequest = SubmitRequest & { backfill: Backfill };
 
-/** The same orders, with a key and a stem for each that is part of a backfill. */
+/** The same requests, with a key and a stem for each that is part of a backfill. */
 export async function withBackfillKeys(
-  orders: readonly Order[],
+  requests: readonly SubmitRequest[],
   limit: LimitFunction,
-): Promise<Order[]> {
-  const own = orders.filter((order): order is BackfillOrder =>
-    order.backfill !== undefined && !order.options.dry_run
+): Promise<SubmitRequest[]> {
+  const own = requests.filter((request): request is BackfillRequest =>
+    request.backfill !== undefined && !request.options.dry_run
   );
-  const keyed = new Map<Order, Order>();
-  const placeOf = ({ api, valid: { job, preview } }: Order): string =>
+  const keyed = new Map<SubmitRequest, SubmitRequest>();
+  const placeOf = ({ api, valid: { job, preview } }: SubmitRequest): string =>
     JSON.stringify([api.context, api.server, preview.namespace, job.name]);
   for (const ofJob of Map.groupBy(own, placeOf).values()) {
     const [{ api, valid: { job, preview }, options }] = ofJob;
@@ -29,17 +29,21 @@ export async function withBackfillKeys(
     const earlier = await EarlierWork.read(api, place, options);
     const works = await workOf(ofJob, earlier.digested);
     await Promise.all(
-      ofJob.map((order, index) =>
-        limit(async () => keyed.set(order, await withKey(order, works[index], earlier)))
+      ofJob.map((request, index) =>
+        limit(async () => keyed.set(request, await withKey(request, works[index], earlier)))
       ),
     );
   }
-  return orders.map((order) => keyed.get(order) ?? order);
+  return requests.map((request) => keyed.get(request) ?? request);
 }
 
-async function withKey(order: BackfillOrder, work: Work, earlier: EarlierWork): Promise<Order> {
-  const { api, valid: { job }, options } = order;
-  const same = [...earlier.stemsFor(work), ...await unrecorded(order, work, earlier)];
+async function withKey(
+  request: BackfillRequest,
+  work: Work,
+  earlier: EarlierWork,
+): Promise<SubmitRequest> {
+  const { api, valid: { job }, options } = request;
+  const same = [...earlier.stemsFor(work), ...await unrecorded(request, work, earlier)];
   // An earlier release may have done one piece of work under several keys.
   const [latest] = same.sort((left, right) =>
     Number(right.isAlive) - Number(left.isAlive) || right.createdAt - left.createdAt
@@ -51,20 +55,24 @@ async function withKey(order: BackfillOrder, work: Work, earlier: EarlierWork): 
   for (const record of same.flatMap(({ records }) => records).filter(isOutdated)) {
     await replaceKey(api, record, { key, defaults: defaultsOf(job) }, options);
   }
-  const stem = latest?.stem ?? await stemOf(order, work.key.params);
-  return { ...order, stem, options: { ...options, run_key: key } };
+  const stem = latest?.stem ?? await stemOf(request, work.key.params);
+  return { ...request, stem, options: { ...options, run_key: key } };
 }
 
 /** Without a record to read its key from, an earlier release's run is found by that key's hash. */
-async function unrecorded(order: BackfillOrder, work: Work, earlier: EarlierWork): Promise<Stem[]> {
-  const { api, backfill, valid: { job, preview: { namespace } }, options } = order;
+async function unrecorded(
+  request: BackfillRequest,
+  work: Work,
+  earlier: EarlierWork,
+): Promise<Stem[]> {
+  const { api, backfill, valid: { job, preview: { namespace } }, options } = request;
   const typed = Object.entries(backfill.given).map(([name, value]): [string, string] => [
     name,
     String(value),
   ]);
   const needed = typed.filter(([name]) => name === backfill.param || !job.params[name]?.isDefault);
   const found: Stem[] = [];
-  for (const stem of new Set([await stemOf(order, typed), await stemOf(order, needed)])) {
+  for (const stem of new Set([await stemOf(request, typed), await stemOf(request, needed)])) {
     const first = { namespace, app_id: keyedRunId(stem, 1).appId };
     const record = earlier.listsRecords ? undefined : await readRecord(api, first, options);
     found.push(...earlier.keylessFor(work, stem, record));
@@ -72,7 +80,7 @@ async function unrecorded(order: BackfillOrder, work: Work, earlier: EarlierWork
   return found;
 }
 
-function stemOf({ backfill, valid }: BackfillOrder, params: [string, string][]): Promise<string> {
+function stemOf({ backfill, valid }: BackfillRequest, params: [string, string][]): Promise<string> {
   const sorted = params.toSorted(([left], [right]) => `${left}=` < `${right}=` ? -1 : 1);
   const scope = scopeOf(backfill.run_key, backfill.profiles);
   return runKeyStem(valid.job.name, writeKey({ scope, params: sorted }));
