@@ -1,22 +1,27 @@
 import { sleep } from "./abort.ts";
 
-interface PollOptions {
-  signal?: AbortSignal;
-  /** The loop ends after the first pass that ends later than this. */
-  limitMs?: number;
-  /** The first pause, for something that usually comes soon. It doubles up to `everyMs`. */
+/** Gets the time waited so far. It resolves to `undefined` or `false` in order to be called again. */
+type Check<T> = (waitedMs: number) => Promise<T | undefined | false> | T | undefined | false;
+
+interface Pace {
+  everyMs: number;
+  /** A shorter first pause, for something that usually comes soon. It doubles up to `everyMs`. */
   firstMs?: number;
+  signal?: AbortSignal;
 }
 
-/** Paces a `for await` loop. The first pass starts at once, and each gets the time waited so far. */
-export async function* poll(
-  everyMs: number,
-  { signal, limitMs = Infinity, firstMs = everyMs }: PollOptions,
-): AsyncIterable<number> {
+/** Checks at once and after each pause, until there is a result or `limitMs` has passed. */
+export function poll<T>(pace: Pace & { limitMs: number }, check: Check<T>): Promise<T | undefined>;
+export function poll<T>(pace: Pace & { limitMs?: never }, check: Check<T>): Promise<T>;
+export async function poll<T>(
+  { everyMs, firstMs = everyMs, limitMs = Infinity, signal }: Pace & { limitMs?: number },
+  check: Check<T>,
+): Promise<T | undefined> {
   const began = performance.now();
-  yield 0;
-  for (let pauseMs = firstMs; performance.now() - began < limitMs; pauseMs *= 2) {
+  for (let pauseMs = firstMs;; pauseMs *= 2) {
+    const result = await check(performance.now() - began);
+    if (result !== undefined && result !== false) return result;
+    if (performance.now() - began >= limitMs) return undefined;
     await sleep(Math.min(pauseMs, everyMs), signal);
-    yield performance.now() - began;
   }
 }
