@@ -1,33 +1,34 @@
 // Reports and tuning. Their code is in analyze.ts, which only they load.
-import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
-import type { CallOptions } from "../kube/requests.ts";
-import type { JobOptions, JobSpec } from "./job-spec.ts";
-import type { InputOptions } from "./sources.ts";
-import { checkArgument, checkOptions } from "./option-check.ts";
+import type { TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
+import type { ReportOptions, TuneOptions } from "./analyze.ts";
+import type { EventLogSource } from "./event-log.ts";
+import type { JobSpec } from "./job-spec.ts";
+import type { JobOptions } from "./sources.ts";
+import { checkArgument, checkOptions, isObject, type Rule, type Rules } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
-/** The path of a file, a rolling folder or a zip file, `-` for standard input, or a file's bytes. */
-export type EventLogSource = string | Uint8Array | AsyncIterable<Uint8Array>;
-
-/** Options of reading event logs. */
-export interface ReadLogOptions extends InputOptions, CallOptions {
-  /** Says that the runs of the logs succeeded, which a log cannot show. Only then are sizes lowered. */
-  succeeded?: boolean;
-}
-
-/** Options of a report. */
-export interface ReportOptions extends Prices, ReadLogOptions {
-  /** Counts of executor cores to predict the time for, besides some around the run's own. */
-  cores?: readonly number[];
-  /** Adds `tuning`, which needs no job file. */
-  tune?: boolean;
-}
-
-/** Options of tuning. */
-export interface TuneOptions extends Prices, ReadLogOptions {
-  /** Logs of the job's runs. */
-  event_logs?: readonly EventLogSource[];
-}
+const EVENT_LOG: Rule = [
+  (log) =>
+    typeof log === "string" || log instanceof Uint8Array ||
+    (isObject(log) && Symbol.asyncIterator in log),
+  "be a path, bytes or a stream of bytes",
+];
+const SHARED_RULES = {
+  ...rule.CALL,
+  ...rule.INPUT,
+  cpu_price: rule.AMOUNT,
+  memory_price: rule.AMOUNT,
+  succeeded: rule.BOOLEAN,
+};
+export const REPORT_RULES: Rules<ReportOptions> = {
+  ...SHARED_RULES,
+  cores: rule.listOf(rule.COUNT, "whole numbers, 1 or more"),
+  tune: rule.BOOLEAN,
+};
+export const TUNE_RULES: Rules<TuneOptions> = {
+  ...SHARED_RULES,
+  event_logs: rule.listOf(EVENT_LOG, "a list of paths, bytes or streams"),
+};
 
 /**
  * What a run used and why it took as long as it did, from its event log. It contacts no cluster.
@@ -43,15 +44,15 @@ export async function reportEventLog(
   source: EventLogSource,
   options: ReportOptions = {},
 ): Promise<UsageReport> {
-  checkArgument("source", source, rule.EVENT_LOG);
-  checkOptions(options, rule.REPORT);
+  checkArgument("source", source, EVENT_LOG);
+  checkOptions(options, REPORT_RULES);
   const { observeLog, report } = await import("./analyze.ts");
   return await report(() => observeLog(source, options), options);
 }
 
 /** What a job should ask for, going by event logs. It contacts no cluster. */
 export async function tuneJob(job: JobSpec, options: TuneOptions): Promise<Tuning> {
-  checkOptions(options, rule.TUNE);
+  checkOptions(options, TUNE_RULES);
   return await (await import("./analyze.ts")).advise(job, [], options);
 }
 
@@ -65,7 +66,10 @@ export async function writeSettings(
   options: Pick<JobOptions, "profile" | "params"> = {},
 ): Promise<void> {
   checkArgument("file", file, rule.TEXT);
-  checkArgument("settings", settings, rule.TUNED);
+  checkArgument("settings", settings, [
+    (groups) => isObject(groups) && Object.values(groups).every(isObject),
+    "be the settings of a tuning",
+  ]);
   checkOptions(options, rule.JOB);
   (await import("./write-settings.ts")).editJobFile(file, settings, options);
 }

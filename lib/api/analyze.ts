@@ -3,7 +3,7 @@ import { reportOn } from "../analysis/report.ts";
 import { observe, type ObservedRun, type Shape } from "../analysis/run.ts";
 import { sizeOf } from "../spark/run-size.ts";
 import { shapeSeenIn, tune } from "../analysis/tune.ts";
-import type { TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
+import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
 import type { RunPlan } from "../plan/build.ts";
 import { givenSizes } from "../plan/steps/user-conf.ts";
 import { ROLES } from "../pod/template.ts";
@@ -11,11 +11,24 @@ import { namesOfSize } from "../spark/given-sizes.ts";
 import { memoryLimitsOf } from "../spark/memory-limits.ts";
 import { DYNAMIC_ENABLED } from "../spark/keys.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import type { EventLogSource, ReadLogOptions, ReportOptions, TuneOptions } from "./analysis.ts";
 import { OptionError } from "./errors.ts";
-import { readEventLog } from "./event-log.ts";
+import { type EventLogSource, readEventLog, type ReadLogOptions } from "./event-log.ts";
 import { whyForeign } from "./foreign-run.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
+
+/** Options of a report. */
+export interface ReportOptions extends Prices, ReadLogOptions {
+  /** Counts of executor cores to predict the time for, besides some around the run's own. */
+  cores?: readonly number[];
+  /** Adds `tuning`, which needs no job file. */
+  tune?: boolean;
+}
+
+/** Options of tuning. */
+export interface TuneOptions extends Prices, ReadLogOptions {
+  /** Logs of the job's runs. */
+  event_logs?: readonly EventLogSource[];
+}
 
 type Observer = () => Promise<ObservedRun>;
 

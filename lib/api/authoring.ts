@@ -5,7 +5,7 @@ import { writeNewFile } from "../support/write-file.ts";
 import { toYaml } from "../support/yaml-output.ts";
 import { JobSpec } from "./job-spec.ts";
 import { checkOptions } from "./option-check.ts";
-import * as rule from "./option-rules.ts";
+import { TEXT } from "./option-rules.ts";
 
 /** What a starter job file differs in from Spark's own Pi example. */
 export interface StarterOptions {
@@ -26,7 +26,7 @@ const SPARK_PI = "local:///opt/spark/examples/src/main/python/pi.py";
 
 /** The text of a valid job file to start from. It never overwrites a file. */
 export function initJob(options: StarterOptions = {}): string {
-  checkOptions(options, rule.STARTER);
+  checkOptions(options, { file: TEXT, name: TEXT, image: TEXT, app_path: TEXT, namespace: TEXT });
   const { file, image = SPARK_IMAGE, app_path = SPARK_PI, namespace = "spark" } = options;
   const name = options.name ?? cleanName(basename(file ?? "").replace(/\.ya?ml$/, ""));
   const text = starter(

@@ -1,9 +1,9 @@
 import type { ObservedRun } from "../analysis/run.ts";
 import type { Tuning, UsageReport } from "../analysis/types.ts";
-import { defaultCluster, defaultOf } from "../job/environment.ts";
+import { defaultOf } from "../job/environment.ts";
 import type { Job } from "../job/job.ts";
 import { cleanName } from "../job/run-identity.ts";
-import type { ClusterChoice, SubmitSettings } from "../job/setting-types.ts";
+import type { SubmitSettings } from "../job/setting-types.ts";
 import { DEFAULT_NAMESPACE } from "../job/settings.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import type { CallOptions } from "../kube/requests.ts";
@@ -36,35 +36,20 @@ import type { Run, RunDetails, RunSelector } from "../model/types.ts";
 import type { LogOptions } from "../runs/logs/logs.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import { asRunError } from "../support/abort.ts";
-import { type Advice, describeProblem, SparkOnK8SError } from "../support/errors.ts";
-import { plural } from "../support/text.ts";
-import type { ReportOptions, TuneOptions } from "./analysis.ts";
-import { Connections, preferCluster } from "./connections.ts";
+import { type Advice, describeProblem } from "../support/errors.ts";
+import { REPORT_RULES, TUNE_RULES } from "./analysis.ts";
+import type { ReportOptions, TuneOptions } from "./analyze.ts";
+import { type BatchOptions, type JobResult, submitBatch } from "./batch.ts";
+import { type ClientOptions, Connections } from "./connections.ts";
 import { checkDeploy } from "./deploy.ts";
-import { BatchError, type JobResult, OptionError, orThrow } from "./errors.ts";
+import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
-import { type LoadedJob, loadJobs } from "./load-jobs.ts";
-import { checkArgument, checkOptions } from "./option-check.ts";
+import { checkArgument, checkOptions, isObject } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
-import { checkPruneOptions } from "./options.ts";
 import { serverJobOf, ServerSpec } from "./server-spec.ts";
-import { type BatchOptions, checkBudgetOf, loadForSubmit, submitLoaded } from "./submit.ts";
+import { submitOne } from "./submit.ts";
 import type * as Cluster from "./cluster.ts";
-
-/** Which cluster a client talks to. What is not given comes from `SPARK_ON_K8S_` variables. */
-export interface ClientOptions extends ClusterChoice {
-  /** The namespace of whatever names none. */
-  namespace?: string;
-  /** Reads a variable; the process's own unless given. */
-  env?: (name: string) => string | undefined;
-  /** Whether `SPARK_ON_K8S_` variables fill in what is not given; true unless given. */
-  use_defaults?: boolean;
-  /** Takes warnings about the connection and about logs. */
-  on_warning?: (message: string) => void;
-  /** Takes the run that a job's name was found to mean. */
-  on_named?: (run: Run) => void;
-}
 
 /**
  * A run's ID in the client's namespace, or anything that names a run, such as a {@link Run}. A job's
@@ -80,6 +65,8 @@ export interface ListOptions extends CallOptions {
   all_namespaces?: boolean;
 }
 
+const LIST_RULES = { ...rule.CALL, namespace: rule.TEXT, all_namespaces: rule.BOOLEAN };
+
 /** Where drivers run. */
 export interface NamespaceOptions extends CallOptions {
   /** The client's namespace unless given. */
@@ -87,6 +74,8 @@ export interface NamespaceOptions extends CallOptions {
   /** The drivers' service account; `spark` unless given. */
   service_account?: string;
 }
+
+const NAMESPACE_RULES = { ...rule.CALL, namespace: rule.TEXT, service_account: rule.TEXT };
 
 /** Options of preparing a namespace. */
 export interface SetupOptions extends NamespaceOptions {
@@ -141,21 +130,28 @@ export interface DoctorReport {
  */
 export class SparkOnK8S implements Disposable {
   readonly #options: ClientOptions;
-  readonly #defaults: (name: string) => string | undefined;
   readonly #connections: Connections;
 
   /** Connects on first use. */
   constructor(options: ClientOptions = {}) {
-    checkOptions(options, rule.CLIENT);
-    const { env = Deno.env.get, use_defaults = true } = options;
+    checkOptions(options, {
+      config_file: rule.NOT_EMPTY,
+      context: rule.NOT_EMPTY,
+      in_cluster: rule.BOOLEAN,
+      namespace: rule.TEXT,
+      env: rule.FUNCTION,
+      use_defaults: rule.BOOLEAN,
+      on_warning: rule.FUNCTION,
+      on_named: rule.FUNCTION,
+    });
     this.#options = options;
-    this.#defaults = use_defaults ? env : () => undefined;
-    this.#connections = new Connections(env, options.on_warning);
+    this.#connections = new Connections(options);
   }
 
   /** The namespace of whatever names none. */
   get namespace(): string {
-    return this.#options.namespace ?? defaultOf("namespace", this.#defaults) ?? DEFAULT_NAMESPACE;
+    return this.#options.namespace ?? defaultOf("namespace", this.#connections.defaults) ??
+      DEFAULT_NAMESPACE;
   }
 
   /**
@@ -168,11 +164,8 @@ export class SparkOnK8S implements Disposable {
     const sources = [{ settings: { namespace: this.#options.namespace } }, { settings: job }];
     const spec = job instanceof JobSpec
       ? job
-      : JobSpec.fromSettings(sources, { env: this.#defaults });
-    const overBudget = checkBudgetOf(contentsOf(spec), options.budget);
-    if (overBudget) throw overBudget;
-    const [{ report }] = await this.#submit([...loadJobs([spec])], options);
-    return orThrow(report!);
+      : JobSpec.fromSettings(sources, { env: this.#connections.defaults });
+    return await submitOne(contentsOf(spec), options, this.#connections);
   }
 
   /**
@@ -184,12 +177,9 @@ export class SparkOnK8S implements Disposable {
     options: BatchOptions = {},
   ): Promise<JobResult[]> {
     checkArgument("jobs", jobs, rule.SOURCES);
-    checkOptions(options, rule.BATCH);
-    const results = await this.#submit(loadForSubmit(jobs, options), options);
-    const errors = results.flatMap(({ error }) => error ?? []);
-    if (errors.length === 0) return results;
-    const message = `${errors.length} of ${plural(results.length, "job")} did not succeed`;
-    throw new BatchError(new SparkOnK8SError(errors[0].code, message), results);
+    const limits = { concurrency: rule.COUNT, max_running: rule.COUNT };
+    checkOptions(options, { ...rule.SUBMIT, ...rule.LOAD, ...limits });
+    return await submitBatch(jobs, options, this.#connections);
   }
 
   /**
@@ -219,7 +209,7 @@ export class SparkOnK8S implements Disposable {
 
   /** The deployed jobs, each with its last outcome and its next time. */
   async listDeployed(options: ListOptions = {}): Promise<DeployedJob[]> {
-    checkOptions(options, rule.LIST);
+    checkOptions(options, LIST_RULES);
     return await this.#call(
       options,
       (it, api) => it.listDeployedJobs(api, this.#scope(options), options),
@@ -228,7 +218,7 @@ export class SparkOnK8S implements Disposable {
 
   /** Where else to look when a listing is empty: in the context's namespace, if that is another. */
   async adviseNamespace(options: ListOptions = {}): Promise<Advice[]> {
-    checkOptions(options, rule.LIST);
+    checkOptions(options, LIST_RULES);
     const searched = this.#scope(options);
     return await this.#call(
       options,
@@ -269,13 +259,13 @@ export class SparkOnK8S implements Disposable {
 
   /** What is wrong with a run, and the settings to change. */
   async diagnose(run: RunReference, options: DiagnoseOptions = {}): Promise<Diagnosis> {
-    checkOptions(options, rule.DIAGNOSE);
+    checkOptions(options, { ...rule.CALL, pod_limit: rule.COUNT, event_limit: rule.COUNT });
     return await this.#call(options, (it, api) => it.diagnoseRun(api, this.#select(run), options));
   }
 
   /** What a run used, and why it took as long as it did. Most of it needs `record_metrics`. */
   async report(run: RunReference, options: ReportOptions = {}): Promise<UsageReport> {
-    checkOptions(options, rule.REPORT);
+    checkOptions(options, REPORT_RULES);
     return await (await import("./analyze.ts")).report(() => this.#observe(run, options), options);
   }
 
@@ -289,7 +279,7 @@ export class SparkOnK8S implements Disposable {
     options: TuneOptions = {},
   ): Promise<Tuning> {
     checkArgument("runs", runs, rule.listOf(rule.RUN, "a list of runs"));
-    checkOptions(options, rule.TUNE);
+    checkOptions(options, TUNE_RULES);
     const own = contentsOf(job);
     const namespace = this.#options.namespace ?? own.preview.namespace;
     const observers = runs.map((run) => typeof run === "string" ? { namespace, app_id: run } : run)
@@ -320,7 +310,7 @@ export class SparkOnK8S implements Disposable {
 
   /** The runs that pass the filters, oldest first. */
   list(options: ListOptions & RunFilter = {}): AsyncIterable<ListedRun> {
-    checkOptions(options, { ...rule.LIST, ...rule.FILTER });
+    checkOptions(options, { ...LIST_RULES, ...rule.FILTER });
     return this.#stream(options, (it, api) => it.listRuns(api, this.#scope(options), options));
   }
 
@@ -329,20 +319,31 @@ export class SparkOnK8S implements Disposable {
    * After that it outlasts any outage, and says so in `lost`. A slow reader gets only the latest.
    */
   watchRuns(options: ListOptions = {}): AsyncIterable<RunList> {
-    checkOptions(options, rule.LIST);
+    checkOptions(options, LIST_RULES);
     return this.#stream(options, (it, api) => it.watchRuns(api, this.#scope(options), options));
   }
 
   /** Finds finished and abandoned runs, and deletes them only if told to. */
   async prune(options: PruneOptions & ListOptions = {}): Promise<PruneReport> {
-    checkOptions(options, rule.PRUNE);
-    checkPruneOptions(options);
+    checkOptions(options, {
+      ...LIST_RULES,
+      ...rule.FILTER,
+      older_than: rule.SECONDS_OR_ZERO,
+      include_active: rule.BOOLEAN,
+      keep_last: rule.WHOLE,
+      delete: rule.BOOLEAN,
+    });
+    if (options.include_active && !options.older_than) {
+      throw new OptionError((name) =>
+        `${name("include_active")} needs a value above 0 for ${name("older_than")}`
+      );
+    }
     return await this.#call(options, (it, api) => it.pruneRuns(api, this.#scope(options), options));
   }
 
   /** Serves a running driver's Spark UI on loopback. */
   async forwardUi(run: RunReference, options: UiOptions = {}): Promise<ForwardedUi> {
-    checkOptions(options, rule.UI);
+    checkOptions(options, { ...rule.CALL, port: rule.PORT, guarded: rule.BOOLEAN });
     const { on_warning = () => {} } = this.#options;
     return await this.#call(
       options,
@@ -361,7 +362,7 @@ export class SparkOnK8S implements Disposable {
 
   /** The same, and serves it on loopback. A connection that is cut is made again by its client. */
   async openServer(server: ServerSpec, options: TunnelOptions = {}): Promise<ServerTunnel> {
-    checkOptions(options, rule.TUNNEL);
+    checkOptions(options, { ...rule.SERVER, port: rule.PORT });
     const { on_warning = () => {} } = this.#options;
     return await this.#serve(
       server,
@@ -375,7 +376,10 @@ export class SparkOnK8S implements Disposable {
     server: ServerSpec | ServerName,
     options: CallOptions = {},
   ): Promise<StoppedServer> {
-    checkArgument("server", server, rule.SERVER_NAME);
+    checkArgument("server", server, [
+      (given) => isObject(given) && "owner" in given,
+      "be a ServerSpec, or what ServerSpec.locate gives",
+    ]);
     checkOptions(options, rule.CALL);
     const name = server instanceof ServerSpec ? serverJobOf(server) : server;
     return await this.#call(options, (it, api) => it.stopServer(api, name, options), name);
@@ -383,7 +387,7 @@ export class SparkOnK8S implements Disposable {
 
   /** Gives a namespace what drivers need. It adds what is missing, and takes nothing away. */
   async setup(options: SetupOptions = {}): Promise<SetupReport> {
-    checkOptions(options, rule.SETUP);
+    checkOptions(options, { ...NAMESPACE_RULES, submitters: rule.TEXTS, dry_run: rule.BOOLEAN });
     const { dry_run = false, submitters } = options;
     const place = this.#driversPlace(options);
     const report = {
@@ -400,7 +404,7 @@ export class SparkOnK8S implements Disposable {
 
   /** Checks that a namespace is ready, or with `job` that this job could run. It changes nothing. */
   async doctor(options: NamespaceOptions & { job?: JobSpec } = {}): Promise<DoctorReport> {
-    checkOptions(options, { ...rule.NAMESPACE, job: rule.OBJECT });
+    checkOptions(options, { ...NAMESPACE_RULES, job: rule.OBJECT });
     const valid = options.job && contentsOf(options.job);
     const subject = valid ? { run: valid.preview } : this.#driversPlace(options);
     const checks = await this.#call(
@@ -428,22 +432,12 @@ export class SparkOnK8S implements Disposable {
     this.#connections[Symbol.dispose]();
   }
 
-  #connect(signal?: AbortSignal, job?: Pick<Job, "cluster">): Promise<Connection> {
-    const otherwise = preferCluster(job?.cluster ?? {}, defaultCluster(this.#defaults));
-    return this.#connections.to(preferCluster(this.#options, otherwise), signal);
-  }
-
   #driversPlace({ namespace = this.namespace, service_account }: NamespaceOptions): NamespaceSetup {
     return {
       namespace,
       service_account: service_account ??
-        defaultOf("service_account", this.#defaults),
+        defaultOf("service_account", this.#connections.defaults),
     };
-  }
-
-  #submit(jobs: readonly LoadedJob[], options: BatchOptions): Promise<JobResult[]> {
-    return submitLoaded(jobs, options, (job) => this.#connect(options.signal, job))
-      .catch((error: unknown) => Promise.reject(asRunError(error, options.signal)));
   }
 
   async #serve<Result>(
@@ -484,7 +478,7 @@ export class SparkOnK8S implements Disposable {
     job?: Pick<Job, "cluster">,
   ): Promise<Result> {
     try {
-      return await act(await import("./cluster.ts"), await this.#connect(signal, job));
+      return await act(await import("./cluster.ts"), await this.#connections.to(job, signal));
     } catch (error) {
       throw asRunError(error, signal);
     }

@@ -1,11 +1,27 @@
-import type { Environment } from "../job/environment.ts";
+import { defaultCluster, type Environment } from "../job/environment.ts";
+import type { Job } from "../job/job.ts";
 import type { ClusterChoice } from "../job/setting-types.ts";
 import type { Connection } from "../kube/connection/connect.ts";
+import type { Run } from "../model/types.ts";
 import { abortable } from "../support/abort.ts";
 import { canonicalJson } from "../support/data.ts";
 
-/** Field by field, except that naming a kubeconfig or a context is a choice against in_cluster. */
-export function preferCluster(first: ClusterChoice, second: ClusterChoice): ClusterChoice {
+/** Which cluster a client talks to. What is not given comes from `SPARK_ON_K8S_` variables. */
+export interface ClientOptions extends ClusterChoice {
+  /** The namespace of whatever names none. */
+  namespace?: string;
+  /** Reads a variable; the process's own unless given. */
+  env?: (name: string) => string | undefined;
+  /** Whether `SPARK_ON_K8S_` variables fill in what is not given; true unless given. */
+  use_defaults?: boolean;
+  /** Takes warnings about the connection and about logs. */
+  on_warning?: (message: string) => void;
+  /** Takes the run that a job's name was found to mean. */
+  on_named?: (run: Run) => void;
+}
+
+/** The first choice wins in each field. Naming a kubeconfig or a context turns in_cluster off. */
+function preferCluster(first: ClusterChoice, second: ClusterChoice): ClusterChoice {
   const { config_file, context, in_cluster } = first;
   if (in_cluster) return { config_file, context, in_cluster };
   const named = config_file !== undefined || context !== undefined;
@@ -19,25 +35,32 @@ export function preferCluster(first: ClusterChoice, second: ClusterChoice): Clus
 /** One connection to each cluster, opened when it is first needed. */
 export class Connections implements Disposable {
   readonly #open = new Map<string, Promise<Connection>>();
-  readonly #env?: Environment;
-  readonly #onWarning?: (text: string) => void;
+  readonly #options: ClientOptions;
+  /** Reads the `SPARK_ON_K8S_` variables, unless the options turn them off. */
+  readonly defaults: Environment;
 
-  constructor(env?: Environment, onWarning?: (text: string) => void) {
-    this.#env = env;
-    this.#onWarning = onWarning;
+  constructor(options: ClientOptions) {
+    const { env = Deno.env.get, use_defaults = true } = options;
+    this.#options = options;
+    this.defaults = use_defaults ? env : () => undefined;
   }
 
-  /** Calls share the login, so a signal stops only its own caller's wait for it. */
-  async to(choice: ClusterChoice, signal?: AbortSignal): Promise<Connection> {
+  /**
+   * The options choose the cluster first, then the job, and then the variables. Calls share one
+   * login, so a signal stops only its own caller's wait for it.
+   */
+  async to(job?: Pick<Job, "cluster">, signal?: AbortSignal): Promise<Connection> {
+    const otherwise = preferCluster(job?.cluster ?? {}, defaultCluster(this.defaults));
+    const choice = preferCluster(this.#options, otherwise);
     const key = canonicalJson(choice);
-    if (!this.#open.has(key)) {
-      const opening = import("./cluster.ts").then(({ connect }) =>
-        connect(choice, { env: this.#env, onWarning: this.#onWarning })
-      );
+    let opening = this.#open.get(key);
+    if (!opening) {
+      const { env = Deno.env.get, on_warning: onWarning } = this.#options;
+      opening = import("./cluster.ts").then(({ connect }) => connect(choice, { env, onWarning }));
       opening.catch(() => this.#open.delete(key));
       this.#open.set(key, opening);
     }
-    const connection = await abortable(this.#open.get(key)!, signal);
+    const connection = await abortable(opening, signal);
     await connection.login(signal);
     return connection;
   }

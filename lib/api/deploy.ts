@@ -2,15 +2,13 @@ import type { DeployOptions } from "../deploy/types.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
-import type { LoadOptions } from "./load-jobs.ts";
-import { checkBudgetOf, loadForSubmit } from "./submit.ts";
+import { loadValidJobs } from "./batch.ts";
+import type { LoadOptions } from "./sources.ts";
+import { checkBudgetOf } from "./submit.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
-export function checkDeploy(
-  spec: JobSpec,
-  { budget }: DeployOptions,
-): ValidJob {
+export function checkDeploy(spec: JobSpec, { budget }: DeployOptions): ValidJob {
   const valid = contentsOf(spec);
   const refusal = spec.deployable ? checkBudgetOf(valid, budget) : notDeployable(spec);
   if (refusal) throw refusal;
@@ -42,11 +40,11 @@ export function loadDeployable(
 ): JobSpec[] {
   checkArgument("paths", paths, rule.PATHS);
   checkOptions(options, { ...rule.JOB, budget: rule.BUDGET });
-  const loaded = loadForSubmit(paths, options);
-  const deployable = loaded.filter(({ job }) => job!.deployable);
+  const loaded = loadValidJobs(paths, options);
+  const deployable = loaded.filter(({ job }) => job.deployable);
   const refused = loaded.filter(({ file, job }) =>
-    !job!.deployable && (paths.includes(file) || deployable.length === 0)
+    !job.deployable && (paths.includes(file) || deployable.length === 0)
   );
-  if (refused.length > 0) throw joinErrors(refused.map(({ job }) => notDeployable(job!)));
-  return deployable.map(({ job }) => job!);
+  if (refused.length > 0) throw joinErrors(refused.map(({ job }) => notDeployable(job)));
+  return deployable.map(({ job }) => job);
 }

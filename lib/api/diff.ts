@@ -5,8 +5,7 @@ import { type Change, diffRuns } from "../plan/diff.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { GitFiles } from "../support/git-files.ts";
 import { readingFrom, tryStat } from "../support/read-file.ts";
-import type { JobOptions } from "./job-spec.ts";
-import { layersOf } from "./sources.ts";
+import { type JobOptions, layersOf } from "./sources.ts";
 import { LARGE_SAMPLES, SAMPLES } from "./validate.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
@@ -68,8 +67,8 @@ interface Variant {
  */
 export function diffJobs(paths: readonly string[], options: DiffOptions): JobsDiff {
   checkArgument("paths", paths, rule.PATHS);
-  checkOptions(options, rule.DIFF);
-  checkArgument("base", options.base, rule.DIFF.base);
+  checkOptions(options, { ...rule.VARIANT, overrides: rule.SETTINGS, base: rule.NOT_EMPTY });
+  checkArgument("base", options.base, rule.NOT_EMPTY);
   const old = new GitFiles(options.base, paths[0] ?? ".");
   const oldFiles = readingFrom(old, () => paths.map(jobFilesIn));
   const newFiles = paths.map(jobFilesIn);

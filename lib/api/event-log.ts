@@ -1,11 +1,21 @@
 import { join, normalize } from "pathe";
 import type { Application } from "../analysis/log/application.ts";
 import { type LogFile, readApplication } from "../analysis/log/read.ts";
+import type { CallOptions } from "../kube/requests.ts";
 import { asRunError } from "../support/abort.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { type ByteSource, STDIN, unreadable } from "../support/read-file.ts";
 import { hideEmbeddedSecrets } from "../support/secrets.ts";
-import type { EventLogSource, ReadLogOptions } from "./analysis.ts";
+import type { InputOptions } from "./sources.ts";
+
+/** The path of a file, a rolling folder or a zip file, `-` for standard input, or a file's bytes. */
+export type EventLogSource = string | Uint8Array | AsyncIterable<Uint8Array>;
+
+/** Options of reading event logs. */
+export interface ReadLogOptions extends InputOptions, CallOptions {
+  /** Says that the runs of the logs succeeded, which a log cannot show. Only then are sizes lowered. */
+  succeeded?: boolean;
+}
 
 const CHUNK_BYTES = 256 * 1024;
 

@@ -25,5 +25,5 @@ export { plural, printable, splitList, withReason } from "../support/text.ts";
 export { parseTime, parseWithUnit, type Unit, UNITS } from "../support/units.ts";
 export { toYaml } from "../support/yaml-output.ts";
 export { parseDocument } from "../support/yaml.ts";
-export { STATUSES } from "./option-rules.ts";
-export { checkPort, parseStatuses } from "./options.ts";
+export { RUN_STATUSES as STATUSES } from "./option-rules.ts";
+export { checkPort, parseStatuses } from "./submit-options.ts";

@@ -1,7 +1,7 @@
 import { jobFromSettings } from "../job/environment.ts";
 import { JobFile } from "../job/job-file.ts";
 import type { Job } from "../job/job.ts";
-import type { JobSettings, SubmitSettings } from "../job/setting-types.ts";
+import type { SubmitSettings } from "../job/setting-types.ts";
 import { type ApplicationPlan, applicationPlan, type Manifest } from "../plan/application-plan.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
@@ -11,28 +11,19 @@ import { submitWarning } from "../runs/events.ts";
 import type { SubmitOptions, SubmitReport, ValidJob } from "../runs/create/types.ts";
 import { isEmpty, mapValues } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { SparkOnK8S } from "./client.ts";
+import { Connections } from "./connections.ts";
 import { orThrow } from "./errors.ts";
 import { HandlerGuard } from "./events.ts";
-import { type InputOptions, layersOf, type SettingsSource } from "./sources.ts";
+import {
+  type InputOptions,
+  type JobOptions,
+  layersOf,
+  type SettingsSource,
+  type TextOptions,
+} from "./sources.ts";
+import { submitOne } from "./submit.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
-
-/** Which variant of a job file to load. */
-export interface JobOptions extends InputOptions {
-  /** A profile to merge over the base definition, or several, in order. */
-  profile?: string | readonly string[];
-  /** Values of the params that the file declares. */
-  params?: Readonly<Record<string, string | number>>;
-  /** Values for this run, merged after the profile. Their paths start at the working directory. */
-  overrides?: JobSettings | readonly SettingsSource[];
-}
-
-/** Options of loading a job from text. */
-export interface TextOptions extends JobOptions {
-  /** What errors call the text. Paths in it start at this file's folder. */
-  file?: string;
-}
 
 /** Options of making a job from settings. */
 export interface SettingsOptions extends InputOptions {
@@ -112,7 +103,7 @@ export class JobSpec {
     options: SettingsOptions = {},
   ): JobSpec {
     checkArgument("settings", settings, rule.SETTINGS);
-    checkOptions(options, rule.FROM_SETTINGS);
+    checkOptions(options, { ...rule.INPUT, env: rule.FUNCTION });
     const layers = layersOf(settings, options);
     return new JobSpec(({ profile, params = {} }: Variant) => {
       if (profile === undefined && isEmpty(params)) {
@@ -135,6 +126,11 @@ export class JobSpec {
   /** The namespace that it runs in. */
   get namespace(): string {
     return this.#preview.namespace;
+  }
+
+  /** Whether its application is SQL statements. */
+  get runsSql(): boolean {
+    return this.#job.settings.sql !== undefined;
   }
 
   /** Whether a submit returns at once, waits, or waits and passes on the log. */
@@ -204,8 +200,9 @@ export class JobSpec {
     const guard = new HandlerGuard(options);
     const on_warning = (message: string): unknown =>
       guard.on_event(submitWarning("Connection", message));
-    using client = new SparkOnK8S({ use_defaults: false, on_warning });
-    return orThrow(await guard.settle(await client.submit(this, { ...options, ...guard.options })));
+    using connections = new Connections({ use_defaults: false, on_warning });
+    const report = await submitOne(contentsOf(this), { ...options, ...guard.options }, connections);
+    return orThrow(await guard.settle(report));
   }
 
   /**

@@ -7,15 +7,10 @@ import { getOwn } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { hideEmbeddedSecrets, MASK, namesCredential } from "../support/secrets.ts";
 import { OptionError } from "./errors.ts";
-import { contentsOf, type JobOptions, type JobSpec, specOf } from "./job-spec.ts";
+import { contentsOf, type JobSpec, specOf } from "./job-spec.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
-
-/** Options of loading several jobs. They apply to the jobs that are given as paths. */
-export interface LoadOptions extends JobOptions {
-  /** Makes one job for each value of a param: a list, or text such as `eu,us` or `1..12`. */
-  each?: { param: string; values: string | readonly (string | number)[] };
-}
+import type { LoadOptions } from "./sources.ts";
 
 /** One of several jobs. */
 export interface LoadedJob {

@@ -12,6 +12,8 @@ export interface DraftOptions extends InputOptions {
   draft_dir?: string;
 }
 
+const DRAFT_RULES = { ...rule.INPUT, draft_dir: rule.TEXT };
+
 /** Where a draft was written. */
 export interface DraftFile {
   /** Null if it was not. */
@@ -36,7 +38,7 @@ export async function assessOperator(
   options: DraftOptions = {},
 ): Promise<OperatorAssessment> {
   checkArgument("paths", paths, rule.PATHS);
-  checkOptions(options, rule.DRAFT);
+  checkOptions(options, DRAFT_RULES);
   const { draft_dir, stdin } = options;
   const { assessManifests } = await import("../migrate/operator/manifests.ts");
   const { DraftFolder } = await import("../migrate/draft-files.ts");
@@ -89,7 +91,7 @@ export async function importSparkSubmit(
   options: DraftOptions = {},
 ): Promise<Assessment & DraftFile & { text: string }> {
   checkArgument("words", words, rule.TEXTS);
-  checkOptions(options, rule.DRAFT);
+  checkOptions(options, DRAFT_RULES);
   const { draft_dir } = options;
   const { DraftFolder, renderDraft } = await import("../migrate/draft-files.ts");
   const { importSubmitCommand } = await import("../migrate/spark-submit/import.ts");

@@ -1,16 +1,9 @@
 // The public API.
-export {
-  type EventLogSource,
-  type ReadLogOptions,
-  reportEventLog,
-  type ReportOptions,
-  tuneJob,
-  type TuneOptions,
-  writeSettings,
-} from "./analysis.ts";
+export { reportEventLog, tuneJob, writeSettings } from "./analysis.ts";
+export type { ReportOptions, TuneOptions } from "./analyze.ts";
 export { initJob, jobSchema, type StarterOptions } from "./authoring.ts";
+export { BatchError, type BatchOptions, type JobResult } from "./batch.ts";
 export {
-  type ClientOptions,
   type DoctorReport,
   type ListOptions,
   type NamespaceOptions,
@@ -19,18 +12,14 @@ export {
   type SetupReport,
   SparkOnK8S,
 } from "./client.ts";
+export type { ClientOptions } from "./connections.ts";
 export { loadDeployable } from "./deploy.ts";
 export { diffJobs, type DiffOptions, type JobChange, type JobsDiff } from "./diff.ts";
-export { BatchError, type JobResult, OptionError } from "./errors.ts";
+export { OptionError } from "./errors.ts";
+export type { EventLogSource, ReadLogOptions } from "./event-log.ts";
 export { filterRuns } from "./filter-runs.ts";
-export {
-  type JobExport,
-  type JobOptions,
-  JobSpec,
-  type SettingsOptions,
-  type TextOptions,
-} from "./job-spec.ts";
-export { type LoadedJob, loadJobs, type LoadOptions } from "./load-jobs.ts";
+export { type JobExport, JobSpec, type SettingsOptions } from "./job-spec.ts";
+export { type LoadedJob, loadJobs } from "./load-jobs.ts";
 export {
   assessOperator,
   type DraftFile,
@@ -38,9 +27,15 @@ export {
   importSparkSubmit,
   type OperatorAssessment,
 } from "./migrate.ts";
+export { RUN_STATUSES } from "./option-rules.ts";
 export { type OwnerOptions, ServerSpec } from "./server-spec.ts";
-export type { InputOptions, SettingsSource } from "./sources.ts";
-export type { BatchOptions } from "./submit.ts";
+export type {
+  InputOptions,
+  JobOptions,
+  LoadOptions,
+  SettingsSource,
+  TextOptions,
+} from "./sources.ts";
 export {
   type FileResult,
   type ProfileResult,
@@ -71,7 +66,7 @@ export type { BetterShape, Fit, FitLimit, NodeFit, Room } from "../namespace/fit
 export type { SetupObject } from "../namespace/objects.ts";
 export type { SetupChange } from "../namespace/setup.ts";
 export type { ApplicationPlan, Manifest, PlanDocument } from "../plan/application-plan.ts";
-export type { Budget, BudgetLimits } from "../plan/budget.ts";
+export { type Budget, budgetError, type BudgetLimits } from "../plan/budget.ts";
 export type { Capacity, ContainerRequests, ExecutorRequests, Requests } from "../plan/capacity.ts";
 export type { Change } from "../plan/diff.ts";
 export type { SettingOrigin } from "../plan/explain.ts";

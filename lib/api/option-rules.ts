@@ -1,32 +1,18 @@
-// What each option of the library must be.
-import type { Prices } from "../analysis/types.ts";
+// The rules for options that several calls share. A call lists its own options where it checks them.
 import type { CallOptions } from "../kube/requests.ts";
 import { areLimits, LIMITS_MUST } from "../plan/budget.ts";
 import { parseSelector } from "../pod/selector.ts";
 import type { DeployOptions } from "../deploy/types.ts";
-import type { DiagnoseOptions } from "../diagnose/diagnose.ts";
 import type { RunFilter } from "../runs/manage/filter.ts";
-import type { PruneOptions } from "../runs/manage/prune.ts";
 import type { DeleteOptions } from "../runs/manage/stop.ts";
-import type { UiOptions } from "../runs/manage/ui.ts";
-import type { ServerOptions, TunnelOptions } from "../connect/types.ts";
+import type { ServerOptions } from "../connect/types.ts";
 import type { SubmitOptions } from "../runs/create/types.ts";
 import type { RunStatus } from "../model/types.ts";
 import type { LogOptions } from "../runs/logs/logs.ts";
 import type { WaitOptions } from "../runs/wait/types.ts";
 import { getOwn, isMapping } from "../support/data.ts";
-import type { ReadLogOptions, ReportOptions, TuneOptions } from "./analysis.ts";
-import type { StarterOptions } from "./authoring.ts";
-import type { ClientOptions, ListOptions, NamespaceOptions, SetupOptions } from "./client.ts";
-import type { DiffOptions } from "./diff.ts";
-import type { JobOptions, SettingsOptions } from "./job-spec.ts";
-import type { LoadOptions } from "./load-jobs.ts";
-import type { DraftOptions } from "./migrate.ts";
 import { isObject, type Rule, type Rules } from "./option-check.ts";
-import type { OwnerOptions } from "./server-spec.ts";
-import type { InputOptions } from "./sources.ts";
-import type { BatchOptions } from "./submit.ts";
-import type { ValidateOptions } from "./validate.ts";
+import type { InputOptions, JobOptions, LoadOptions } from "./sources.ts";
 
 const isText = (value: unknown): value is string => typeof value === "string";
 const isScalar = (value: unknown): boolean => isText(value) || typeof value === "number";
@@ -63,16 +49,9 @@ export const RUN: Rule = [
   "be an ID, or an object with namespace and app_id",
 ];
 export const SOURCES: Rule = listOf(either("", TEXT, OBJECT), "a list of paths and JobSpecs");
-export const SERVER_NAME: Rule = [
-  (server) => isObject(server) && "owner" in server,
-  "be a ServerSpec, or what ServerSpec.locate gives",
-];
-export const EVENT_LOG: Rule = [
-  (log) =>
-    isText(log) || log instanceof Uint8Array || (isObject(log) && Symbol.asyncIterator in log),
-  "be a path, bytes or a stream of bytes",
-];
-export const STATUSES: readonly RunStatus[] = [
+
+/** Every status that a run can have. */
+export const RUN_STATUSES: readonly RunStatus[] = [
   "Pending",
   "Running",
   "Succeeded",
@@ -80,22 +59,34 @@ export const STATUSES: readonly RunStatus[] = [
   "Unknown",
 ];
 
-const BOOLEAN: Rule = [(value) => typeof value === "boolean", "be true or false"];
-const FUNCTION: Rule = [(value) => typeof value === "function", "be a function"];
-/** An unset variable in a script must not mean every run, one shared key or the current cluster. */
-const NOT_EMPTY: Rule = [
+export const BOOLEAN: Rule = [(value) => typeof value === "boolean", "be true or false"];
+export const FUNCTION: Rule = [(value) => typeof value === "function", "be a function"];
+/** An unset variable in a script must not select every run, a shared key or the current cluster. */
+export const NOT_EMPTY: Rule = [
   (value) => isText(value) && value.trim() !== "",
   "not be empty, and must be text",
 ];
 const SECONDS = number("be a number of seconds above 0", (value) => value > 0);
-const SECONDS_OR_ZERO = number("be a number of seconds, 0 or more", (value) => value >= 0);
-const WHOLE = number("be a whole number", (value) => Number.isInteger(value) && value >= 0);
-const COUNT = number("be a whole number, 1 or more", (it) => Number.isInteger(it) && it >= 1);
-const AMOUNT = number("be a number, 0 or more", (value) => Number.isFinite(value) && value >= 0);
-const STATUS = oneOf(...STATUSES);
+export const SECONDS_OR_ZERO: Rule = number(
+  "be a number of seconds, 0 or more",
+  (value) => value >= 0,
+);
+export const WHOLE: Rule = number(
+  "be a whole number",
+  (value) => Number.isInteger(value) && value >= 0,
+);
+export const COUNT: Rule = number(
+  "be a whole number, 1 or more",
+  (it) => Number.isInteger(it) && it >= 1,
+);
+export const AMOUNT: Rule = number(
+  "be a number, 0 or more",
+  (value) => Number.isFinite(value) && value >= 0,
+);
+const STATUS = oneOf(...RUN_STATUSES);
 export const BUDGET: Rule = [areLimits, LIMITS_MUST];
 
-const INPUT: Rules<InputOptions> = {
+export const INPUT: Rules<InputOptions> = {
   stdin: [(it) => isObject(it) && "readSync" in it, "have the method readSync"],
 };
 export const VARIANT: Rules<Pick<JobOptions, "profile" | "params">> = {
@@ -108,8 +99,6 @@ export const SETTINGS: Rule = either(
   listOf(OBJECT, ""),
 );
 export const JOB: Rules<JobOptions> = { ...INPUT, ...VARIANT, overrides: SETTINGS };
-export const FROM_SETTINGS: Rules<SettingsOptions> = { ...INPUT, env: FUNCTION };
-export const SERVER_JOB: Rules<JobOptions & OwnerOptions> = { ...JOB, owner: TEXT, env: FUNCTION };
 export const LOAD: Rules<LoadOptions> = {
   ...JOB,
   each: [
@@ -117,27 +106,7 @@ export const LOAD: Rules<LoadOptions> = {
     "be an object with param and values",
   ],
 };
-export const VALIDATE: Rules<ValidateOptions> = { ...JOB, all_profiles: BOOLEAN, budget: BUDGET };
-export const DIFF: Rules<DiffOptions> = { ...VARIANT, overrides: SETTINGS, base: NOT_EMPTY };
-export const DRAFT: Rules<DraftOptions> = { ...INPUT, draft_dir: TEXT };
-export const STARTER: Rules<StarterOptions> = {
-  file: TEXT,
-  name: TEXT,
-  image: TEXT,
-  app_path: TEXT,
-  namespace: TEXT,
-};
 
-export const CLIENT: Rules<ClientOptions> = {
-  config_file: NOT_EMPTY,
-  context: NOT_EMPTY,
-  in_cluster: BOOLEAN,
-  namespace: TEXT,
-  env: FUNCTION,
-  use_defaults: BOOLEAN,
-  on_warning: FUNCTION,
-  on_named: FUNCTION,
-};
 export const CALL: Rules<CallOptions> = {
   signal: [(value) => value instanceof AbortSignal, "be an AbortSignal"],
   api_timeout: SECONDS,
@@ -172,12 +141,6 @@ export const SUBMIT: Rules<SubmitOptions> = {
   exact_csv: BOOLEAN,
   on_abort: oneOf("detach", "kill", "delete"),
 };
-export const BATCH: Rules<BatchOptions> = {
-  ...SUBMIT,
-  ...LOAD,
-  concurrency: COUNT,
-  max_running: COUNT,
-};
 export const LOGS: Rules<LogOptions> = {
   ...CALL,
   stall_timeout: SECONDS,
@@ -187,26 +150,15 @@ export const LOGS: Rules<LogOptions> = {
   container: TEXT,
   executor: either("be an executor's number, or all", WHOLE, oneOf("all")),
 };
-export const DIAGNOSE: Rules<DiagnoseOptions> = { ...CALL, pod_limit: COUNT, event_limit: COUNT };
 export const DELETE: Rules<DeleteOptions> = { ...CALL, force: BOOLEAN };
-export const UI: Rules<UiOptions> = { ...CALL, port: PORT, guarded: BOOLEAN };
 export const SERVER: Rules<ServerOptions> = {
   ...CALL,
   timeout: SECONDS,
   restart: BOOLEAN,
   on_event: FUNCTION,
 };
-export const TUNNEL: Rules<TunnelOptions> = { ...SERVER, port: PORT };
-export const NAMESPACE: Rules<NamespaceOptions> = {
-  ...CALL,
-  namespace: TEXT,
-  service_account: TEXT,
-};
-export const SETUP: Rules<SetupOptions> = { ...NAMESPACE, submitters: TEXTS, dry_run: BOOLEAN };
-
-export const LIST: Rules<ListOptions> = { ...CALL, namespace: TEXT, all_namespaces: BOOLEAN };
 export const FILTER: Rules<RunFilter> = {
-  status: either(`be ${STATUSES.join(", ")}`, STATUS, listOf(STATUS, "")),
+  status: either(`be ${RUN_STATUSES.join(", ")}`, STATUS, listOf(STATUS, "")),
   since: [
     (since) => (since instanceof Date || typeof since === "number") && Number(since) >= 0,
     "be a time, or a number of seconds",
@@ -217,32 +169,3 @@ export const FILTER: Rules<RunFilter> = {
     "be a label selector, such as team=data,tier!=test",
   ],
 };
-export const PRUNE: Rules<PruneOptions & ListOptions> = {
-  ...LIST,
-  ...FILTER,
-  older_than: SECONDS_OR_ZERO,
-  include_active: BOOLEAN,
-  keep_last: WHOLE,
-  delete: BOOLEAN,
-};
-
-const ANALYSIS: Rules<Prices & ReadLogOptions> = {
-  ...CALL,
-  ...INPUT,
-  cpu_price: AMOUNT,
-  memory_price: AMOUNT,
-  succeeded: BOOLEAN,
-};
-export const REPORT: Rules<ReportOptions> = {
-  ...ANALYSIS,
-  cores: listOf(COUNT, "whole numbers, 1 or more"),
-  tune: BOOLEAN,
-};
-export const TUNE: Rules<TuneOptions> = {
-  ...ANALYSIS,
-  event_logs: listOf(EVENT_LOG, "a list of paths, bytes or streams"),
-};
-export const TUNED: Rule = [
-  (settings) => isObject(settings) && Object.values(settings).every(isObject),
-  "be the settings of a tuning",
-];

@@ -10,8 +10,8 @@ import type { ServerJob, ServerName } from "../connect/types.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { tryStat } from "../support/read-file.ts";
 import { OptionError } from "./errors.ts";
-import { type JobOptions, readJobFile, type TextOptions } from "./job-spec.ts";
-import { layersOf } from "./sources.ts";
+import { readJobFile } from "./job-spec.ts";
+import { type JobOptions, layersOf, type TextOptions } from "./sources.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
@@ -23,6 +23,7 @@ export interface OwnerOptions {
   env?: (name: string) => string | undefined;
 }
 
+const SERVER_RULES = { ...rule.JOB, owner: rule.TEXT, env: rule.FUNCTION };
 const OWNER_VARIABLES = ["SPARK_ON_K8S_OWNER", "USER", "LOGNAME", "USERNAME"];
 
 /** The places of the settings that say which server is meant, and where it is. */
@@ -73,7 +74,7 @@ export class ServerSpec {
    */
   static locate(job: string | URL, options: JobOptions & OwnerOptions = {}): ServerName {
     checkArgument("job", job, rule.PATH);
-    checkOptions(options, rule.SERVER_JOB);
+    checkOptions(options, SERVER_RULES);
     const isName = typeof job === "string" && JOB_NAME.pattern.test(job) && !tryStat(job)?.isFile;
     const selection = { ...selectionOf(options), forServer: true };
     let found: Job;
@@ -96,14 +97,14 @@ export class ServerSpec {
 
   /** Reads and validates a job file and its templates. The error lists everything wrong. */
   static fromFile(path: string | URL, options: JobOptions & OwnerOptions = {}): ServerSpec {
-    checkOptions(options, rule.SERVER_JOB);
+    checkOptions(options, SERVER_RULES);
     return new ServerSpec(readJobFile(path, options), options);
   }
 
   /** The same for a job file's text. */
   static fromText(text: string, options: TextOptions & OwnerOptions = {}): ServerSpec {
     checkArgument("text", text, rule.TEXT);
-    checkOptions(options, { ...rule.SERVER_JOB, file: rule.TEXT });
+    checkOptions(options, { ...SERVER_RULES, file: rule.TEXT });
     return new ServerSpec(JobFile.parse(text, options.file ?? "<text>"), options);
   }
 

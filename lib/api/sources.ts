@@ -1,10 +1,12 @@
 import { dirname } from "pathe";
 import { type Layer, plainLayer } from "../job/layers.ts";
+import type { JobSettings } from "../job/setting-types.ts";
 import { readSql } from "../job/sql.ts";
 import { formatPath, isMapping } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { readText, STDIN } from "../support/read-file.ts";
 import { parseDocument } from "../support/yaml.ts";
+
 /** Settings from outside a job file. Of several sources, the later wins. */
 export type SettingsSource =
   | {
@@ -26,6 +28,28 @@ export type SettingsSource =
 export interface InputOptions {
   /** Read in place of that file. */
   stdin?: { readSync(buffer: Uint8Array): number | null };
+}
+
+/** Which variant of a job file to load. */
+export interface JobOptions extends InputOptions {
+  /** A profile to merge over the base definition, or several, in order. */
+  profile?: string | readonly string[];
+  /** Values of the params that the file declares. */
+  params?: Readonly<Record<string, string | number>>;
+  /** Values for this run, merged after the profile. Their paths start at the working directory. */
+  overrides?: JobSettings | readonly SettingsSource[];
+}
+
+/** Options of loading a job from text. */
+export interface TextOptions extends JobOptions {
+  /** What errors call the text. Paths in it start at this file's folder. */
+  file?: string;
+}
+
+/** Options of loading several jobs. They apply to the jobs that are given as paths. */
+export interface LoadOptions extends JobOptions {
+  /** Makes one job for each value of a param: a list, or text such as `eu,us` or `1..12`. */
+  each?: { param: string; values: string | readonly (string | number)[] };
 }
 
 /** `prefix` starts the name of each setting in a plain object. */

@@ -8,9 +8,8 @@ import { checkRun } from "../plan/build.ts";
 import { canonicalJson, isEmpty } from "../support/data.ts";
 import { type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { OptionError } from "./errors.ts";
-import type { JobOptions } from "./job-spec.ts";
-import { layersOf } from "./sources.ts";
-import { twinCheck } from "./twins.ts";
+import { type JobOptions, layersOf } from "./sources.ts";
+import { duplicateCheck } from "./duplicate-jobs.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
@@ -70,7 +69,7 @@ export interface Validation {
  */
 export function validate(paths: readonly string[], options: ValidateOptions = {}): Validation {
   checkArgument("paths", paths, rule.PATHS);
-  checkOptions(options, rule.VALIDATE);
+  checkOptions(options, { ...rule.JOB, all_profiles: rule.BOOLEAN, budget: rule.BUDGET });
   if (options.all_profiles && options.profile !== undefined) {
     throw new OptionError((name) =>
       `${name("profile")} and ${name("all_profiles")} cannot be used together`
@@ -82,7 +81,7 @@ export function validate(paths: readonly string[], options: ValidateOptions = {}
   const all = isEmpty(options.params ?? {}) ? undefined : [...found];
   const paramsOf = shareParams(all ?? [], options.params);
   let searched = false;
-  const [twinOf, seen] = [twinCheck(), new Set<string>()];
+  const [duplicateOf, seen] = [duplicateCheck(), new Set<string>()];
   const files = Array.from(
     all ?? found,
     ({ file, jobFile, error, named }): FileResult => {
@@ -92,7 +91,7 @@ export function validate(paths: readonly string[], options: ValidateOptions = {}
       if (options.all_profiles) error = refusalToCheckAll(jobFile, selection);
       if (error) return { file, profiles: [], error };
       const names = options.all_profiles ? [undefined, ...jobFile.profiles] : [options.profile];
-      // A file that is named beside its folder is not its own twin.
+      // A file that is named beside its folder is not its own duplicate.
       const isNew = !seen.has(resolve(file));
       seen.add(resolve(file));
       const profiles = names.map((profile) => {
@@ -101,8 +100,10 @@ export function validate(paths: readonly string[], options: ValidateOptions = {}
           { ...selection, profile },
           options.budget,
         );
-        const twin = job && isNew ? twinOf(job, file, [profile, canonicalJson(job.cluster)]) : null;
-        return { ...result, error: result.error ?? twin ?? null };
+        const duplicate = job && isNew
+          ? duplicateOf(job, file, [profile, canonicalJson(job.cluster)])
+          : null;
+        return { ...result, error: result.error ?? duplicate ?? null };
       });
       return { file, profiles, error: profiles.find(({ error }) => error)?.error ?? null };
     },

@@ -4,7 +4,8 @@ import { JobFile } from "../job/job-file.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { readBytes, systemReason } from "../support/read-file.ts";
 import { temporaryBeside } from "../support/write-file.ts";
-import { type JobOptions, JobSpec } from "./job-spec.ts";
+import { JobSpec } from "./job-spec.ts";
+import type { JobOptions } from "./sources.ts";
 
 const BYTE_ORDER_MARK = /^\ufeff/;
 

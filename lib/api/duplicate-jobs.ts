@@ -3,11 +3,15 @@ import { cleanName } from "../job/run-identity.ts";
 import { DEFAULT_NAMESPACE } from "../job/settings.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 
-/** Gives the error of a job that has an earlier one's name and namespace, within one `variant`. */
-export type TwinCheck = (job: Job, file: string, variant: unknown) => SparkOnK8SError | undefined;
-
-/** Two such jobs would share their run keys, and a deploy of one would replace the other. */
-export function twinCheck(): TwinCheck {
+/**
+ * Makes a check that refuses a job with the name, namespace and `variant` of an earlier one. Two
+ * such jobs would share their run keys, and deploying one would replace the other.
+ */
+export function duplicateCheck(): (
+  job: Job,
+  file: string,
+  variant: unknown,
+) => SparkOnK8SError | undefined {
   const files = new Map<string, string>();
   return ({ name, settings: { namespace = DEFAULT_NAMESPACE } }, file, variant) => {
     const key = JSON.stringify([cleanName(name), namespace, variant]);

@@ -1,13 +1,17 @@
-// Options that do not go together.
+// Which options of a submit go together.
 import type { Job } from "../job/job.ts";
 import { buildRun } from "../plan/build.ts";
-import type { PruneOptions } from "../runs/manage/prune.ts";
-import type { ValidJob } from "../runs/create/types.ts";
+import type { SubmitOptions, ValidJob } from "../runs/create/types.ts";
 import type { RunStatus } from "../model/types.ts";
 import { OptionError } from "./errors.ts";
 import { checkArgument } from "./option-check.ts";
 import { PORT } from "./option-rules.ts";
-import type { BatchOptions } from "./submit.ts";
+import type { LoadOptions } from "./sources.ts";
+
+/** The options that all jobs of one submit share. */
+export type SharedOptions = Omit<SubmitOptions, "on_event"> & LoadOptions & {
+  max_running?: number;
+};
 
 const NEED_A_WAITER = [
   "timeout",
@@ -25,8 +29,8 @@ function refuse(option: string, problem: string, other?: string): never {
 }
 
 export function checkSubmitOptions(
-  jobs: readonly Job[],
-  options: Omit<BatchOptions, "on_event">,
+  jobs: readonly ValidJob[],
+  options: SharedOptions,
 ): void {
   if (options.rerun && options.run_key === undefined && !options.each) {
     refuse("rerun", "needs", "run_key");
@@ -41,13 +45,13 @@ export function checkSubmitOptions(
     refuse("exact_csv", "needs", "result_file");
   }
   const waits = options.max_running ||
-    jobs.some(({ settings }) => (settings.app_waiter ?? "no_wait") !== "no_wait");
+    jobs.some(({ job }) => (job.settings.app_waiter ?? "no_wait") !== "no_wait");
   const idle = !waits && NEED_A_WAITER.find((key) => options[key] !== undefined);
   if (idle) refuse(idle, "needs a submit that waits; see", "app_waiter");
 }
 
 /** The job as it runs for a result file: its driver offers the rows, and its submit waits. */
-export function forResultFile(valid: ValidJob, options: BatchOptions): ValidJob {
+export function forResultFile(valid: ValidJob, options: SharedOptions): ValidJob {
   const { result_file: file, exact_csv } = options;
   if (file === undefined) return valid;
   const { settings } = valid.job;
@@ -65,12 +69,6 @@ export function forResultFile(valid: ValidJob, options: BatchOptions): ValidJob 
 export function parseStatuses(lists: readonly string[]): RunStatus[] {
   return lists.flatMap((text) => text.split(","))
     .map((word) => word.toLowerCase().replace(/^./, (first) => first.toUpperCase()) as RunStatus);
-}
-
-export function checkPruneOptions({ older_than = 0, include_active }: PruneOptions): void {
-  if (include_active && older_than === 0) {
-    refuse("include_active", "needs a value above 0 for", "older_than");
-  }
 }
 
 export function checkPort(port = 0): void {
