@@ -550,7 +550,7 @@ kubernetes.local.dirs.tmpfs
 kubernetes.memoryOverheadFactor
 kubernetes.namespace
 kubernetes.pyspark.pythonVersion
-kubernetes.problems.interval
+kubernetes.report.interval
 kubernetes.resource.type
 kubernetes.scheduler.name
 kubernetes.setSubmitTimeInDriver
@@ -1975,8 +1975,8 @@ yarn.preserve.staging.files
 yarn.principal
 yarn.priority
 yarn.queue
-yarn.problems.interval
-yarn.problems.loggingFrequency
+yarn.report.interval
+yarn.report.loggingFrequency
 yarn.resourceFpgaDeviceName
 yarn.resourceGpuDeviceName
 yarn.rolledLog.excludePattern
