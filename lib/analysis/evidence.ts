@@ -6,7 +6,7 @@ import { isDynamic } from "./log/application.ts";
 import { coreArrivals } from "./occupancy.ts";
 import type { ObservedRun, Shape } from "./run.ts";
 
-/** Why nothing may be lowered on this run, unless it is a whole, successful run of the job as it is. */
+/** Why this run cannot justify a smaller size. Only a complete, successful run of the job can. */
 export function doubtAbout(run: ObservedRun, job: Shape): string | undefined {
   const { app, status, sizes } = run;
   if (status === "ended") return "An event log does not show whether the driver succeeded";

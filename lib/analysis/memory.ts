@@ -11,7 +11,7 @@ export interface Footprint {
   peakHeap: number;
   /** Cached blocks. */
   storage: number;
-  /** What Spark manages at one time: those, and the buffers of sorts, joins and aggregations. */
+  /** What Spark manages at one time: cached blocks, and the buffers of sorts, joins and aggregations. */
   managed: number;
   /** All that was live in the heap. */
   live: number;

@@ -6,7 +6,7 @@ import { coreArrivals, endOf, timeInTasks } from "./occupancy.ts";
 interface Work {
   submitted: number;
   ended: number;
-  /** Without the warm-up. */
+  /** The tasks' durations, without the warm-up. */
   durations: Float64Array;
   /** What each core loses at the start of the stage, to loading classes and starting workers. */
   warmUp: number;

@@ -29,7 +29,7 @@ export interface ObservedRun {
   /** The job that it is a run of, if a pod says so. */
   job?: string;
   status: UsageReport["application"]["status"];
-  /** Why it failed, unless that was one of its shortages. */
+  /** Why the run failed, unless the cause is among `shortages`. */
   failure?: Pick<PerformanceFinding, "evidence" | "remedy">;
   start: number;
   end: number;

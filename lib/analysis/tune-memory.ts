@@ -14,7 +14,7 @@ import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 export interface Need {
   mib: number;
   reason: string;
-  /** Set where it is only known that less is too little, so that nothing may be lowered on it. */
+  /** Set if this is only a lower bound, which cannot justify a smaller size. */
   isFloor?: boolean;
 }
 
@@ -96,7 +96,7 @@ function ofDriver(
   const result = largestResult(app);
   const collected = result >= 8 ? `, and it collected ${mib(result)}` : "";
   const heap = {
-    // It did succeed, and a full heap may be only garbage.
+    // The run succeeded with this heap, and a full heap may be only garbage.
     mib: Math.min(size.heap, Math.max(SMALLEST_HEAP.driver, heapFor(seen, app))),
     reason: `The heap peaked at ${mib(seen.peakHeap)}${collected}`,
   };

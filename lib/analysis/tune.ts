@@ -31,7 +31,7 @@ const [FASTER, FASTER_MS, DEARER] = [0.2, 60_000, 0.1];
 
 export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): Tuning {
   const alone = job.counts.maximum === 0;
-  // A driver that runs the tasks and one that does not say nothing of each other.
+  // A run in local mode says nothing about a run on executors, and the reverse.
   const alike = runs.filter(({ local }) => local === alone);
   const replayable = alike
     .filter((run) => run.app && ranThrough(run) && !alone)
@@ -111,7 +111,7 @@ export function shapeSeenIn({ app, sizes, limits, local }: ObservedRun): Shape {
   return { sizes, limits, counts: { minimum: held, initial: held, maximum }, dynamic: false };
 }
 
-/** Of the runs in the job's own mode, the one that came nearest says why none will do. */
+/** Why no run justifies a smaller size, going by the best run in the job's own mode. */
 function whyUnproven(alike: readonly ObservedRun[], job: Shape): string | undefined {
   const nearest = alike.find(ranThrough) ?? alike[0];
   if (nearest) return doubtAbout(nearest, job);
@@ -146,7 +146,7 @@ function countInEffect(runs: readonly Replayable[], { counts, dynamic, sizes }: 
   return Math.max(1, Math.min(counts.maximum ?? held, dynamic ? held : Infinity));
 }
 
-/** Where memory `ranOut`, the data is not crowded onto fewer executors. */
+/** If memory ran out, the count is never lowered, since each executor would hold more data. */
 function adviseCount(
   runs: readonly Replayable[],
   job: Shape,
@@ -170,7 +170,7 @@ function adviseCount(
     }, and ${before} on ${now}`;
   };
 
-  // Time only falls as executors are added, so the fewest that will do is found by halving.
+  // Time only falls as executors are added, so a binary search finds the fewest that are enough.
   let [fewest, tooFew] = [now, ranOut ? now - 1 : 0];
   while (fewest - tooFew > 1) {
     const count = (fewest + tooFew) >> 1;

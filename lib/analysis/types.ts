@@ -13,7 +13,7 @@ export interface Prices {
 export interface TaskTotals {
   /** Tasks that succeeded. */
   tasks: number;
-  /** Tasks that failed, which killed ones did not. */
+  /** Tasks that failed. Killed tasks do not count. */
   failed_tasks: number;
   /** The time that executors spent running tasks. */
   run_time_ms: number;
@@ -51,7 +51,7 @@ export interface RoleUsage {
   core_hours: Use;
   /** GiB times hours. */
   gib_hours: Use;
-  /** Both at the prices given. */
+  /** The cost of the cores and the memory, at the prices given. */
   cost: Use;
 }
 
@@ -59,7 +59,7 @@ export interface RoleUsage {
 export interface MemoryUse {
   /** The JVM's heap. */
   heap_mib: number;
-  /** The overhead beyond it. */
+  /** The overhead beyond the heap. */
   overhead_mib: number;
   /** The fullest that the heap was seen, garbage included. */
   peak_heap_mib: number | null;
@@ -77,7 +77,7 @@ export interface StageSpan {
   executor: string;
   /** The launch of its first task. */
   start_ms: number;
-  /** The end of its last. */
+  /** The end of its last task. */
   end_ms: number;
   /** How many task attempts it ran. */
   tasks: number;
@@ -93,9 +93,9 @@ export interface StageReport extends TaskTotals {
   call_site: string;
   /** How it ended, as far as the log goes. */
   status: "succeeded" | "failed" | "unfinished";
-  /** Its submission. */
+  /** When the stage was submitted. */
   start_ms: number;
-  /** From there to its end. */
+  /** The time from its submission to its end. */
   duration_ms: number;
   /** The duration of its median task. */
   median_task_ms: number | null;
@@ -213,9 +213,9 @@ export interface SettingAdvice {
   current: number | null;
   /** The value to use, which may be the same. */
   advised: number | null;
-  /** Why. */
+  /** The reason for the advice. */
   reason: string;
-  /** Whether it stays as it is for want of evidence. */
+  /** Whether the value stays as it is because too little was measured. */
   thin_evidence: boolean;
 }
 
@@ -227,7 +227,7 @@ export interface RunEstimate {
   core_hours: number;
   /** Requested GiB times hours. */
   gib_hours: number;
-  /** Both at the prices given. */
+  /** The cost of the cores and the memory, at the prices given. */
   cost: number | null;
 }
 
@@ -241,7 +241,7 @@ export interface LocalModeAdvice {
     local_mode: true;
     driver_resources: { cpu: number; memory: number; memory_overhead: number };
   };
-  /** Why. */
+  /** The reason for the advice. */
   reason: string;
 }
 

@@ -31,7 +31,7 @@ export class EarlierTraces {
     this.#entries = [];
   }
 
-  /** The latest one whose words a trace repeats, and which goes on to a deeper cause. */
+  /** The latest earlier exception that this trace quotes, if it has a deeper cause. */
   behind(outer: Trace): Trace | undefined {
     const { text } = outer;
     return this.#before(outer).findLast(({ trace: { words } }) => {
@@ -40,7 +40,7 @@ export class EarlierTraces {
     })?.trace;
   }
 
-  /** Those that come right before a trace, or before the end of the log. The latest is first. */
+  /** The exceptions right before a trace, or before the end of the log, the latest first. */
   leadingTo(last?: Trace): Trace[] {
     const end = this.#entries.find(({ trace }) => trace === last)?.at ?? this.#lines;
     return this.#before(last).filter(({ at, over }) => !over && end - at <= NEAR_LINES)

@@ -31,7 +31,7 @@ function rankOf({ cause = "", log_tail = [] }: Cause): number {
   return isBare ? 0 : (RANKS[cause] ?? TOP_RANK) + (log_tail.length > 0 ? 0.5 : 0);
 }
 
-/** The first of those failures, oldest first, that say the most. */
+/** The earliest of the most informative failures. `failures` must be sorted oldest first. */
 export function mostTelling<Failure extends Cause>(
   failures: readonly (Failure | undefined)[],
 ): Failure | undefined {

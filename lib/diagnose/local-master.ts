@@ -20,7 +20,7 @@ export function localMaster(driver: LivePod, { signs }: LogScan): Finding | unde
   });
 }
 
-/** The same, from the start of the log unless a scan of its `end` names the master. */
+/** The same warning, read from the start of the log unless the scan of its `end` names the master. */
 export async function localMasterAtStart(
   api: Api,
   driver: LivePod,

@@ -79,7 +79,7 @@ interface Candidate {
 export class LogScan {
   lines = 0;
   readonly signs: Partial<Record<Sign, string>> = {};
-  /** Whether the last word on Spark's context is that it has stopped. */
+  /** Whether Spark's context has stopped, and no later one has started. */
   sparkStopped = false;
   /** Whether a job has finished since an executor was last lost or refused. */
   workedSinceTrouble = false;
@@ -137,7 +137,7 @@ export class LogScan {
     if (kind === "uncaught") return { trace, certain: true };
     const certain = kind === "python" && trace.reachedModule && exitCode === 1;
     if (warned && !certain) return undefined;
-    // Unclear output may be the rest of the message. An exit code of its own shows a decision.
+    // Unclear output may be the rest of the message. A custom exit code shows a deliberate exit.
     const handled = sequel === "handled" || (sequel === "unclear" && exitCode !== 1);
     return handled && !(certain && linesAfter > FEW_LINES) ? undefined : { trace, certain };
   }
@@ -242,7 +242,7 @@ export class LogScan {
     if (thread === undefined && /ERROR|FATAL/.test(level)) this.#logged = trace;
   }
 
-  /** One that was logged below ERROR, or as harmless, counts only if a later one quotes it. */
+  /** An exception that was logged below ERROR or as harmless counts only if a later one quotes it. */
   #remember(trace: Trace): void {
     const lead = this.#previous;
     const minor = !/ERROR|FATAL|CRITICAL/.test(RECORD.exec(lead)?.[1] ?? "ERROR");

@@ -164,7 +164,7 @@ export class Trace {
     }
     const type = PYTHON_EXCEPTION.exec(line)?.[1];
     if (!type) return false;
-    // A second failure in a handler has nothing to do with the first, unless it was raised for it.
+    // An exception in a handler is unrelated to the first one, unless it was raised from it.
     const wraps = this.#link === "cause" || (this.#link === "context" && traceback.raises);
     if (this.#link === "context" && !wraps) this.#chain = [];
     const root = this.#root;

@@ -7,7 +7,7 @@ export interface ApiRequest {
   query?: Record<string, string | number | boolean | undefined>;
   /** Sent as JSON. */
   body?: unknown;
-  /** With lower-case names. */
+  /** Header names are in lower case. */
   headers?: Record<string, string>;
   /** An aborted call throws the signal's reason. */
   signal?: AbortSignal;
@@ -93,7 +93,7 @@ function batchPath(namespace: string, ...segments: string[]): string {
 
 export type Collection = "pods" | "configmaps" | "jobs" | "cronjobs";
 
-/** A collection's path in one namespace or, with null, in all. */
+/** A collection's path in one namespace. The namespace null means all namespaces. */
 export function pathOf(
   collection: Collection,
   namespace: string | null,

@@ -2,7 +2,7 @@ import { type Api, ApiError, type ApiRequest, hasStatus } from "./api.ts";
 import { retrying, type RetryOptions } from "./retry.ts";
 
 export interface Selection {
-  /** Of a collection. */
+  /** The path of a collection. */
   path: string;
   name?: string;
   labelSelector?: string;
@@ -56,7 +56,7 @@ export async function* listPages<Item>(
   } while (token);
 }
 
-/** Every selected object once, holding one page at a time. */
+/** Yields every selected object once, and holds only one page in memory. */
 export async function* listItems<Item extends Listed>(
   api: Api,
   selection: Selection,

@@ -20,9 +20,9 @@ export class LogCursor {
   lostAnchor = false;
   #anchor = new Uint8Array(MAX_PREFIX);
   #anchorLength = 0;
-  /** Bytes given out from the anchor's line on. */
+  /** How many bytes have been passed on, counted from the anchor's line. */
   #delivered = 0;
-  /** A tail can start amid lines of one timestamp, and then the count is not from the first. */
+  /** A tail can start among lines that share a timestamp, so the count may not start at the first. */
   #anchorStartsTail = false;
   #seeking = false;
   #toSkip = 0;
@@ -30,7 +30,7 @@ export class LogCursor {
   /** The start of a line, too short to tell its timestamp. */
   #held: Uint8Array = new Uint8Array(0);
 
-  /** From when to ask for the log in order to go on; undefined before the first line. */
+  /** The time from which to resume the log. It is undefined before the first line. */
   get sinceTime(): string | undefined {
     if (this.#anchorLength === 0) return undefined;
     const stamp = new TextDecoder().decode(this.#anchor.subarray(0, this.#anchorLength));

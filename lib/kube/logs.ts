@@ -53,7 +53,7 @@ class ContainerLog {
     this.#uid = target.uid;
   }
 
-  /** Only the pod's status ends this: a stream also ends when a kubelet or a proxy tires of it. */
+  /** Only the pod's status ends the loop, since a kubelet or a proxy may close a stream at any time. */
   async *follow(): AsyncIterable<Uint8Array> {
     for (let looks = 0, pace = 0;; looks++) {
       const before = this.#bytes;
@@ -131,7 +131,7 @@ class ContainerLog {
     try {
       for await (const chunk of body) yield* this.#take(chunk);
     } catch (error) {
-      // A quiet container and a dead connection look alike, and a new request settles it.
+      // A quiet container and a dead connection look alike, and a new request tells them apart.
       if (!(follow && error instanceof ApiError && error.failure.silent)) {
         const lasted = performance.now() - opened > this.#backoff.timings.maxDelayMs;
         if (follow && lasted) this.#backoff.succeeded();

@@ -2,7 +2,7 @@ import type { LivePod, V1ObjectMeta, V1Pod } from "../pod/types.ts";
 import { type Api, type ApiRequest, type Collection, corePath, hasStatus, pathOf } from "./api.ts";
 import { retrying, type RetryOptions } from "./retry.ts";
 
-/** Rides out a hiccup, and is soon enough for someone at a terminal. */
+/** Long enough to outlast a brief outage, and short enough for someone at a terminal. */
 const BRIEF_RETRY_SECONDS = 15;
 const CLEAN_UP_MS = 20_000;
 
@@ -20,7 +20,7 @@ export function cleanUpRetries({ api_timeout }: CallOptions): RetryOptions {
   return briefRetries({ api_timeout, signal: AbortSignal.timeout(CLEAN_UP_MS) });
 }
 
-/** For a command's first request: a server that is absent or mute is not asked again. */
+/** The retries for a command's first request, which fails at once if no server answers. */
 export function firstContact(options: CallOptions): RetryOptions {
   let reached = false;
   const onRetry: RetryOptions["onRetry"] = ({ error }) => {
@@ -69,12 +69,12 @@ export function podPath({ metadata }: V1Pod, ...subresource: string[]): string {
   return corePath(metadata!.namespace!, "pods", metadata!.name!, ...subresource);
 }
 
-/** Reads whatever pod now has this one's name. */
+/** Reads the pod that has this name now, whatever its UID. */
 export function readPod(api: Api, pod: V1Pod, retries: RetryOptions): Promise<LivePod | undefined> {
   return unlessAbsent(send<LivePod>(api, { path: podPath(pod) }, retries));
 }
 
-/** Reads this very pod again; a later one of the same name does not count. */
+/** Reads the pod again. A pod with the same name and another UID does not count. */
 export async function rereadPod(
   api: Api,
   pod: LivePod,
@@ -84,7 +84,7 @@ export async function rereadPod(
   return current?.metadata?.uid === pod.metadata.uid ? current : undefined;
 }
 
-/** Merges a change into this very object, and fails on a later one of its name. */
+/** Merges a change into the object. It fails if the name now belongs to another UID. */
 export function patchObject<Reply>(
   api: Api,
   path: string,
@@ -105,7 +105,7 @@ export interface Deletion {
   foreground?: boolean;
 }
 
-/** Deletes this very object. The garbage collector then removes all that it owns. */
+/** Deletes the object with this UID. The garbage collector then removes all that it owns. */
 export async function deleteObject(
   api: Api,
   collection: Collection,
@@ -134,6 +134,6 @@ export async function deleteObject(
 export interface CallOptions {
   /** Stops the call, which then fails with the code `interrupted`. */
   signal?: AbortSignal;
-  /** Seconds for which a failing API is retried. A wait's default is 900; no other call passes 15. */
+  /** Seconds for which a failing API is retried. A wait's default is 900. Other calls retry for 15 at most. */
   api_timeout?: number;
 }

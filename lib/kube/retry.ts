@@ -61,7 +61,7 @@ export class Backoff {
     this.#attempt = this.#refusals = 0;
   }
 
-  /** The server answers, though not yet the call in hand: keep the slow pace, but do not give up. */
+  /** Notes that the server answers other calls. Retries stay slow, but do not give up. */
   reached(): void {
     this.#waitingSince = performance.now();
   }

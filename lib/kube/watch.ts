@@ -37,7 +37,7 @@ class Watch<Item extends Listed> {
   readonly #backoff: Backoff;
   #known = new Map<string, Item>();
   #version?: string;
-  /** Attempts in a row that ended at once with nothing to show. */
+  /** Counts the watches in a row that ended at once and gave no event. */
   #fruitless = 0;
 
   constructor(api: Api, selection: Selection, options: RetryOptions) {

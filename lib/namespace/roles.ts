@@ -25,7 +25,7 @@ export const SUBMITTER_PERMISSIONS: Permissions = {
   events: ["list"],
   jobs: ["get", "list", "create", "patch", "delete"],
   cronjobs: ["get", "list", "create", "update", "delete"],
-  // A deploy says there that a past time of a changed schedule is not due.
+  // A deploy patches the status, so that a changed schedule does not run for a past time.
   "cronjobs/status": ["patch"],
   podgroups: ["get", "create"],
 };

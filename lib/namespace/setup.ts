@@ -90,7 +90,7 @@ async function read(
     const request = { path: pathOf(wanted) };
     return await unlessAbsent(send<SetupObject>(api, request, firstContact(options)));
   } catch (error) {
-    // One may manage a namespace's roles without the right to read the namespace itself.
+    // A caller may manage a namespace's roles without the right to read the namespace itself.
     if (wanted.kind === "Namespace" && hasStatus(error, 403)) return wanted;
     throw error;
   }

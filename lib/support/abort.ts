@@ -20,7 +20,7 @@ export function anySignal(...signals: (AbortSignal | undefined)[]): AbortSignal 
   return AbortSignal.any(signals.filter((signal) => signal !== undefined));
 }
 
-/** A longer timer fires at once. */
+/** A timer that is set for longer than this fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The caller's signal, with a time limit if there is one. */

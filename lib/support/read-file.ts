@@ -94,7 +94,7 @@ export function fileMatches(file: string, pattern: RegExp): boolean {
   return false;
 }
 
-/** Nothing for a path that cannot be looked at: reading it will say what is wrong. */
+/** Undefined for a path that cannot be examined. Reading the file will say what is wrong. */
 export function tryStat(path: string, files: FileSystem = fileSystem): FileInfo | undefined {
   try {
     return files.statSync(path);

@@ -26,7 +26,7 @@ export function parseWithUnit(text: string, unit: Unit): number | undefined {
   return Math.round(seconds * 1000) / 1000;
 }
 
-/** Seconds ago, a duration, or a date with perhaps a time. It throws what it expected. */
+/** Reads seconds ago, a duration, or a date with an optional time. Its error names these forms. */
 export function parseTime(text: string): number | Date {
   const seconds = /^\d+$/.test(text) ? Number(text) : parseWithUnit(text, "seconds");
   if (seconds !== undefined) return seconds;

@@ -31,7 +31,7 @@ export interface YamlDocument {
   readonly data: unknown;
   /** Where a path stands or, if it is absent, its nearest parent. */
   place(path: Path): Place;
-  /** The same for a position inside the text of the scalar at that path. */
+  /** The place of a position inside the text of the scalar at that path. */
   placeInText(path: Path, inner: Partial<Position>): Place;
 }
 

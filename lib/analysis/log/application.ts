@@ -90,14 +90,14 @@ export interface Application {
   name?: string;
   version?: string;
   start: number;
-  /** The last time that the log tells of. */
+  /** The latest time in the log. */
   end: number;
   ended: boolean;
   /** What went wrong, if the last Spark job failed or the application gave an exit code. */
   failure?: string;
   /** Whether events are missing before the last. */
   hasGaps: boolean;
-  /** Only keys about size. */
+  /** Only the conf keys that set sizes. */
   conf: Map<string, string>;
   /** In the order of their submission. */
   stages: Stage[];

@@ -18,7 +18,7 @@ export function concat(parts: readonly Uint8Array[]): Uint8Array {
   return whole;
 }
 
-/** Reads chunks by the count. It gives fewer bytes than were asked for only at the end. */
+/** Reads a given number of bytes from chunks. It gives fewer bytes than were asked for only at the end. */
 export class ByteReader implements AsyncDisposable {
   readonly #source: AsyncGenerator<Uint8Array>;
   #held: Uint8Array = new Uint8Array(0);

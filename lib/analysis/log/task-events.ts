@@ -19,7 +19,7 @@ const TASK_METRICS = {
   input: ["Input Metrics", "Bytes Read"],
 } as const;
 
-/** The same for the peaks of a process. Sizes are in bytes. */
+/** The path of each peak metric of a process. Sizes are in bytes. */
 const PROCESS_METRICS = {
   heap: "JVMHeapMemory",
   nonHeap: "JVMOffHeapMemory",
@@ -49,12 +49,12 @@ export interface TaskEvent {
   finish: number;
   /** Spark's word for how it ended, such as `Success`. */
   reason?: string;
-  /** What a failure says of itself. */
+  /** The text of the task's failure. */
   failure?: string;
   /** In a large recording, how many tasks it sums up, and the sum of their durations. */
   folded?: { tasks: number; duration: number };
   metrics?: TaskMetrics;
-  /** Of its executor while it ran, if that was polled. */
+  /** The peaks of the task's executor while the task ran, if they were polled. */
   peaks?: Peaks;
 }
 

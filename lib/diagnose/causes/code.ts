@@ -1,6 +1,6 @@
 import { CLASS, conf, inCode, pattern, raw, type Rule } from "./rule.ts";
 
-/** What the code asks of Spark. */
+/** Mistakes in the application's code. */
 export const CODE: readonly Rule[] = [
   {
     cause: "master_in_code",

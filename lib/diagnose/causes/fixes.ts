@@ -10,7 +10,7 @@ import type { Cause } from "../../model/finding.ts";
 
 // The parts of a suggestion that depend on the job, which the driver pod's arguments give.
 
-/** A run, and the side of it on which something went wrong. */
+/** A run, and whether the driver or an executor went wrong. */
 export interface Side {
   driver: LivePod;
   role: Role;
@@ -92,7 +92,7 @@ export function raiseOverhead(side: Side): Fix {
   return { setting, suggestion };
 }
 
-/** For a limit in MiB: twice its present value, or twice what is known to be needed. */
+/** Advises twice the present limit in MiB, or twice what is known to be needed. */
 export function raiseLimit(
   side: Side,
   key: string,

@@ -8,7 +8,7 @@ export const NOT_FOR_MEMORY =
   "Kubernetes did not report it as out of memory. Look for a liveness " +
   "probe that failed, a node that shut down or ran short, or a kill, a halt or an exit in the code";
 
-/** Where the job already chooses its executors' nodes, that is no advice to give. */
+/** A job that already chooses its executors' nodes is not told to choose them. */
 function steadyNodes(side: Side): string {
   const chosen = driverConfUnder(side.driver, KEYS.executor.nodeSelector);
   return chosen.length === 0

@@ -1,4 +1,4 @@
-// What the pods of a run's two sides are given.
+// Reads the mounts and variables that the driver and the executors have.
 import type { V1Container, V1Pod, V1Volume, V1VolumeMount } from "../../pod/types.ts";
 import { driverConf, sparkContainer } from "../../model/driver.ts";
 import { executorContainer } from "../../model/executors.ts";

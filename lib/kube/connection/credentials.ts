@@ -33,7 +33,7 @@ export class Credentials {
       .finally(() => this.#loading = undefined);
   }
 
-  /** Another credential than the refused one, if there is one to be had. */
+  /** Gets a credential that differs from the refused one, if that is possible. */
   async replace(refused: Credential): Promise<Credential | undefined> {
     if (this.#current === refused) this.#current = undefined;
     const next = await this.get();

@@ -15,7 +15,7 @@ const REPLY_MS = 20_000;
 interface GrpcCalls {
   method: string;
   token?: string;
-  /** Each is the request of one call. By default there is one, which is empty. */
+  /** One request for each call. The default is one empty request. */
   messages?: readonly Uint8Array[];
   signal?: AbortSignal;
 }
@@ -80,7 +80,7 @@ export function refuseCalls(socket: Duplex, message: string): void {
   }).emit("connection", socket);
 }
 
-/** What is written to one can be read from the other. */
+/** Two streams. What is written to one of them can be read from the other. */
 function duplexPair(): Duplex[] {
   const ends: Duplex[] = [1, 0].map((other) =>
     new Duplex({

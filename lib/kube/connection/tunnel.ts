@@ -13,7 +13,7 @@ export interface Tunnel extends Disposable {
 }
 
 interface TunnelOptions {
-  /** Without it, the pod's own port if that is free here, or else any. */
+  /** The local port. The default is the pod's own port if that is free, and otherwise any port. */
   port?: number;
   signal?: AbortSignal;
   onWarning?: (text: string) => void;
@@ -138,7 +138,7 @@ export async function connectToPort(
   };
 }
 
-/** On both addresses of `localhost`: whoever held the other would be sent a client's secrets. */
+/** Holds both addresses of `localhost`, or a process on the other one could get a client's secrets. */
 async function listen(accept: (socket: Socket) => void, port: number): Promise<Server[]> {
   const servers: Server[] = [];
   for (const address of ["127.0.0.1", "::1"]) {

@@ -77,7 +77,7 @@ function fillInVersion(field: Field): void {
   field.verdict.mapped("spec.image");
 }
 
-/** The first file of the first such field is the main one, and the others go with it. */
+/** The first file that these fields name is the main file, and the others are dependencies. */
 function mainFile(listKey: string): Handler {
   return (field) => {
     const { conversion, verdict } = field;

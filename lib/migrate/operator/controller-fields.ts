@@ -127,7 +127,7 @@ export function restartAlways(field: Field): void {
   RESTART_DELAY(field);
 }
 
-/** Of two limits, the shorter holds. */
+/** If both limits are set, the shorter one applies. */
 export function expireAfter({ conversion: { settings }, verdict }: Field, seconds: number): void {
   if (settings.restart) return verdict.ignored("An application that always restarts never ends.");
   settings.ttl_after_finished = Math.min(seconds, settings.ttl_after_finished as number ?? seconds);

@@ -24,7 +24,7 @@ import {
   unsupported,
 } from "./field.ts";
 
-/** The fields of `spec.driver` or `spec.executor`. The others add to `template`, so it is first. */
+/** The fields of `spec.driver` or `spec.executor`. `template` is first, since the others add to it. */
 export function roleHandlers(role: Role): Handlers {
   return {
     template: ({ conversion, value, verdict }) =>

@@ -46,7 +46,7 @@ export interface SubmitCommand {
   appArguments: string[];
 }
 
-/** Splits the words of a spark-submit command. As there, the first word that is no option ends them. */
+/** Splits the words of a spark-submit command. Its options end at the first other word. */
 export function parseSubmitCommand(words: readonly string[]): SubmitCommand {
   if (/^\S*spark-submit\s/.test(words[0])) {
     refuse("spark-submit", "give the command without quotes around it");

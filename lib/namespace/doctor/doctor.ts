@@ -25,7 +25,7 @@ type DoctorSubject = { run: RunPlan } | { namespace: string; service_account?: s
 
 /** Scheduling gates, which every submit uses, are on by default from this version. */
 const OLDEST_MINOR = 27;
-/** From this one, a Job can wait for its pod to end before it starts the next. */
+/** From this version, a Job can wait for its pod to end before it starts the next. */
 const OLDEST_MINOR_FOR_JOBS = 29;
 
 /** Finds what would stop a run. It changes nothing in the cluster. */
@@ -85,7 +85,7 @@ async function whoAmI({ ask }: CheckContext): Promise<string> {
     const review = await unlessAbsent(ask<Review>({ method: "POST", path, body: {} }));
     return review?.status?.userInfo?.username ?? "";
   } catch (error) {
-    // A cluster may withhold the name, but a caller who is not logged in can do nothing.
+    // A cluster may not tell the user's name, but a caller who is not logged in can do nothing.
     if (hasStatus(error, 403) && !error.message.includes("system:anonymous")) return "";
     throw error;
   }
@@ -116,7 +116,7 @@ async function checkAdmission(api: Api, plan: RunPlan, options: CallOptions): Pr
           : [];
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
-        // Other checks report these, with more care.
+        // Other checks report these refusals in more detail.
         if (NOT_ABOUT_THE_POD.test(error.message)) return [];
         return [failed(error.message.replace("\n", ". "))];
       }

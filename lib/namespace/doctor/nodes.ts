@@ -7,7 +7,7 @@ import { executorsToStart, nodeBound, survey } from "../fit/fit.ts";
 import { emptied, pack } from "../fit/packing.ts";
 import { passed, skipped, type Verdict, warning } from "./check.ts";
 
-/** Only warnings: an autoscaler may add nodes, and other pods may end. */
+/** This check only warns, since an autoscaler may add nodes, and other pods may end. */
 export async function checkNodes(api: Api, run: RunPlan, options: CallOptions): Promise<Verdict> {
   const { admitted, driver, executor, nodes, waiting } = await survey(api, run, options);
   if (!nodes) return skipped("this needs the right to list nodes, and pods in all namespaces");

@@ -81,7 +81,7 @@ async function denied(
   };
   const answers = Object.entries(permissions).map(async ([target, verbs]) => {
     const refused = [];
-    // In turn: each request in flight costs a TLS handshake of its own.
+    // The verbs are checked one by one, since each parallel request costs a TLS handshake.
     for (const verb of verbs) refused.push(...await review(target, verb));
     return refused;
   });

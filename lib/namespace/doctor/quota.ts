@@ -43,7 +43,7 @@ function judge(entry: QuotaEntry, run: RunPlan): Verdict[] {
   return allowed < most ? [warning(shortage(most))] : [];
 }
 
-/** No work gets done with fewer than one. */
+/** A run needs at least one executor to do any work. */
 function executorRange({ capacity: { executor_counts: counts } }: RunPlan): [number, number] {
   const most = counts.maximum ?? Infinity;
   return [Math.min(most, Math.max(1, counts.minimum)), most];

@@ -17,7 +17,7 @@ interface Reference {
   kind: string;
   name: string;
   keys: string[];
-  /** The kubelet pulls without it, which may work. */
+  /** The kubelet tries to pull without a missing pull Secret, which may work. */
   forPulling?: boolean;
 }
 

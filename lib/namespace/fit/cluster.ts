@@ -11,7 +11,7 @@ import type { V1Pod, V1PodSpec } from "../../pod/types.ts";
 /** By resource: thousandths of a core, bytes, or a count. `pods` counts the pods. */
 export type Amounts = Record<string, number>;
 
-/** A pod, as it bears on others. */
+/** What the scheduler needs to know about a pod in order to place others beside it. */
 export interface Tenant {
   namespace: string;
   labels: Record<string, string>;
@@ -37,7 +37,7 @@ export interface Cluster {
   waiting?: number;
 }
 
-/** Those that any of the pods asks for. */
+/** The names of the resources that any of the pods requests. */
 export function resourcesOf(pods: V1Pod[]): string[] {
   const asked = pods.flatMap(({ spec }) => resourceNames(spec!));
   return [...new Set(["cpu", "memory", ...asked, "pods"])];

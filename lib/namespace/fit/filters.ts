@@ -65,7 +65,7 @@ function whyRefused(spec: V1PodSpec, node: Node): string | undefined {
   return taint && `taint ${taint.key}`;
 }
 
-/** Whether a term of one pod is about another. A namespace's only known label is its name. */
+/** Whether one pod's affinity term selects the other pod. A namespace's only known label is its name. */
 export function selects(term: V1PodAffinityTerm, owner: Tenant, other: Tenant): boolean {
   const { labelSelector, namespaceSelector, namespaces = [] } = term;
   const matches = (selector: typeof labelSelector, labels: Labels): boolean =>

@@ -28,7 +28,7 @@ interface Survey extends Cluster {
   executor?: Candidate;
 }
 
-/** So many executors, or -1 if not even the driver starts. */
+/** How many executors some limits allow, or -1 if not even the driver can start. */
 interface Bound {
   executors: number;
   limits: FitLimit[];
@@ -47,12 +47,12 @@ export async function survey(api: Api, run: RunPlan, options: CallOptions): Prom
   return { nodes: isBlind ? undefined : nodes, waiting, admitted, ...pods };
 }
 
-/** No work gets done with fewer than one. */
+/** A run needs at least one executor to do any work. */
 export function executorsToStart({ capacity: { executor_counts: counts } }: RunPlan): number {
   return Math.min(counts.maximum ?? Infinity, Math.max(1, counts.initial));
 }
 
-/** Sets a run against the nodes and the quota as they are. It changes nothing in the cluster. */
+/** Compares a run with the room on the nodes and in the quota. It changes nothing in the cluster. */
 export async function fitRun(api: Api, run: RunPlan, options: CallOptions = {}): Promise<Fit> {
   const { namespace } = run;
   const path = corePath(namespace, "resourcequotas");

@@ -14,15 +14,15 @@ import {
 export interface Slot {
   node: Node;
   count: number;
-  /** Why it takes none, whatever its room. */
+  /** Why the node takes no such pod, however much room it has. */
   excluded?: string;
-  /** What it runs out of. */
+  /** The resource that the node runs out of. */
   limit?: string;
   free: Amounts;
 }
 
 export interface Packing {
-  /** The driver's chances on each node. */
+  /** The room for the driver on each node. */
   forDriver: Slot[];
   /** Undefined if no node can take the driver. */
   driverNode?: Node;

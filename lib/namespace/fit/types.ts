@@ -11,11 +11,11 @@ export interface Room {
 
 /** One thing that keeps more executors from starting. */
 export interface FitLimit {
-  /** `nodes` is what they have left, and `driver` is that no node can take the driver. */
+  /** `nodes` means that the nodes are full, and `driver` that no node can take the driver. */
   kind: "nodes" | "driver" | "quota" | "admission";
   /** Such as `cpu`, `pods`, `nvidia.com/gpu`, or a quota's `limits.memory`. */
   resource: string | null;
-  /** The same as a sentence. */
+  /** The limit, as a sentence. */
   message: string;
 }
 
@@ -29,9 +29,9 @@ export interface NodeFit {
   allocatable: Room;
   /** How many executors it has room for. */
   executors_now: number;
-  /** How many with only DaemonSets' and static pods on it. */
+  /** How many executors it would take with only DaemonSets' pods and static pods on it. */
   executors_when_empty: number;
-  /** What it then runs out of. */
+  /** The resource that the empty node runs out of. */
   limited_by: string | null;
   /** What those executors leave unused. Null for an excluded node. */
   stranded: Room | null;
@@ -43,17 +43,17 @@ export interface BetterShape {
   settings: JobSettings;
   /** What its whole pod requests. */
   requests: Room;
-  /** How many of it the empty nodes take. */
+  /** How many executors of this shape the empty nodes take. */
   executors_when_empty: number;
   /** The executor cores that these have together. */
   cores_when_empty: number;
-  /** The same for the job's own shape. */
+  /** The executor cores that the empty nodes give with the job's own shape. */
   cores_before: number;
   /** The share of its heap that each task gives up, from 0 to 0.1. */
   heap_cut: number;
 }
 
-/** A job set against a cluster. A figure is null if something that it needs is in `unknown`. */
+/** How well a job fits a cluster. A figure is null if something that it needs is in `unknown`. */
 export interface Fit {
   /** The job's namespace. */
   namespace: string;
@@ -61,7 +61,7 @@ export interface Fit {
   executors_wanted: ExecutorCounts;
   /** How many could start beside the driver, which may be more than the job asks for. */
   executors_now: number | null;
-  /** The fewest and the most that this becomes if the driver lands on another node. */
+  /** The range of `executors_now` over the nodes that the driver could land on. */
   executors_now_range: [number, number] | null;
   /** How many could start if only DaemonSets' and static pods ran, and the quota were unused. */
   executors_when_empty: number | null;
