@@ -3,8 +3,9 @@ import { SERVER_PORT } from "../job/server.ts";
 import { ApiError } from "../kube/api.ts";
 import type { Connection } from "../kube/connection/connection.ts";
 import type { LivePod } from "../pod/types.ts";
-import { anySignal, sleep } from "../support/abort.ts";
+import { anySignal } from "../support/abort.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
+import { poll } from "../support/poll.ts";
 import { readLogTail } from "../diagnose/read-log.ts";
 import { redactorFor } from "../diagnose/redaction.ts";
 import { hasStarted, runOf } from "../model/driver.ts";
@@ -60,15 +61,15 @@ async function faultOf(
   const { namespace, driver_pod } = runOf(pod);
   const target = { namespace, pod: driver_pod, port: SERVER_PORT };
   async function refuses(token?: string): Promise<boolean> {
-    while (true) {
+    const status = await poll({ everyMs: PROBE_EVERY_MS, signal }, async () => {
       const [status] = await grpcStatuses(api, target, { method: METHOD, token, signal })
         .catch((error: unknown) => {
           if (!(error instanceof ApiError) || error.failure.status === 403) throw error;
           return [];
         });
-      if (status !== undefined) return status === UNAUTHENTICATED;
-      await sleep(PROBE_EVERY_MS, signal);
-    }
+      return status;
+    });
+    return status === UNAUTHENTICATED;
   }
   if (!await refuses()) return NO_TOKEN_CHECK;
   return await refuses(ownToken) ? OTHER_TOKEN : undefined;

@@ -13,7 +13,7 @@ import {
   unlessForbidden,
 } from "../kube/requests.ts";
 import type { LivePod, LiveSecret } from "../pod/types.ts";
-import { sleep } from "../support/abort.ts";
+import { poll } from "../support/poll.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { runOf } from "../model/driver.ts";
 import { listExecutors } from "../model/executors.ts";
@@ -21,11 +21,10 @@ import { requireNamespace } from "../runs/manage/list.ts";
 import { gracePeriodMs } from "../model/outcome.ts";
 import type { ServerName, StoppedServer } from "./types.ts";
 
-const POLL_MS = 200;
-/** For the garbage collector, after the driver and then the executors have had their grace period. */
+/** The garbage collector gets this long, on top of the grace periods of the driver and executors. */
 const MARGIN_MS = 30_000;
 
-/** Whatever server has this ID, in any state. */
+/** Reads the pod of the server with this ID, in any state. */
 export async function readServer(
   api: Api,
   namespace: string,
@@ -35,7 +34,10 @@ export async function readServer(
   const name = driverPodName(appId);
   const pod = await readPod(api, { metadata: { namespace, name } }, firstContact(options));
   if (!pod || pod.metadata.labels?.[SERVER_LABEL]) return pod;
-  throw new SparkOnK8SError("run_conflict", `The pod ${name} is no server, and has its name`);
+  throw new SparkOnK8SError(
+    "run_conflict",
+    `The pod ${name} has the server's name, but is not a server`,
+  );
 }
 
 export async function stopServer(
@@ -58,16 +60,13 @@ export async function removeServer(api: Api, pod: LivePod, options: CallOptions)
     const path = corePath(run.namespace, kind, run.app_id);
     return isOwnedBy(await readIfAllowed<LiveSecret>(api, path, options) ?? {}, pod);
   };
-  const deadline = performance.now() + 2 * gracePeriodMs(pod) + MARGIN_MS;
-  while (
-    await rereadPod(api, pod, retries) || await remains("secrets") || await remains("services") ||
-    (await unlessForbidden(listExecutors(api, pod, retries)))?.length
-  ) {
-    if (performance.now() > deadline) {
-      const message = `Server ${run.app_id} was deleted, but has not gone: ` +
-        "its node may not answer, or a finalizer may hold it";
-      throw new SparkOnK8SError("timeout", message, { advice: [{ action: "status", run }] });
-    }
-    await sleep(POLL_MS, options.signal);
-  }
+  const limitMs = 2 * gracePeriodMs(pod) + MARGIN_MS;
+  const hasGone = async (): Promise<boolean> =>
+    !await rereadPod(api, pod, retries) && !await remains("secrets") &&
+    !await remains("services") &&
+    !(await unlessForbidden(listExecutors(api, pod, retries)))?.length;
+  if (await poll({ everyMs: 200, limitMs, signal: options.signal }, hasGone)) return;
+  const message = `Server ${run.app_id} was deleted, but has not gone: ` +
+    "its node may not answer, or a finalizer may hold it";
+  throw new SparkOnK8SError("timeout", message, { advice: [{ action: "status", run }] });
 }

@@ -23,7 +23,8 @@ import {
 import { secretValues } from "../kube/secrets.ts";
 import { buildRun } from "../plan/build.ts";
 import type { LivePod, LiveSecret } from "../pod/types.ts";
-import { asRunError, failureText, sleep, within } from "../support/abort.ts";
+import { asRunError, failureText, within } from "../support/abort.ts";
+import { poll } from "../support/poll.ts";
 import { canonicalJson } from "../support/data.ts";
 import { describeProblem, type SparkOnK8SError, withLine } from "../support/errors.ts";
 import { annotation, driverState, isGated, runOf } from "../model/driver.ts";
@@ -31,8 +32,8 @@ import { submitWarning } from "../runs/events.ts";
 import { fingerprintOf, secretNames } from "../model/fingerprint.ts";
 import { stopReason, timestamp } from "../model/outcome.ts";
 import { requirePortForward, submitterSetup } from "../model/rights.ts";
-import { allSettled, createDependents } from "../runs/create/dependents.ts";
-import { createDriver, releaseDriver } from "../runs/create/gate.ts";
+import { allSettled } from "../runs/create/dependents.ts";
+import { createGated } from "../runs/create/gate.ts";
 import { withParams } from "../runs/create/objects.ts";
 import { stallTimer } from "../runs/wait/context.ts";
 import { RunError } from "../runs/wait/run-error.ts";
@@ -85,28 +86,27 @@ export class Start {
   /** For a server that is running, it asks for the pod, the Secret and our rights at once. */
   async serving(): Promise<Serving> {
     const allowed = requirePortForward(this.#api, this.target.namespace, "A server", this.#options);
-    let [found] = await allSettled<unknown>([this.#read(), allowed]) as [Found];
-    let unwanted = this.#options.restart ? found.pod?.metadata?.uid : undefined;
+    let [first] = await allSettled<unknown>([this.#read(), allowed]) as [Found | undefined];
+    let unwanted = this.#options.restart ? first?.pod?.metadata.uid : undefined;
     const incompleteFor = stallTimer();
-    for (;; found = await this.#read()) {
-      const { pod, secret } = found;
-      if (this.#limit.aborted) throw asRunError(this.#limit.reason, this.#limit);
-      if (!pod) {
-        const created = await this.#create();
-        if (created) return await this.#verify(created.pod, created.values, false);
-      } else if (pod.metadata.uid === unwanted || hasEnded(pod)) {
+    return await poll({ everyMs: POLL_MS, signal: this.#options.signal }, async () => {
+      let { pod, secret } = first ?? await this.#read();
+      first = undefined;
+      if (pod && !this.#limit.aborted && (pod.metadata.uid === unwanted || hasEnded(pod))) {
         this.#say("progress", "Replacing", `Removing the earlier server ${this.#id.appId}`);
         await removeServer(this.#api, pod, this.#options);
-      } else if (!isGated(pod) && secret && isOwnedBy(secret, pod)) {
-        return await this.#verify(pod, secretValues(secret), true);
-      } else {
-        // Another start is between its requests, or was killed there, or the Secret was deleted.
-        const { uid } = pod.metadata;
-        const patience = isGated(pod) ? GATED_MS : 0;
-        if (incompleteFor(`${uid} ${patience}`) > patience + POLL_MS / 2) unwanted = uid;
-        await sleep(POLL_MS, this.#options.signal);
+        pod = undefined;
       }
-    }
+      if (this.#limit.aborted) throw asRunError(this.#limit.reason, this.#limit);
+      if (!pod) return await this.#create();
+      if (!isGated(pod) && secret && isOwnedBy(secret, pod)) {
+        return await this.#verify(pod, secretValues(secret), true);
+      }
+      // Another start is between its requests, or was killed there, or the Secret was deleted.
+      const { uid } = pod.metadata;
+      const patience = isGated(pod) ? GATED_MS : 0;
+      if (incompleteFor(`${uid} ${patience}`) > patience + POLL_MS / 2) unwanted = uid;
+    });
   }
 
   async #read(): Promise<Found> {
@@ -124,7 +124,7 @@ export class Start {
   }
 
   /** Resolves to nothing if another start has taken the name. */
-  async #create(): Promise<{ pod: LivePod; values: Values } | undefined> {
+  async #create(): Promise<Serving | undefined> {
     const [api, options, { job, preview, owner }] = [this.#api, this.#options, this.#served];
     const token = crypto.getRandomValues(new Uint8Array(32)).toHex();
     const plan = buildRun(asServer(job, token), this.#id);
@@ -132,21 +132,18 @@ export class Start {
       [OWNER_ANNOTATION]: owner,
       [FINGERPRINT_ANNOTATION]: await this.#fingerprint(),
     };
-    const added = withParams({ annotations }, this.#served);
-    const gated = await createDriver(api, plan, added, options) as LivePod | undefined;
-    if (!gated) return undefined;
-    try {
-      for (const problem of preview.warnings) {
-        this.#say("warning", "Setting", describeProblem(problem));
-      }
-      await createDependents(api, plan, gated, options);
-      const pod = await releaseDriver(api, gated, options) as LivePod;
-      const { context, server } = api;
-      options.on_event?.({ type: "submitted", run: runOf(pod), attached: false, context, server });
-      return { pod, values: { ...secretValuesOf(this.#served), [TOKEN_VARIABLE]: token } };
-    } catch (error) {
-      throw await this.#undo(gated, asRunError(error, options.signal));
-    }
+    const pod = await createGated(api, {
+      plan,
+      marks: withParams({ annotations }, this.#served),
+      onCreated: () =>
+        preview.warnings.forEach((it) => this.#say("warning", "Setting", describeProblem(it))),
+      undo: async (pod, error) => Promise.reject(await this.#undo(pod as LivePod, error)),
+    }, options) as LivePod | undefined;
+    if (!pod) return undefined;
+    const { context, server } = api;
+    options.on_event?.({ type: "submitted", run: runOf(pod), attached: false, context, server });
+    const values = { ...secretValuesOf(this.#served), [TOKEN_VARIABLE]: token };
+    return await this.#verify(pod, values, false);
   }
 
   async #verify(pod: LivePod, values: Values, reused: boolean): Promise<Serving> {
@@ -170,7 +167,7 @@ export class Start {
       const marked = patchObject<LivePod>(api, podPath(pod), pod, change, briefRetries(options));
       return await unlessForbidden(marked) ?? pod;
     }
-    // Others may be waiting for it too, and only its creator's patience counts.
+    // Others may be waiting for the server too, so only its creator's timeout removes it.
     const mayYetAnswer = report.ending === "interrupted" || report.ending === "unknown" ||
       (report.ending === "timeout" && reused);
     const error = mayYetAnswer
@@ -191,7 +188,7 @@ export class Start {
     );
   }
 
-  /** Of all but the time limit and the Secret's values, which are compared as they are. */
+  /** The hash leaves out the time limit, and the Secret's values, which are compared directly. */
   async #fingerprint(): Promise<string> {
     const { job, preview } = this.#served;
     const timeless = { ...job, settings: { ...job.settings, max_runtime: undefined } };

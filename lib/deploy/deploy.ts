@@ -21,12 +21,12 @@ import { asRunError, failureText } from "../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { runOf } from "../model/driver.ts";
 import { submitWarning } from "../runs/events.ts";
-import { isFinal, timestamp } from "../model/outcome.ts";
+import { isFinal } from "../model/outcome.ts";
 import { submitterSetup } from "../model/rights.ts";
 import { listRoots, summarizeRoot } from "../model/root.ts";
 import { allSettled } from "../runs/create/dependents.ts";
 import { admit, admitAttempt, requireFields } from "../runs/create/dry-run.ts";
-import { collectionPath, explainRefusal, gated } from "../runs/create/objects.ts";
+import { collectionPath, explainRefusal, gated, objectPath } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import { changesBetween } from "./changes.ts";
 import {
@@ -52,7 +52,7 @@ import {
 /** Kubernetes changes a CronJob as each run starts and ends, and so may another deploy. */
 const MAX_CONFLICTS = 20;
 
-/** Creates or updates a job's CronJob. Whenever this stops, one whole version is in force, or none. */
+/** Creates or updates a job's CronJob. If this is cut short, no incomplete version is in force. */
 export async function deployJob(
   api: Api,
   valid: ValidJob,
@@ -64,14 +64,14 @@ export async function deployJob(
   const replaced_runs = dry_run
     ? []
     : await retireEarlierRuns(api, deployment.place, options).catch((why) => {
-      // For a schedule, that look at its runs could only have led to a warning.
+      // For a scheduled job, reading its runs could only have led to a warning.
       if (!deployment.wasAlwaysOn && !isAlwaysOn(cronJob)) return [];
       const note = "The new version is deployed. Deploy again to stop the earlier one's driver";
       throw withLine(asRunError(why, options.signal), note);
     });
   return {
     ...deployment.place,
-    ...deployment.result!,
+    ...deployment.result,
     replaced_runs,
     next_time: dueTimes(cronJob, 1)?.[0] ?? null,
     dry_run: dry_run !== undefined,
@@ -82,7 +82,7 @@ export async function deployJob(
 
 class Deployment {
   readonly place: JobPlace;
-  result?: Pick<DeployReport, "action" | "changes">;
+  result: Pick<DeployReport, "action" | "changes"> = { action: "unchanged", changes: [] };
   wasAlwaysOn = false;
 
   constructor(readonly api: Api, readonly valid: ValidJob, readonly options: DeployOptions) {
@@ -106,19 +106,15 @@ class Deployment {
     const plan = await planVersion(this.valid, found);
     await this.#refuseSecondDriver(plan);
     await admitAttempt(api, plan, options, { startsNow: false });
-    const admitted = await this.#write(plan, current ? over(current, plan) : plan.root, true);
+    const admitted = await this.#write(plan, current ? asUpdate(current, plan) : plan.root, true);
     requireFields(plan.root, admitted);
     if (current && !isIncomplete(current)) {
       const own = configMaps.filter((each) => versionIdOf(each) === versionIdOf(current));
       const before = { cronJob: current, dependents: [...secret ? [secret] : [], ...own] };
       const after = { cronJob: admitted, dependents: plan.dependents };
       const changes = changesBetween(before, after, preview);
-      const same = changes.length === 0 && versionIdOf(current) === plan.appId;
-      if (same) {
-        // After a conflict, what is in force may be this deploy's own work.
-        this.result ??= { action: "unchanged", changes };
-        return current;
-      }
+      // After a conflict, the version in force may be this deploy's own, so its result stands.
+      if (changes.length === 0 && versionIdOf(current) === plan.appId) return current;
       this.result = { action: "updated", changes };
     } else this.result = { action: "created", changes: [] };
     if (options.dry_run) {
@@ -131,8 +127,8 @@ class Deployment {
       await createVersion(api, plan, { ...found, cronJob }, options);
       // A submit that began meanwhile may have looked for the CronJob before it existed.
       if (!current) await this.#refuseSecondDriver(plan);
-      before = current ? await this.#skipPast(current, plan) : cronJob;
-      after = await this.#write(plan, over(before, plan));
+      before = current ? await this.#skipMissedTime(current, plan) : cronJob;
+      after = await this.#write(plan, asUpdate(before, plan));
     } catch (error) {
       if (!hasStatus(error, 409)) {
         return await this.#undo(plan, current, asRunError(error, options.signal));
@@ -142,7 +138,7 @@ class Deployment {
       throw error;
     }
     // A write that only repaired the version in force has not made other deploys start again.
-    if (after.metadata?.resourceVersion !== before.metadata?.resourceVersion) {
+    if (after.metadata.resourceVersion !== before.metadata.resourceVersion) {
       await this.#removeEarlierVersions(after, found);
     }
     return after;
@@ -190,7 +186,7 @@ class Deployment {
     const exists = body.metadata!.uid !== undefined;
     const request = {
       method: exists ? "PUT" : "POST",
-      path: collectionPath(body, ...exists ? [this.place.name] : []),
+      path: exists ? objectPath(body) : collectionPath(body),
       query: { dryRun: dryRun ? "All" : undefined },
       body,
     } as const;
@@ -199,13 +195,13 @@ class Deployment {
   }
 
   /** Kubernetes would at once make up for the last time that a new or resumed schedule has missed. */
-  async #skipPast(current: LiveCronJob, plan: RunPlan): Promise<LiveCronJob> {
+  async #skipMissedTime(current: LiveCronJob, plan: RunPlan): Promise<LiveCronJob> {
     const timing = ({ spec }: LiveCronJob): string =>
       `${spec.schedule} ${spec.timeZone} ${spec.suspend}`;
-    const wanted = { ...over(current, plan), status: current.status } as LiveCronJob;
+    const wanted = { ...asUpdate(current, plan), status: current.status } as LiveCronJob;
     if (timing(current) === timing(wanted) || !isOverdue(wanted)) return current;
     const { namespace, name } = this.place;
-    const lastScheduleTime = timestamp(Math.floor(Date.now() / 1000) * 1000)!;
+    const lastScheduleTime = new Date().toISOString().replace(/\.\d+/, "");
     const change = {
       metadata: { resourceVersion: current.metadata.resourceVersion },
       status: { lastScheduleTime },
@@ -236,7 +232,7 @@ class Deployment {
     try {
       const now = await readCronJob(api, place, options);
       if (now && !isIncomplete(now)) {
-        const hasChanged = now.metadata.generation !== before?.metadata?.generation;
+        const hasChanged = now.metadata.generation !== before?.metadata.generation;
         if (hasChanged && versionIdOf(now) === plan.appId) return now;
         // A request that had no answer may still arrive, and would need this version's objects.
         if (error instanceof ApiError && !error.transient) {
@@ -262,8 +258,8 @@ function refuseCatchUp({ namespace }: JobPlace): never {
   throw new ApiError(message, { status: 403 }, [submitterSetup(namespace)]);
 }
 
-/** The plan's CronJob in place of the one that exists, with what others have noted on that. */
-function over({ metadata }: LiveCronJob, { root }: RunPlan): RunResource {
+/** The plan's CronJob as an update of the existing one, whose labels and annotations it keeps. */
+function asUpdate({ metadata }: LiveCronJob, { root }: RunPlan): RunResource {
   const { [SUBMITTING_GATE]: _, [SUBMISSION_ANNOTATION]: __, ...annotations } =
     metadata.annotations ?? {};
   const labels = { ...metadata.labels, ...root.metadata!.labels };

@@ -13,7 +13,7 @@ import {
 import { checkNamespace, JOB_NAME } from "../pod/names.ts";
 import { podOf } from "../pod/template.ts";
 import type { LiveCronJob, LiveJob } from "../pod/types.ts";
-import { sleep } from "../support/abort.ts";
+import { poll } from "../support/poll.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { endOfJob, type JobRun, namingSetup, summarizeJob } from "../model/attempts.ts";
 import { driverState, liveSidecars, runOf } from "../model/driver.ts";
@@ -32,7 +32,6 @@ import {
 import type { DeployOptions } from "./types.ts";
 
 const STOP_MARGIN_MS = 60_000;
-const POLL_MS = 250;
 
 /**
  * Stops the drivers of other versions, if they or the version in force are always on. Between
@@ -104,8 +103,8 @@ export async function awaitRemoval(
 ): Promise<undefined> {
   const { namespace, name, uid } = cronJob.metadata;
   await untilStopped(cronJob, options, async () => {
-    const current = await readCronJob(api, { namespace: namespace, name: name }, options);
-    return current?.metadata?.uid !== uid;
+    const current = await readCronJob(api, { namespace, name }, options);
+    return current?.metadata.uid !== uid;
   });
 }
 
@@ -115,12 +114,10 @@ async function untilStopped(
   hasStopped: () => Promise<boolean>,
 ): Promise<void> {
   const limitMs = gracePeriodMs(podOf(controller)) + STOP_MARGIN_MS;
-  for (const began = performance.now(); !await hasStopped(); await sleep(POLL_MS, signal)) {
-    if (performance.now() - began < limitMs) continue;
-    const message = `${controller.metadata.name} is still stopping after ${limitMs / 1000} s: ` +
-      "its node may be out of reach, or a finalizer may hold it";
-    throw new SparkOnK8SError("timeout", message);
-  }
+  if (await poll({ everyMs: 250, limitMs, signal }, hasStopped)) return;
+  const message = `${controller.metadata.name} is still stopping after ${limitMs / 1000} s: ` +
+    "its node may be out of reach, or a finalizer may hold it";
+  throw new SparkOnK8SError("timeout", message);
 }
 
 /** Removes a deployed job with its runs and all its versions, and resolves once they have gone. */

@@ -18,11 +18,11 @@ import { secretValues } from "../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
 import { isOverdue } from "../plan/steps/controllers.ts";
 import { versionOf } from "../plan/version.ts";
-import type { LiveConfigMap, LiveCronJob, LiveSecret, RunResource } from "../pod/types.ts";
+import type { Having, LiveConfigMap, LiveCronJob, LiveSecret, RunResource } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
 import { endOfJob } from "../model/attempts.ts";
 import { allSettled, ensureObject } from "../runs/create/dependents.ts";
-import { collectionPath, ownedBy } from "../runs/create/objects.ts";
+import { objectPath, ownedBy } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import {
   isIncomplete,
@@ -37,9 +37,9 @@ import { awaitRemoval } from "./retire.ts";
 /** What is in the cluster before a deploy. */
 export interface Found {
   cronJob?: LiveCronJob;
-  /** Of every version. */
+  /** The ConfigMaps of every version. */
   configMaps: LiveConfigMap[];
-  /** Of the CronJob's version. */
+  /** The Secret of the version in force. */
   secret?: LiveSecret;
 }
 
@@ -49,7 +49,7 @@ export async function findDeployed(
   options: CallOptions,
 ): Promise<Found> {
   let cronJob = await readCronJob(api, place, options);
-  if (cronJob?.metadata?.deletionTimestamp) cronJob = await awaitRemoval(api, cronJob, options);
+  if (cronJob?.metadata.deletionTimestamp) cronJob = await awaitRemoval(api, cronJob, options);
   const configMaps = await listConfigMaps(api, place, options);
   const secret = cronJob && await readIfAllowed<LiveSecret>(
     api,
@@ -59,7 +59,7 @@ export async function findDeployed(
   return { cronJob, configMaps, secret };
 }
 
-/** The random part of a new name also tells apart credentials, and says nothing about them. */
+/** A new name has a random part, so versions that differ only in credentials get different names. */
 export async function planVersion({ job, preview }: ValidJob, found: Found): Promise<RunPlan> {
   const id = declaredId(job.name, await versionOf(preview));
   const inForce = found.cronJob && !isIncomplete(found.cronJob) ? versionIdOf(found.cronJob) : "";
@@ -92,7 +92,7 @@ export function missing(
 export async function createVersion(
   api: Api,
   plan: RunPlan,
-  found: Found,
+  found: Having<Found, "cronJob">,
   options: CallOptions,
 ): Promise<void> {
   const groups = Object.groupBy(
@@ -101,18 +101,18 @@ export async function createVersion(
   );
   await allSettled(
     (groups.open ?? []).map((object) =>
-      ensureObject(api, ownedBy(found.cronJob!, object), plan, options)
+      ensureObject(api, ownedBy(found.cronJob, object), plan, options)
     ),
   );
   if (!groups.secret) return;
   const anchor = plan.dependents.find(({ kind }) => kind === "ConfigMap")!;
-  const path = collectionPath(anchor, anchor.metadata!.name!);
+  const path = objectPath(anchor);
   const owner = await unlessAbsent(send<LiveConfigMap>(api, { path }, briefRetries(options)));
   if (!owner) throw new ApiError("Another deploy has removed this version", { status: 409 });
   await ensureObject(api, ownedBy(owner, groups.secret[0]), plan, options);
 }
 
-/** Of versions that can no longer come into force, removes those that no run needs. */
+/** Removes the given versions, which can no longer come into force, unless a run needs them. */
 export async function removeVersions(
   api: Api,
   cronJob: LiveCronJob,
@@ -123,7 +123,7 @@ export async function removeVersions(
   // Kubernetes may be starting a run from a version that it read a few deploys ago.
   if (unwanted.length === 0 || isOverdue(cronJob)) return;
   const { namespace, name } = cronJob.metadata;
-  const runs = await listDeployedRuns(api, { namespace: namespace, name }, options);
+  const runs = await listDeployedRuns(api, { namespace, name }, options);
   const inUse = new Set(runs.flatMap(({ job }) => endOfJob(job) ? [] : versionIdOf(job)));
   await allSettled(
     unwanted.filter((each) => !inUse.has(versionIdOf(each)))

@@ -51,8 +51,8 @@ export function newRunId(name: string, now: Date = new Date()): RunId {
   return { appId, sparkAppId: appId };
 }
 
-/** What the IDs of all attempts under one run key start with. It is a valid label value. */
-export async function runKeyStem(name: string, key: string): Promise<string> {
+/** The IDs of a key's first run and of its reruns start with this. It is a valid label value. */
+export async function runKeyId(name: string, key: string): Promise<string> {
   return `${cleanName(name, MAX_NAME_IN_ID)}-${await shortHash(JSON.stringify([name, key]))}`;
 }
 
@@ -61,8 +61,8 @@ export async function shortHash(text: string): Promise<string> {
   return spell(new Uint8Array(hash, 0, 12));
 }
 
-export function keyedRunId(stem: string, attempt: number): RunId {
-  const appId = `${stem}-${attempt}`;
+export function keyedRunId(keyId: string, number: number): RunId {
+  const appId = `${keyId}-${number}`;
   return { appId, sparkAppId: `${appId}-${randomPart()}` };
 }
 

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { jobFromSettings } from "../../lib/job/environment.ts";
 import { mergeLayers, plainLayer } from "../../lib/job/layers.ts";
 import { buildRun } from "../../lib/plan/build.ts";
-import { declaredId, keyedRunId, newRunId, runKeyStem } from "../../lib/job/run-identity.ts";
+import { declaredId, keyedRunId, newRunId, runKeyId } from "../../lib/job/run-identity.ts";
 import { parseQuantity } from "../../lib/pod/quantity.ts";
 import { splitSql } from "../../lib/spark/sql.ts";
 import { parseSize } from "../../lib/spark/values.ts";
@@ -33,7 +33,7 @@ Deno.test("any name gives valid object names and labels", async () => {
         const id of [
           declaredId(name),
           newRunId(name),
-          keyedRunId(await runKeyStem(name, "key"), attempt),
+          keyedRunId(await runKeyId(name, "key"), attempt),
         ]
       ) {
         const { pod, dependents } = buildRun(job, id);

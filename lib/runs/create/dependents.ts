@@ -10,24 +10,23 @@ import {
 import { secretValues } from "../../kube/secrets.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import type { RunResource, V1Secret } from "../../pod/types.ts";
-import { sleep } from "../../support/abort.ts";
+import { poll } from "../../support/poll.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { Root } from "../../model/driver.ts";
-import { collectionPath, explainRefusal, ownedBy } from "./objects.ts";
+import { collectionPath, explainRefusal, objectPath, ownedBy } from "./objects.ts";
 
 /** The garbage collector usually takes a few seconds over the objects of a deleted run. */
-const COLLECTION_POLLS = 120;
-const POLL_MS = 250;
+const COLLECTION_MS = 30_000;
 
 /** Waits for all, so that no request is still under way when one has failed. */
-export async function allSettled<T>(work: Promise<T>[]): Promise<T[]> {
+export async function allSettled<T>(work: (Promise<T> | T)[]): Promise<T[]> {
   await Promise.allSettled(work);
   return await Promise.all(work);
 }
 
 /**
- * Creates an object, unless its owner has it already from a lost reply or an earlier try. Resolves
- * to the one that existed.
+ * Creates an object. If its owner has it already, from a lost reply or an earlier submit, this
+ * resolves to the object that exists.
  */
 export async function ensureObject(
   api: Api,
@@ -37,26 +36,27 @@ export async function ensureObject(
 ): Promise<RunResource | undefined> {
   const retries = briefRetries(options);
   const [owner] = body.metadata!.ownerReferences!;
-  for (let polls = 1;; polls++) {
+  const { existing } = await poll({ everyMs: 250, signal: options.signal }, async (waitedMs) => {
     try {
-      return void await send(api, { method: "POST", path: collectionPath(body), body }, retries);
+      await send(api, { method: "POST", path: collectionPath(body), body }, retries);
+      return { existing: undefined };
     } catch (error) {
       const refusal = explainRefusal(error, body, plan);
       // A full quota refuses before a taken name does.
       const overQuota = hasStatus(error, 403) && error.message.includes("exceeded quota");
       if (!hasStatus(error, 409) && !overQuota) throw refusal;
-      const path = collectionPath(body, body.metadata!.name!);
-      const existing = await unlessAbsent(send<RunResource>(api, { path }, retries)).catch(() =>
-        Promise.reject(refusal)
-      );
+      const existing = await unlessAbsent(
+        send<RunResource>(api, { path: objectPath(body) }, retries),
+      )
+        .catch(() => Promise.reject(refusal));
       const [other] = existing?.metadata?.ownerReferences ?? [];
-      if (other?.uid === owner.uid) return existing;
+      if (other?.uid === owner.uid) return { existing };
       // An earlier owner of this name must be gone, since ours exists.
       const willGo = existing ? other?.name === owner.name : !overQuota;
-      if (!willGo || polls === COLLECTION_POLLS) throw refusal;
-      await sleep(POLL_MS, options.signal);
+      if (!willGo || waitedMs >= COLLECTION_MS) throw refusal;
     }
-  }
+  });
+  return existing;
 }
 
 /** Resolves to false if the run's Secret holds an earlier submit's credentials that cannot be replaced. */
@@ -71,8 +71,13 @@ export async function createDependents(
     if (!existing || object.kind !== "Secret") return true;
     const { stringData = {} } = object as V1Secret;
     if (canonicalJson(secretValues(existing)) === canonicalJson(stringData)) return true;
-    const path = collectionPath(object, object.metadata!.name!);
-    const patched = patchObject(api, path, existing, { stringData }, briefRetries(options));
+    const patched = patchObject(
+      api,
+      objectPath(object),
+      existing,
+      { stringData },
+      briefRetries(options),
+    );
     return await unlessForbidden(patched) !== undefined;
   }));
   return current.every(Boolean);

@@ -2,7 +2,7 @@ import { LABELS } from "../../job/run-identity.ts";
 import { type Api, ApiError, hasStatus } from "../../kube/api.ts";
 import { type CallOptions, firstContact, send } from "../../kube/requests.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
-import type { RunResource, V1CronJob, V1Pod } from "../../pod/types.ts";
+import type { Live, RunResource, V1CronJob, V1Pod } from "../../pod/types.ts";
 import { COMMON_IMAGE, KEYS } from "../../spark/keys.ts";
 import { getOwn } from "../../support/data.ts";
 import { joinErrors, SparkOnK8SError } from "../../support/errors.ts";
@@ -13,7 +13,7 @@ import { collectionPath, explainRefusal, gated, ownedBy } from "./objects.ts";
 export async function askAdmission(api: Api, plan: RunPlan, options: CallOptions): Promise<void> {
   const driver = await admit(api, gated(plan.root), plan, options);
   requireFields(plan.root, driver);
-  if (plan.root !== plan.pod) await admitAttempt(api, plan, options);
+  await admitAttempt(api, plan, options);
   const executor = sampleExecutor(plan);
   const results = await Promise.allSettled([...plan.dependents, ...executor ? [executor] : []]
     .map((object) => admit(api, ownedBy(driver, object), plan, options)));
@@ -30,13 +30,14 @@ export async function admitAttempt(
   options: CallOptions,
   { startsNow = true } = {},
 ): Promise<void> {
+  if (plan.root === plan.pod) return;
   const admitted = await admit(api, gated(plan.pod), plan, options).catch((error: unknown) => {
     // The Job creates the pod with its own rights, and a quota may have room by then.
     const harmless = hasStatus(error, 403) && (error.message.includes("cannot create resource") ||
       (!startsNow && error.message.includes("exceeded quota")));
     if (!harmless) throw error;
   });
-  if (admitted) refuseInjectedSidecars(plan.pod, admitted as V1Pod);
+  if (admitted) refuseInjectedSidecars(plan.pod, admitted);
 }
 
 /** Lists the injected sidecars that end by themselves once the driver has. */
@@ -71,19 +72,19 @@ export function requireFields(sent: RunResource, stored: RunResource): void {
   );
 }
 
-export function admit(
+export function admit<Sent extends RunResource>(
   api: Api,
-  body: RunResource,
+  body: Sent,
   plan: RunPlan,
   options: CallOptions,
-): Promise<RunResource> {
+): Promise<Live<Sent>> {
   const request = {
     method: "POST",
     path: collectionPath(body),
     query: { dryRun: "All" },
     body,
   } as const;
-  return send<RunResource>(api, request, firstContact(options))
+  return send<Live<Sent>>(api, request, firstContact(options))
     .catch((error: unknown) => Promise.reject(explainRefusal(error, body, plan)));
 }
 

@@ -10,23 +10,71 @@ import {
 import { retrying } from "../../kube/retry.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import { asRunError, delayedSignal, within } from "../../support/abort.ts";
-import { withLine } from "../../support/errors.ts";
+import { type SparkOnK8SError, withLine } from "../../support/errors.ts";
 import { annotation, isGated, isJob, type Root, runOf } from "../../model/driver.ts";
 import { forgetRun, runKeyLabel } from "../../model/key-record.ts";
 import { deleteRoot, readRoot } from "../../model/root.ts";
-import { collectionPath, explainRefusal, gated, type KeyMetadata } from "./objects.ts";
+import { allSettled, createDependents } from "./dependents.ts";
+import { collectionPath, explainRefusal, gated, type Marks } from "./objects.ts";
 
 /** After an abort, the reply to a create is still worth this wait: it tells what to roll back. */
 const REPLY_GRACE_MS = 3000;
 
+/** What to create, and the steps that a submit or a server adds. */
+interface Creation {
+  plan: RunPlan;
+  marks: Marks;
+  /** An earlier submit's run, which is completed instead of creating one. */
+  existing?: Root;
+  /** Runs once the run exists, before the objects that it owns are created. */
+  onCreated(root: Root): Promise<void> | void;
+  /** Runs while those objects are created, and throws if the run must not start. */
+  check?(): Promise<void>;
+  beforeRelease?(root: Root): void;
+  /** Deals with a failure after the run was created. It throws, unless the run is complete. */
+  undo(root: Root, error: SparkOnK8SError): Promise<Root>;
+}
+
 /**
- * Creates the driver or its Job, gated. Its name is fixed, so no repeat can make a second one. Resolves to
- * nothing if another submission has the name.
+ * Creates a run in three round trips: the gated driver or Job, all that it owns, and the gate's
+ * removal. If this is cut short, the run owns everything that exists, and no user code has started.
+ * Resolves to nothing if the caller must try again, as when another submit has taken the name.
  */
-export async function createDriver(
+export async function createGated(
+  api: Api,
+  creation: Creation,
+  options: CallOptions,
+): Promise<Root | undefined> {
+  const { plan, marks, existing } = creation;
+  async function complete(root: Root): Promise<Root | undefined> {
+    if (!existing || isGated(root)) {
+      const dependents = createDependents(api, plan, root, options);
+      await allSettled<unknown>([dependents, creation.check?.()]);
+      if (!await dependents) {
+        // The run would start with an old credential. It has not started, so it can be made anew.
+        const released = await rollBack(api, root, true, options);
+        return released && await complete(released);
+      }
+    }
+    creation.beforeRelease?.(root);
+    return isGated(root) ? await release(api, root, options) : root;
+  }
+
+  const root = existing ?? await createRoot(api, plan, marks, options);
+  if (!root) return undefined;
+  try {
+    await creation.onCreated(root);
+    return await complete(root);
+  } catch (error) {
+    return await creation.undo(root, asRunError(error, options.signal));
+  }
+}
+
+/** The name is fixed, so a repeated request cannot make a second run. */
+async function createRoot(
   api: Api,
   plan: RunPlan,
-  added: KeyMetadata,
+  added: Marks,
   options: CallOptions,
 ): Promise<Root | undefined> {
   const body = gated(plan.root as Root, added);
@@ -89,19 +137,22 @@ async function lookFor(
     } ${name} may exist. It cannot start, and a prune finds it`;
     throw withLine(asRunError(failure, options.signal), note, {
       action: "prune",
-      namespace: namespace,
+      namespace,
     });
   }
 }
 
 /** Removes our gate and no other. It is safe to repeat, and fails on any other pod. */
-export function releaseDriver(api: Api, driver: Root, options: CallOptions): Promise<Root> {
+function release(api: Api, driver: Root, options: CallOptions): Promise<Root> {
   const change = isJob(driver)
     ? { metadata: { annotations: { [SUBMITTING_GATE]: null } }, spec: { suspend: false } }
     : { spec: { schedulingGates: [{ $patch: "delete", name: SUBMITTING_GATE }] } };
   const { namespace, name } = driver.metadata;
   const path = pathOf(isJob(driver) ? "jobs" : "pods", namespace, name);
-  return patchObject(api, path, driver, change, briefRetries(options));
+  return patchObject<Root>(api, path, driver, change, briefRetries(options)).catch((error) => {
+    if (!(error instanceof ApiError)) throw error;
+    throw new ApiError(`Cannot let the driver start: ${error.message}`, error.failure);
+  });
 }
 
 /**

@@ -16,14 +16,14 @@ import { podSecurityAdvice } from "../../model/finding.ts";
 import { submitterSetup } from "../../model/rights.ts";
 import type { ValidJob } from "./types.ts";
 
-/** What a run key adds to its driver. */
-export type KeyMetadata = Pick<V1ObjectMeta, "labels" | "annotations">;
+/** The labels and annotations that a submit adds to the plan's. */
+export type Marks = Pick<V1ObjectMeta, "labels" | "annotations">;
 
-/** Enough to tell runs apart. A longer value is data. */
+/** Params are noted to tell runs apart. A longer value is probably data, and is left out. */
 const LONGEST_PARAM = 200;
 
-/** Notes the job's params, but none that is a credential or a part of one. */
-export function withParams(added: KeyMetadata, { job, preview }: ValidJob): KeyMetadata {
+/** Adds the job's params to the marks, except for those that hold a credential. */
+export function withParams(added: Marks, { job, preview }: ValidJob): Marks {
   const shown = Object.entries(redactParams(job, preview)).filter(([name, value]) =>
     value === job.params[name].value && value.length <= LONGEST_PARAM && !isCredential(name, value)
   );
@@ -33,7 +33,7 @@ export function withParams(added: KeyMetadata, { job, preview }: ValidJob): KeyM
 }
 
 /** The driver pod, its Job or its CronJob, held back and marked as this submission's. */
-export function gated<Held extends RunPlan["root"]>(object: Held, added: KeyMetadata = {}): Held {
+export function gated<Held extends RunPlan["root"]>(object: Held, added: Marks = {}): Held {
   const isPod = object.kind === "Pod";
   const { metadata = {}, spec } = object as V1Pod;
   const marks = {
@@ -53,29 +53,30 @@ export function gated<Held extends RunPlan["root"]>(object: Held, added: KeyMeta
 }
 
 export function ownedBy(
-  { kind = "Pod", metadata }: { kind?: string; metadata?: V1ObjectMeta },
+  { kind = "Pod", metadata }: { kind?: string; metadata: V1ObjectMeta },
   resource: RunResource,
 ): RunResource {
   // No blockOwnerDeletion: some clusters ask for a permission on pods/finalizers for it.
   const owner = {
     apiVersion: kind.endsWith("Job") ? "batch/v1" : "v1",
     kind,
-    name: metadata!.name!,
-    uid: metadata!.uid!,
+    name: metadata.name!,
+    uid: metadata.uid!,
     controller: true,
   };
   return { ...resource, metadata: { ...resource.metadata, ownerReferences: [owner] } };
 }
 
-export function collectionPath(
-  { apiVersion, kind, metadata }: RunResource,
-  ...name: string[]
-): string {
-  const path = corePath(metadata!.namespace!, `${kind!.toLowerCase()}s`, ...name);
+export function collectionPath({ apiVersion, kind, metadata }: RunResource): string {
+  const path = corePath(metadata!.namespace!, `${kind!.toLowerCase()}s`);
   return apiVersion === "v1" ? path : path.replace("/api/v1", `/apis/${apiVersion}`);
 }
 
-/** Names the object and the way out. A server echoes what it refuses, so secrets are masked. */
+export function objectPath(object: RunResource): string {
+  return `${collectionPath(object)}/${encodeURIComponent(object.metadata!.name!)}`;
+}
+
+/** Names the object and the fix. A server echoes what it refuses, so secrets are masked. */
 export function explainRefusal(error: unknown, resource: RunResource, plan: RunPlan): unknown {
   if (!(error instanceof ApiError)) return error;
   const { kind, metadata } = resource;

@@ -67,7 +67,7 @@ export interface SubmitRequest {
   /** With this, its key stands for a piece of work, whichever version of the job did it. */
   backfill?: Backfill;
   /** What the IDs of its key's attempts start with, if that does not follow from the key. */
-  stem?: string;
+  keyId?: string;
 }
 
 /** How a run of a backfill was asked for. */

@@ -2,16 +2,16 @@
 // A job may gain or lose a param, and an earlier release wrote other keys. So the earlier runs are
 // searched for the same work, and the next attempt follows on from what is found.
 import type { LimitFunction } from "p-limit";
-import { cleanName, keyedRunId, runKeyStem } from "../../job/run-identity.ts";
+import { cleanName, keyedRunId, runKeyId } from "../../job/run-identity.ts";
 import { scopeOf, writeKey } from "../../model/backfill-key.ts";
 import { readRecord, replaceKey, type StoredRecord } from "../../model/key-record.ts";
-import { EarlierWork, type Stem } from "./earlier-work.ts";
+import { EarlierWork, type KeyHistory } from "./earlier-work.ts";
 import type { Backfill, SubmitRequest } from "../create/types.ts";
 import { defaultsOf, isSameWork, type Work, workOf } from "./work.ts";
 
 type BackfillRequest = SubmitRequest & { backfill: Backfill };
 
-/** The same requests, with a key and a stem for each that is part of a backfill. */
+/** The same requests, with a key and its ID for each that is part of a backfill. */
 export async function withBackfillKeys(
   requests: readonly SubmitRequest[],
   limit: LimitFunction,
@@ -43,7 +43,7 @@ async function withKey(
   earlier: EarlierWork,
 ): Promise<SubmitRequest> {
   const { api, valid: { job }, options } = request;
-  const same = [...earlier.stemsFor(work), ...await unrecorded(request, work, earlier)];
+  const same = [...earlier.historiesFor(work), ...await unrecorded(request, work, earlier)];
   // An earlier release may have done one piece of work under several keys.
   const [latest] = same.sort((left, right) =>
     Number(right.isAlive) - Number(left.isAlive) || right.createdAt - left.createdAt
@@ -55,8 +55,8 @@ async function withKey(
   for (const record of same.flatMap(({ records }) => records).filter(isOutdated)) {
     await replaceKey(api, record, { key, defaults: defaultsOf(job) }, options);
   }
-  const stem = latest?.stem ?? await stemOf(request, work.key.params);
-  return { ...request, stem, options: { ...options, run_key: key } };
+  const keyId = latest?.keyId ?? await keyIdOf(request, work.key.params);
+  return { ...request, keyId, options: { ...options, run_key: key } };
 }
 
 /** Without a record to read its key from, an earlier release's run is found by that key's hash. */
@@ -64,24 +64,27 @@ async function unrecorded(
   request: BackfillRequest,
   work: Work,
   earlier: EarlierWork,
-): Promise<Stem[]> {
+): Promise<KeyHistory[]> {
   const { api, backfill, valid: { job, preview: { namespace } }, options } = request;
   const typed = Object.entries(backfill.given).map(([name, value]): [string, string] => [
     name,
     String(value),
   ]);
   const needed = typed.filter(([name]) => name === backfill.param || !job.params[name]?.isDefault);
-  const found: Stem[] = [];
-  for (const stem of new Set([await stemOf(request, typed), await stemOf(request, needed)])) {
-    const first = { namespace, app_id: keyedRunId(stem, 1).appId };
+  const found: KeyHistory[] = [];
+  for (const keyId of new Set([await keyIdOf(request, typed), await keyIdOf(request, needed)])) {
+    const first = { namespace, app_id: keyedRunId(keyId, 1).appId };
     const record = earlier.listsRecords ? undefined : await readRecord(api, first, options);
-    found.push(...earlier.keylessFor(work, stem, record));
+    found.push(...earlier.keylessFor(work, keyId, record));
   }
   return found;
 }
 
-function stemOf({ backfill, valid }: BackfillRequest, params: [string, string][]): Promise<string> {
+function keyIdOf(
+  { backfill, valid }: BackfillRequest,
+  params: [string, string][],
+): Promise<string> {
   const sorted = params.toSorted(([left], [right]) => `${left}=` < `${right}=` ? -1 : 1);
   const scope = scopeOf(backfill.run_key, backfill.profiles);
-  return runKeyStem(valid.job.name, writeKey({ scope, params: sorted }));
+  return runKeyId(valid.job.name, writeKey({ scope, params: sorted }));
 }

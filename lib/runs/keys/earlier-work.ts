@@ -14,8 +14,8 @@ import { listRoots, summarizeRoot } from "../../model/root.ts";
 import { formsOf, hasDigest, isSameWork, isValueOf, valuesOf, type Work } from "./work.ts";
 
 /** The attempts under one run key. */
-export interface Stem {
-  stem: string;
+export interface KeyHistory {
+  keyId: string;
   isAlive: boolean;
   /** Of the latest attempt, as are `params`. */
   createdAt: number;
@@ -28,9 +28,9 @@ export interface Stem {
 export class EarlierWork {
   /** The params that some key holds a digest of. */
   readonly digested: Set<string> = new Set();
-  readonly #stems = new Map<string, Stem>();
+  readonly #histories = new Map<string, KeyHistory>();
   /** By each form of each value, as a job may have thousands. */
-  readonly #byValue = new Map<string, Stem[]>();
+  readonly #byValue = new Map<string, KeyHistory[]>();
 
   static async read(
     api: Api,
@@ -53,46 +53,46 @@ export class EarlierWork {
       Map.groupBy(roots, runKeyLabel),
       Map.groupBy(records, runKeyLabel),
     ];
-    for (const label of new Set([...rootsOf.keys(), ...recordsOf.keys()])) {
-      if (label === undefined) continue;
-      const stem = stemOf(label, rootsOf.get(label) ?? [], recordsOf.get(label) ?? []);
-      this.#stems.set(label, stem);
-      const key = readKey(stem.records[0]?.key ?? "");
-      for (const [name, value] of Object.entries(key ? valuesOf(key, stem.records[0]) : {})) {
+    for (const keyId of new Set([...rootsOf.keys(), ...recordsOf.keys()])) {
+      if (keyId === undefined) continue;
+      const history = historyOf(keyId, rootsOf.get(keyId) ?? [], recordsOf.get(keyId) ?? []);
+      this.#histories.set(keyId, history);
+      const key = readKey(history.records[0]?.key ?? "");
+      for (const [name, value] of Object.entries(key ? valuesOf(key, history.records[0]) : {})) {
         if (hasDigest(value)) this.digested.add(name);
         for (const form of new Set(formsOf(value))) {
-          if (!this.#byValue.get(form)?.push(stem)) this.#byValue.set(form, [stem]);
+          if (!this.#byValue.get(form)?.push(history)) this.#byValue.set(form, [history]);
         }
       }
     }
   }
 
   /** Those whose latest record is for this work. */
-  stemsFor(work: Work): Stem[] {
+  historiesFor(work: Work): KeyHistory[] {
     const [{ forms, isDefault }] = work.params;
     // A run from before the job had this param stands for its default.
     const candidates = isDefault
-      ? this.#stems.values()
+      ? this.#histories.values()
       : forms.flatMap((form) => this.#byValue.get(form) ?? []);
     return [...new Set(candidates)].filter(({ records: [latest] }) =>
       latest && isSameWork(work, latest)
     );
   }
 
-  /** This stem, if no listed record has its key and the params of its latest run are the work's. */
-  keylessFor(work: Work, label: string, unlisted?: StoredRecord): Stem[] {
-    const listed = this.#stems.get(label);
-    const stem = listed ?? (unlisted && stemOf(label, [], [unlisted]));
-    if (!stem || listed?.records.length) return [];
-    const params = stem.params ?? {};
+  /** The history of this key, if no listed record has its key and the params of its latest run are the work's. */
+  keylessFor(work: Work, keyId: string, unlisted?: StoredRecord): KeyHistory[] {
+    const listed = this.#histories.get(keyId);
+    const history = listed ?? (unlisted && historyOf(keyId, [], [unlisted]));
+    if (!history || listed?.records.length) return [];
+    const params = history.params ?? {};
     const agree = work.params.every((param) =>
       !Object.hasOwn(params, param.name) || isValueOf(param, params[param.name])
     );
-    return agree ? [stem] : [];
+    return agree ? [history] : [];
   }
 }
 
-function stemOf(stem: string, roots: Root[], records: StoredRecord[]): Stem {
+function historyOf(keyId: string, roots: Root[], records: StoredRecord[]): KeyHistory {
   const attempts = [
     ...roots.map((root) => ({ summary: summarizeRoot(root), params: paramsOf(root) })),
     ...records,
@@ -101,7 +101,7 @@ function stemOf(stem: string, roots: Root[], records: StoredRecord[]): Stem {
     attemptOf(right.summary.app_id) - attemptOf(left.summary.app_id)
   );
   return {
-    stem,
+    keyId,
     isAlive: roots.some((root) => !isFinal(summarizeRoot(root))),
     createdAt: Date.parse(summary.created_at),
     params,

@@ -16,7 +16,7 @@ import { secretValues } from "../../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../../plan/build.ts";
 import { podOf } from "../../pod/template.ts";
 import type { LiveConfigMap, LivePod, LiveSecret } from "../../pod/types.ts";
-import { sleep } from "../../support/abort.ts";
+import { poll } from "../../support/poll.ts";
 import { parseJson } from "../../support/data.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import {
@@ -52,7 +52,7 @@ import { endOfRoot } from "../../diagnose/ends.ts";
 import type { Run, RunSummary } from "../../model/types.ts";
 import { ensureObject } from "../create/dependents.ts";
 import { rollBack } from "../create/gate.ts";
-import { type KeyMetadata, ownedBy } from "../create/objects.ts";
+import { type Marks, ownedBy } from "../create/objects.ts";
 import type { SubmitOptions, SubmitRequest } from "../create/types.ts";
 import { defaultsOf } from "./work.ts";
 
@@ -77,7 +77,6 @@ export class RunConflict extends SparkOnK8SError {
 }
 
 const STOP_MARGIN_MS = 10_000;
-const POLL_MS = 500;
 const SECRET_HASH = "fingerprint";
 
 /** One job's claim on a run key. */
@@ -86,47 +85,47 @@ export class RunKey {
   readonly #job: Job;
   readonly #preview: RunPlan;
   readonly #options: SubmitOptions;
-  readonly #stem: string;
+  readonly #keyId: string;
   readonly #resume: boolean;
   #keepsRecords = true;
 
-  constructor({ api, valid: { job, preview }, options, backfill }: SubmitRequest, stem: string) {
+  constructor({ api, valid: { job, preview }, options, backfill }: SubmitRequest, keyId: string) {
     this.#resume = backfill !== undefined;
     this.#api = api;
     this.#job = job;
     this.#preview = preview;
-    this.#stem = stem;
+    this.#keyId = keyId;
     this.#options = options;
   }
 
-  async metadata(): Promise<KeyMetadata> {
+  async metadata(): Promise<Marks> {
     const { fingerprint } = await fingerprintOf(
       this.#job,
       secretNames(this.#job, this.#preview.credentialKeys),
       credentialParams(this.#job),
     );
     return {
-      labels: { [RUN_KEY_LABEL]: this.#stem },
+      labels: { [RUN_KEY_LABEL]: this.#keyId },
       annotations: { [FINGERPRINT_ANNOTATION]: JSON.stringify(fingerprint) },
     };
   }
 
   async chooseAttempt(rerun: SubmitOptions["rerun"]): Promise<Attempt> {
     const latest = await this.#latestOnceSettled(rerun);
-    if (!latest) return { id: keyedRunId(this.#stem, 1) };
+    if (!latest) return { id: keyedRunId(this.#keyId, 1) };
     const { driver, record } = latest;
     const summary = driver ? summarizeRoot(driver) : record.summary;
     const number = attemptOf(summary.app_id);
     const ended = !driver || isFinal(summary);
     if (rerun === "finished" ? ended : rerun && summary.status === "Failed") {
-      return { id: keyedRunId(this.#stem, number + 1) };
+      return { id: keyedRunId(this.#keyId, number + 1) };
     }
     // A pod that a finalizer holds stands for its key only while it has a record.
     const going = driver?.metadata?.deletionTimestamp;
     if (going && !(ended && await readRecord(this.#api, summary, this.#options))) {
       throw new RunConflict(summary, "which is still being deleted. Submit again once it is gone");
     }
-    const id = keyedRunId(this.#stem, number);
+    const id = keyedRunId(this.#keyId, number);
     const incomplete = driver && isGated(driver);
     const takesAny = (!driver && !isFinal(summary)) || (this.#resume && !incomplete);
     if (takesAny || await this.#isSameJob(latest, id)) return { id, ...latest };
@@ -225,20 +224,19 @@ export class RunKey {
   /** A retry often comes while the last try is still stopping, and depends on how that ends. */
   async #latestOnceSettled(rerun: SubmitOptions["rerun"]): Promise<Holder | undefined> {
     const options = this.#options;
-    const began = performance.now();
-    let stopping: Root | undefined;
-    for (let polls = 0;; polls++) {
+    let [stopping, said]: [Root | undefined, boolean] = [undefined, false];
+    const { latest } = await poll({ everyMs: 500, signal: options.signal }, async (waitedMs) => {
       let latest = await this.#latest();
       if (latest?.record && stopping && hasOutcome(stopping)) {
         await recordEnd(this.#api, stopping, endOfRoot(stopping), options);
         latest = await this.#latest();
       }
       const driver = stopping = latest?.driver;
-      if (!driver || !isStopping(driver, rerun)) return latest;
-      if (performance.now() - began > gracePeriodMs(podOf(driver)) + STOP_MARGIN_MS) return latest;
+      if (!driver || !isStopping(driver, rerun)) return { latest };
+      if (waitedMs > gracePeriodMs(podOf(driver)) + STOP_MARGIN_MS) return { latest };
       const run = runOf(driver);
       const message = `Waiting for run ${run.app_id}, which has this key, to stop`;
-      if (polls === 0) {
+      if (!said) {
         options.on_event?.({
           type: "progress",
           state: "submitting",
@@ -247,19 +245,20 @@ export class RunKey {
           message,
         });
       }
-      await sleep(POLL_MS, options.signal);
-    }
+      said = true;
+    });
+    return latest;
   }
 
   async #latest(): Promise<Holder | undefined> {
     const [api, options, { namespace }] = [this.#api, this.#options, this.#preview];
     // A Job that another version of this job made is found through its record.
     const jobs = this.#preview.root !== this.#preview.pod;
-    const selection = { namespace, labelSelector: `${RUN_KEY_LABEL}=${this.#stem}`, jobs };
+    const selection = { namespace, labelSelector: `${RUN_KEY_LABEL}=${this.#keyId}`, jobs };
     const roots = await listRoots(api, selection, firstContact(options));
     const numberOf = (root?: Root): number => root ? attemptOf(runOf(root).app_id) : 0;
     const [driver] = roots.sort((left, right) => numberOf(right) - numberOf(left));
-    const listed = await listRecords(api, namespace, this.#stem, options);
+    const listed = await listRecords(api, namespace, this.#keyId, options);
     this.#keepsRecords = listed !== undefined;
     const [record] = (listed ?? await this.#recordsAfter(numberOf(driver))).sort((left, right) =>
       right.attempt - left.attempt
@@ -274,7 +273,7 @@ export class RunKey {
   async #recordsAfter(attempt: number): Promise<StoredRecord[]> {
     const run = {
       namespace: this.#preview.namespace,
-      app_id: keyedRunId(this.#stem, attempt + 1).appId,
+      app_id: keyedRunId(this.#keyId, attempt + 1).appId,
     };
     const record = await readRecord(this.#api, run, this.#options);
     return record ? [record, ...await this.#recordsAfter(attempt + 1)] : [];

@@ -1,4 +1,4 @@
-import { RUN_KEY_LABEL, runKeyStem } from "../../job/run-identity.ts";
+import { RUN_KEY_LABEL, runKeyId } from "../../job/run-identity.ts";
 import { type Api, ApiError } from "../../kube/api.ts";
 import { type CallOptions, CONCURRENT_REQUESTS, firstContact } from "../../kube/requests.ts";
 import { isFinal } from "../../model/outcome.ts";
@@ -56,12 +56,12 @@ async function aliveFirst(requests: readonly SubmitRequest[]): Promise<SubmitReq
   const lists = new Map<string, Promise<Set<string | undefined>>>();
   const alive = await Promise.all(
     requests.map(
-      async ({ api, valid: { job, preview: { namespace, root, pod } }, options, stem }) => {
+      async ({ api, valid: { job, preview: { namespace, root, pod } }, options, keyId }) => {
         if (options.run_key === undefined) return false;
         const jobs = root !== pod;
         const place = `${api.context} ${api.server} ${namespace} ${jobs}`;
         if (!lists.has(place)) lists.set(place, liveKeys(api, namespace, jobs, options));
-        return (await lists.get(place)!).has(stem ?? await runKeyStem(job.name, options.run_key));
+        return (await lists.get(place)!).has(keyId ?? await runKeyId(job.name, options.run_key));
       },
     ),
   );

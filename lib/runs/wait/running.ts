@@ -1,6 +1,7 @@
 import { allStatuses, phaseOf } from "../../kube/pod-status.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
+import { poll } from "../../support/poll.ts";
 import { listEvents } from "../../kube/events.ts";
 import { withMissingClass } from "../../diagnose/claims.ts";
 import { pullUnderWay } from "../../diagnose/events.ts";
@@ -22,7 +23,7 @@ import {
 } from "./context.ts";
 import { Executors } from "./executors.ts";
 
-/** Hundreds of executors start within seconds, and each is not worth a line. */
+/** Hundreds of executors start within seconds, so their count is reported at most this often. */
 const COUNT_EVERY_MS = 1000;
 const INSPECT_EVERY_MS = 10_000;
 /** A driver that still writes to its log may be at work, and gets this many times the limit. */
@@ -64,8 +65,9 @@ async function supervise(wait: WaitContext, signal: AbortSignal): Promise<Conclu
     limitsMs.lingering / 2,
   );
   let [inspectedAt, reportedAt] = [performance.now(), performance.now()];
-  while (true) {
-    await sleep(Math.min(COUNT_EVERY_MS, inspectMs), signal);
+  const everyMs = Math.min(COUNT_EVERY_MS, inspectMs);
+  await sleep(everyMs, signal);
+  return await poll({ everyMs, signal }, async (): Promise<Conclusion | undefined> => {
     const { Running: working = [], Pending: pending = [] } = Object.groupBy(
       executors.pods.values(),
       phaseOf,
@@ -87,7 +89,7 @@ async function supervise(wait: WaitContext, signal: AbortSignal): Promise<Conclu
       lastedFor(undefined);
       stoppedFor(undefined);
     }
-    if (now - inspectedAt < inspectMs) continue;
+    if (now - inspectedAt < inspectMs) return;
     inspectedAt = now;
     const { cause, limit } = pending.length > 0
       ? await whyPending(wait, pending, signal)
@@ -97,13 +99,13 @@ async function supervise(wait: WaitContext, signal: AbortSignal): Promise<Conclu
     // Asking took time, in which an executor may have started.
     const idle = ![...executors.pods.values()].some((pod) => phaseOf(pod) === "Running");
     if (limit && idle && lastedMs >= limitsMs[limit.kind]) return { kind: limit.kind };
-    if (!cause || now - reportedAt < intervalMs) continue;
+    if (!cause || now - reportedAt < intervalMs) return;
     reportedAt = now;
     wait.say("warning", {
       ...cause,
       reason: cause.reason ?? (limit?.kind === "lingering" ? "SparkStopped" : "NoExecutors"),
     });
-  }
+  });
 }
 
 function noExecutors(why: Finding | string): Idleness["cause"] {

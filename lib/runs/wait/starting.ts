@@ -2,6 +2,7 @@ import { hasNativeSidecar, isTerminal } from "../../kube/pod-status.ts";
 import { rereadPod } from "../../kube/requests.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { sleep } from "../../support/abort.ts";
+import { poll } from "../../support/poll.ts";
 import { listEvents } from "../../kube/events.ts";
 import { type PodEvent, pullUnderWay } from "../../diagnose/events.ts";
 import { podFindings } from "../../diagnose/findings.ts";
@@ -16,10 +17,10 @@ import {
   type WaitContext,
 } from "./context.ts";
 
-/** Most drivers have started by the first look, which then costs no request. */
+/** Most drivers start within this time, and their events are then never read. */
 const POLL_MS = 3000;
 
-/** Says what the driver is waiting for, and gives up on what cannot pass. */
+/** Says what the driver is waiting for, and gives up if only a person can fix it. */
 export function starting(wait: WaitContext): Activity {
   const [progress, warning] = [wait.reporter({ remind: true }), wait.reporter({ remind: true })];
 
@@ -35,8 +36,9 @@ export function starting(wait: WaitContext): Activity {
   async function untilStalled(signal: AbortSignal): Promise<Conclusion> {
     const stallMs = wait.limitMs("stall_timeout");
     const stalledFor = stallTimer();
-    while (true) {
-      await sleep(Math.min(POLL_MS, stallMs / 2, wait.limitMs("report_interval")), signal);
+    const everyMs = Math.min(POLL_MS, stallMs / 2, wait.limitMs("report_interval"));
+    await sleep(everyMs, signal);
+    await poll({ everyMs, signal }, async () => {
       const read = wait.pod.spec.nodeName
         ? listEvents(wait.api, wait.pod, wait.retries(signal))
         : Promise.resolve([]);
@@ -44,15 +46,14 @@ export function starting(wait: WaitContext): Activity {
       signal.throwIfAborted();
       const obstacle = report(events).find(needsFixing);
       const overdue = stalledFor(obstacle && `${obstacle.code} ${obstacle.container}`) >= stallMs;
-      if (overdue && !pullUnderWay(events) && await isStillStarting(wait, signal)) {
-        return { kind: "stalled" };
-      }
-    }
+      return overdue && !pullUnderWay(events) && await isStillStarting(wait, signal);
+    });
+    return { kind: "stalled" };
   }
 
   async function untilTimeout(seconds: number, signal: AbortSignal): Promise<Conclusion> {
     await sleep(seconds * 1000, signal);
-    while (!await isStillStarting(wait, signal)) await sleep(POLL_MS, signal);
+    await poll({ everyMs: POLL_MS, signal }, () => isStillStarting(wait, signal));
     return { kind: "startup_timeout" };
   }
 
