@@ -5,7 +5,7 @@ import { sizeOf } from "../spark/run-size.ts";
 import { shapeSeenIn, tune } from "../analysis/tune.ts";
 import type { Prices, TunedSettings, Tuning, UsageReport } from "../analysis/types.ts";
 import type { RunPlan } from "../plan/build.ts";
-import { givenSizes } from "../plan/steps/user-conf.ts";
+import { givenSizes } from "../plan/steps/conf/user-conf.ts";
 import { ROLES } from "../pod/template.ts";
 import { namesOfSize } from "../spark/given-sizes.ts";
 import { memoryLimitsOf } from "../spark/memory-limits.ts";

@@ -2,7 +2,7 @@ import { basename } from "pathe";
 import { API_VERSION, KIND } from "../job/schema.ts";
 import { cleanName } from "../job/run-identity.ts";
 import { writeNewFile } from "../support/write-file.ts";
-import { toYaml } from "../support/yaml-output.ts";
+import { toYaml } from "../yaml/output.ts";
 import { JobSpec } from "./job-spec.ts";
 import { checkOptions } from "./option-check.ts";
 import { TEXT } from "./option-rules.ts";

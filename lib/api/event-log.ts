@@ -5,7 +5,7 @@ import type { CallOptions } from "../kube/requests.ts";
 import { asRunError } from "../support/abort.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { type ByteSource, STDIN, unreadable } from "../support/read-file.ts";
-import { hideEmbeddedSecrets } from "../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import type { InputOptions } from "./sources.ts";
 
 /** The path of a file, a rolling folder or a zip file, `-` for standard input, or a file's bytes. */

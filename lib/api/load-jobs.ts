@@ -5,7 +5,7 @@ import { expandValues } from "../job/ranges.ts";
 import { redactParams } from "../plan/redact.ts";
 import { getOwn } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { hideEmbeddedSecrets, MASK, namesCredential } from "../support/secrets.ts";
+import { hideEmbeddedSecrets, MASK, namesCredential } from "../secrets/text.ts";
 import { OptionError } from "./errors.ts";
 import { contentsOf, type JobSpec, specOf } from "./job-spec.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";

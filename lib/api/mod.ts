@@ -70,7 +70,7 @@ export { type Budget, budgetError, type BudgetLimits } from "../plan/budget.ts";
 export type { Capacity, ContainerRequests, ExecutorRequests, Requests } from "../plan/capacity.ts";
 export type { Change } from "../plan/diff.ts";
 export type { SettingOrigin } from "../plan/explain.ts";
-export type { DriverCommand } from "../plan/steps/arguments.ts";
+export type { DriverCommand } from "../plan/steps/conf/command.ts";
 export type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";

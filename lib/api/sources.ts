@@ -2,10 +2,11 @@ import { dirname } from "pathe";
 import { type Layer, plainLayer } from "../job/layers.ts";
 import type { JobSettings } from "../job/setting-types.ts";
 import { readSql } from "../job/sql.ts";
-import { formatPath, isMapping } from "../support/data.ts";
+import { isMapping } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { readText, STDIN } from "../support/read-file.ts";
-import { parseDocument } from "../support/yaml.ts";
+import { parseDocument } from "../yaml/parse.ts";
 
 /** Settings from outside a job file. Of several sources, the later wins. */
 export type SettingsSource =

@@ -1,10 +1,10 @@
 import { secretValues } from "../kube/secrets.ts";
 import type { RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
-import { commandOf } from "../plan/steps/arguments.ts";
+import { commandOf } from "../plan/steps/conf/command.ts";
 import { podOf } from "../pod/template.ts";
 import type { RunResource, V1ConfigMap, V1CronJob } from "../pod/types.ts";
-import { credentialsInData } from "../support/known-secrets.ts";
+import { credentialsInData } from "../secrets/known.ts";
 import { versionIdOf } from "./deployed.ts";
 
 /** A CronJob as the server holds it, with its defaults, and the objects of its version. */

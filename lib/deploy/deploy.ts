@@ -15,7 +15,7 @@ import {
   unlessForbidden,
 } from "../kube/requests.ts";
 import type { RunPlan } from "../plan/build.ts";
-import { dueTimes, isOverdue } from "../plan/steps/controllers.ts";
+import { dueTimes, isOverdue } from "../plan/steps/pods/controllers.ts";
 import type { LiveCronJob, RunResource } from "../pod/types.ts";
 import { asRunError, failureText } from "../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";

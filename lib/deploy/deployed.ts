@@ -4,7 +4,7 @@ import { type Api, pathOf } from "../kube/api.ts";
 import { type Listed, listItems } from "../kube/list.ts";
 import { millis } from "../kube/pod-status.ts";
 import { type CallOptions, firstContact, send, unlessAbsent } from "../kube/requests.ts";
-import { dueTimes } from "../plan/steps/controllers.ts";
+import { dueTimes } from "../plan/steps/pods/controllers.ts";
 import { checkNamespace } from "../pod/names.ts";
 import type { LiveConfigMap, LiveCronJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";

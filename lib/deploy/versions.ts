@@ -16,7 +16,7 @@ import {
 } from "../kube/requests.ts";
 import { secretValues } from "../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
-import { isOverdue } from "../plan/steps/controllers.ts";
+import { isOverdue } from "../plan/steps/pods/controllers.ts";
 import { versionOf } from "../plan/version.ts";
 import type { Having, LiveConfigMap, LiveCronJob, LiveSecret, RunResource } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";

@@ -1,5 +1,5 @@
 // A task that fails for want of something that the driver has, and executors do not.
-import { FILES_DIRECTORY } from "../plan/steps/unpack.ts";
+import { FILES_DIRECTORY } from "../job/files.ts";
 import type { Cause } from "../model/finding.ts";
 import type { Side } from "./causes/fixes.ts";
 import { containerAt, listAt, localPaths, mountAt } from "./causes/pods.ts";

@@ -1,4 +1,4 @@
-import { MASK } from "../support/secrets.ts";
+import { MASK } from "../secrets/text.ts";
 import { isLocal } from "../model/executors.ts";
 import { type Cause, ExceptionMessage } from "../model/finding.ts";
 import type { Side } from "./causes/fixes.ts";

@@ -1,8 +1,8 @@
 import { type Api, corePath } from "../kube/api.ts";
 import { secretValues } from "../kube/secrets.ts";
 import type { LivePod, LiveSecret } from "../pod/types.ts";
-import { KnownSecrets } from "../support/known-secrets.ts";
-import { credentialsIn, hideEmbeddedSecrets, MASK } from "../support/secrets.ts";
+import { KnownSecrets } from "../secrets/known.ts";
+import { credentialsIn, hideEmbeddedSecrets, MASK } from "../secrets/text.ts";
 
 /** Makes a piece of a log fit for a finding. It gives nothing if it cannot vouch for the piece. */
 export type Redact = (text: string) => string | undefined;

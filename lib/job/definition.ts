@@ -6,7 +6,7 @@ import { fileSystem, readText, unreadable } from "../support/read-file.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
 import { MAX_PROBLEMS, Problems } from "../support/problems.ts";
 import { scalarText } from "../support/scalars.ts";
-import { parseDocument, type YamlDocument } from "../support/yaml.ts";
+import { parseDocument, type YamlDocument } from "../yaml/parse.ts";
 import type { Layer, Section } from "./layers.ts";
 import { DEFAULTS_KIND, jobFileSchema, KIND, profileSchema } from "./schema.ts";
 import { isUrl, locate, reportFileError } from "./templates.ts";

@@ -9,7 +9,7 @@ import {
   tryStat,
   unreadable,
 } from "../support/read-file.ts";
-import { onlyDocument, parseDocuments } from "../support/yaml.ts";
+import { onlyDocument, parseDocuments } from "../yaml/parse.ts";
 import { JobFile, SharedFiles } from "./job-file.ts";
 import type { ParamValues } from "./params.ts";
 import { DEFAULTS_KIND, KIND } from "./schema.ts";

@@ -1,8 +1,9 @@
-import { formatPath, getOwn, type Mapping, setPath } from "../support/data.ts";
+import { getOwn, type Mapping, setPath } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
 import { type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { toBoolean } from "../support/scalars.ts";
 import { splitList } from "../support/text.ts";
-import { parseDocument } from "../support/yaml.ts";
+import { parseDocument } from "../yaml/parse.ts";
 import { type Job, resolveJob } from "./job.ts";
 import { type Layer, plainLayer } from "./layers.ts";
 import { describeSettings, settingAt, type SettingInfo } from "./schema.ts";

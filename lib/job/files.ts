@@ -8,6 +8,8 @@ import { findFiles } from "./file-search.ts";
 import type { Layer } from "./layers.ts";
 import { locate, reportFileError } from "./templates.ts";
 
+/** Where the driver has the shipped files. */
+export const FILES_DIRECTORY = "/opt/spark/job-files";
 export const CONFIG_MAP_LIMIT = MIB;
 export const WAYS_TO_SHIP_MORE = "name fewer files, or put the large ones in the image, " +
   "or in object storage with spark.files, spark.submit.pyFiles or spark.archives";

@@ -4,7 +4,7 @@ import { SparkOnK8SError } from "../support/errors.ts";
 import { type ByteSource, DESCRIPTOR_PATH, MIB, readText, STDIN } from "../support/read-file.ts";
 import { scalarText } from "../support/scalars.ts";
 import { suggest } from "../support/suggest.ts";
-import { parseDocument, type YamlDocument } from "../support/yaml.ts";
+import { parseDocument, type YamlDocument } from "../yaml/parse.ts";
 import { Definition, type Parents } from "./definition.ts";
 import { FileLoader } from "./files.ts";
 import { type Job, resolveJob } from "./job.ts";

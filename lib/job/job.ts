@@ -22,10 +22,10 @@ import {
   fillText,
   fillValues,
   type GivenParams,
-  type ParamUse,
   refuseParamsInSql,
   usesIn,
 } from "./params.ts";
+import type { ParamUse } from "../secrets/params.ts";
 import { kubernetesSchema, specSchema, submitSchema } from "./schema.ts";
 import type { ClusterChoice, Schedule, SubmitSettings, Text } from "./setting-types.ts";
 import { DEFAULT_NAME } from "./settings.ts";

@@ -1,7 +1,8 @@
-import { formatPath, getOwn, isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
+import { getOwn, isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
 import type { Place } from "../support/errors.ts";
-import { MAX_DEPTH } from "../support/yaml-limits.ts";
-import type { Position } from "../support/yaml-positions.ts";
+import { MAX_DEPTH } from "../yaml/limits.ts";
+import type { Position } from "../yaml/positions.ts";
 import { SETTINGS } from "./settings.ts";
 
 export type Section = "spec" | "kubernetes" | "params";

@@ -4,9 +4,11 @@ import { getOwn, isMapping, mapValues, type Path } from "../support/data.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
 import { type Complain, Problems } from "../support/problems.ts";
 import { scalarText, Unquoted } from "../support/scalars.ts";
-import { hideEmbeddedSecrets, hideValueInKey } from "../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../secrets/text.ts";
+import { hideValueInKey } from "../secrets/path.ts";
 import { suggest } from "../support/suggest.ts";
 import { type Layer, layerOf, mergeLayers } from "./layers.ts";
+import type { ParamUse } from "../secrets/params.ts";
 
 /** What the values of a param look like. A date is `YYYY-MM-DD`. */
 type ParamType = "string" | "integer" | "date";
@@ -28,14 +30,6 @@ export type ParamValues = Readonly<Record<string, string | number>>;
 export type BoundParams = Readonly<
   Record<string, { type: ParamType; value: string; isDefault: boolean }>
 >;
-
-/** A place that a param was put into. */
-export interface ParamUse {
-  param: string;
-  path: Path;
-  /** What stands there, with every param filled in. */
-  text: string;
-}
 
 /** The same, where a required param may lack its value for as long as nothing uses it. */
 export type GivenParams = Readonly<Record<string, BoundParams[string] | undefined>>;

@@ -1,5 +1,5 @@
 import { getOwn } from "../support/data.ts";
-import { hideEmbeddedSecrets } from "../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../secrets/text.ts";
 
 const MAX_VALUES = 10_000;
 const DAY_MS = 86_400_000;

@@ -2,13 +2,14 @@ import { isAbsolute, join } from "pathe";
 import { overlay, type Written } from "../pod/layers.ts";
 import { readTemplate, type Role } from "../pod/template.ts";
 import type { V1Pod } from "../pod/types.ts";
-import { formatPath, isMapping, type Path } from "../support/data.ts";
+import { isMapping, type Path } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
 import { describePlace, type Place, SparkOnK8SError } from "../support/errors.ts";
 import { DESCRIPTOR_PATH, readText } from "../support/read-file.ts";
 import { MAX_PROBLEMS, type Problems } from "../support/problems.ts";
 import { scalarText } from "../support/scalars.ts";
-import { hideEmbeddedSecrets } from "../support/secrets.ts";
-import { parseDocument } from "../support/yaml.ts";
+import { hideEmbeddedSecrets } from "../secrets/text.ts";
+import { parseDocument } from "../yaml/parse.ts";
 import { type Layer, layerOf } from "./layers.ts";
 import { type Fill, fillValues } from "./params.ts";
 

@@ -1,12 +1,13 @@
 import type { GenericSchema } from "valibot";
 import { describeProblem } from "../support/errors.ts";
-import { DRIVER_ENV } from "../plan/steps/credentials.ts";
+import { DRIVER_ENV } from "../spark/keys.ts";
 import { podTemplate } from "../pod/schema.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
 import type { Role } from "../pod/template.ts";
 import type { V1Container, V1Pod, V1PodSpec } from "../pod/types.ts";
 import { sameValue } from "../spark/conf.ts";
-import { formatPath, type Mapping, type Path } from "../support/data.ts";
+import type { Mapping, Path } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
 import { type FieldFinding, type FieldStatus, STATUSES } from "./assessment.ts";
 
 export const MERGE_THEM = "If both were meant, merge them in the draft.";

@@ -1,10 +1,6 @@
-import {
-  confCredentials,
-  isConfCredential,
-  isExecutorJavaOptions,
-  repeatsCredential,
-} from "../plan/steps/credentials.ts";
-import { fromSecret } from "../plan/steps/pod-conf.ts";
+import { confCredentials, isConfCredential, repeatsCredential } from "../secrets/conf.ts";
+import { isExecutorJavaOptions } from "../spark/keys.ts";
+import { fromSecret } from "../pod/references.ts";
 import type { V1Container, V1EnvVar } from "../pod/types.ts";
 import { ROLES } from "../pod/template.ts";
 import { isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
@@ -15,14 +11,14 @@ import {
   givenName,
   KnownSecrets,
   NAME_FIELD,
-} from "../support/known-secrets.ts";
+} from "../secrets/known.ts";
 import {
   hideEmbeddedSecrets,
   hideInCommandLine,
   isCredential,
   MASK,
   namesCredential,
-} from "../support/secrets.ts";
+} from "../secrets/text.ts";
 import type { Conversion } from "./conversion.ts";
 
 /** Takes every credential out of a draft. Where it can, it leaves a reference to one Secret. */

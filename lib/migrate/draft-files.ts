@@ -3,7 +3,7 @@ import { SparkOnK8SError } from "../support/errors.ts";
 import { systemReason } from "../support/read-file.ts";
 import { printable } from "../support/text.ts";
 import { writeNewFile } from "../support/write-file.ts";
-import { toYaml } from "../support/yaml-output.ts";
+import { toYaml } from "../yaml/output.ts";
 import type { Assessment } from "./assessment.ts";
 import { MERGE_THEM } from "./conversion.ts";
 

@@ -1,4 +1,4 @@
-import { CONF_SETTINGS } from "../plan/steps/user-conf.ts";
+import { CONF_SETTINGS } from "../plan/steps/conf/user-conf.ts";
 import { INSTANCES } from "../spark/counts.ts";
 import {
   COMMON_IMAGE,

@@ -1,11 +1,11 @@
 import type { Settings } from "../job/job.ts";
-import { deployedKind } from "../plan/steps/controllers.ts";
+import { deployedKind } from "../job/controller.ts";
 import {
   POD_GROUP_TEMPLATE,
   VOLCANO_GROUP,
   VOLCANO_QUEUE,
   VOLCANO_STEP,
-} from "../plan/steps/queue.ts";
+} from "../plan/steps/pods/queue.ts";
 import { ROLES } from "../pod/template.ts";
 import { K8S, KEYS } from "../spark/keys.ts";
 import type { Mapping } from "../support/data.ts";

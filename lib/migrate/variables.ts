@@ -1,11 +1,9 @@
-import { DRIVER_ENV, EXECUTOR_ENV, isExecutorJavaOptions } from "../plan/steps/credentials.ts";
-import { EXECUTOR_FIELDS, whyNotExpanded } from "../plan/steps/expansion.ts";
-import { fromSecret } from "../plan/steps/pod-conf.ts";
-import { BIND_ADDRESS } from "../plan/steps/secrets.ts";
-import { escapeText, referencesIn } from "../pod/references.ts";
+import { EXECUTOR_FIELDS, whyNotExpanded } from "../plan/steps/conf/expansion.ts";
+import { BIND_ADDRESS } from "../plan/steps/routing/route-secrets.ts";
+import { escapeText, fromSecret, referencesIn } from "../pod/references.ts";
 import { type Role, ROLES } from "../pod/template.ts";
 import type { V1EnvVar } from "../pod/types.ts";
-import { KEYS } from "../spark/keys.ts";
+import { DRIVER_ENV, EXECUTOR_ENV, isExecutorJavaOptions, KEYS } from "../spark/keys.ts";
 import { containerPath, type Conversion, type Verdict } from "./conversion.ts";
 
 export const ENV_PREFIX: Record<Role, string> = { driver: DRIVER_ENV, executor: EXECUTOR_ENV };

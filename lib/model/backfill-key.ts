@@ -1,5 +1,5 @@
 // A backfill's key reads `key:KEY profile:NAME date=2027-01-02 region=eu`. Stored records have it.
-import { hideEmbeddedSecrets, isCredential, MASK, namesCredential } from "../support/secrets.ts";
+import { hideEmbeddedSecrets, isCredential, MASK, namesCredential } from "../secrets/text.ts";
 import type { RunRecord } from "./key-record.ts";
 
 export interface BackfillKey {

@@ -1,6 +1,6 @@
 import type { Role } from "../pod/template.ts";
 import type { Advice } from "../support/errors.ts";
-import { hideEmbeddedSecrets } from "../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import { printable } from "../support/text.ts";
 
 /** The kind of a finding. The codes are stable: scripts may branch on them. */

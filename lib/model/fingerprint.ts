@@ -1,8 +1,8 @@
 import type { Job } from "../job/job.ts";
-import { findSecretParams, mayBeData } from "../plan/steps/secret-params.ts";
+import { findSecretParams, mayBeData } from "../secrets/params.ts";
 import { escapeText } from "../pod/references.ts";
 import { canonicalJson, compact, isMapping } from "../support/data.ts";
-import { hideEmbeddedSecrets } from "../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../secrets/text.ts";
 
 /**
  * Tells a retry from another job, by what the user asked for. A hash of a guessable value gives the

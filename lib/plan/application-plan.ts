@@ -5,8 +5,8 @@ import { type Budget, type BudgetLimits, checkBudget } from "./budget.ts";
 import type { RunPlan } from "./build.ts";
 import type { Capacity } from "./capacity.ts";
 import { redact, redactCommand, resourcesOf } from "./redact.ts";
-import type { DriverCommand } from "./steps/arguments.ts";
-import { dueTimes } from "./steps/controllers.ts";
+import type { DriverCommand } from "./steps/conf/command.ts";
+import { dueTimes } from "./steps/pods/controllers.ts";
 
 /** A Kubernetes object as plain JSON. */
 export interface Manifest {

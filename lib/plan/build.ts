@@ -8,44 +8,45 @@ import type { Problem } from "../support/errors.ts";
 import { type Capacity, measureCapacity } from "./capacity.ts";
 import { BuildContext } from "./steps/context.ts";
 import { declaredId, type RunId } from "../job/run-identity.ts";
-import { addApplication } from "./steps/application.ts";
+import { addApplication } from "./steps/application/application.ts";
 import {
   buildCommand,
   checkCommand,
   driverArguments,
   type DriverCommand,
-} from "./steps/arguments.ts";
-import { addAttemptIdentity } from "./steps/attempts.ts";
-import { buildController, checkController } from "./steps/controllers.ts";
-import { addDefaults } from "./steps/defaults.ts";
+} from "./steps/conf/command.ts";
+import { addAttemptIdentity } from "./steps/pods/attempts.ts";
+import { buildController, checkController } from "./steps/pods/controllers.ts";
+import { addDefaults } from "./steps/conf/defaults.ts";
 import {
   buildDependents,
   type Dependent,
   objectLabels,
   readServiceMetadata,
   type ServiceMetadata,
-} from "./steps/dependents.ts";
-import { refuseUnappliedKeys } from "./steps/driver-keys.ts";
-import { buildDriverPod } from "./steps/driver-pod.ts";
-import { warnOfWhatExecutorsLack } from "./steps/executor-gaps.ts";
-import { addExecutorPod } from "./steps/executor-pod.ts";
-import { reserveGang } from "./steps/gang.ts";
-import { addIdentity } from "./steps/identity.ts";
+} from "./steps/pods/dependents.ts";
+import { refuseUnappliedKeys } from "./steps/conf/driver-keys.ts";
+import { buildDriverPod } from "./steps/pods/driver-pod.ts";
+import { warnOfWhatExecutorsLack } from "./steps/warnings/executor-gaps.ts";
+import { addExecutorPod } from "./steps/pods/executor-pod.ts";
+import { reserveGang } from "./steps/pods/gang.ts";
+import { addIdentity } from "./steps/conf/identity.ts";
 import {
   adoptIndirectConf,
   bringsDefaultsFile,
   checkInitialHeap,
   pinExecutorSize,
-} from "./steps/indirect-conf.ts";
-import { addLocalMode, warnOfWhatTasksLack } from "./steps/local-mode.ts";
-import { checkPitfalls } from "./steps/pitfalls.ts";
-import { checkPython } from "./steps/python-pitfalls.ts";
-import { joinQueue } from "./steps/queue.ts";
-import { addRecorder } from "./steps/recording.ts";
-import { routeSecrets } from "./steps/secrets.ts";
-import { addServer, shareWithFunctions } from "./steps/server.ts";
-import { speedUpStart } from "./steps/start-up.ts";
-import { addUserConf } from "./steps/user-conf.ts";
+} from "./steps/conf/indirect-conf.ts";
+import { addLocalMode, warnOfWhatTasksLack } from "./steps/conf/local-mode.ts";
+import { checkPitfalls } from "./steps/warnings/pitfalls.ts";
+import { checkPython } from "./steps/warnings/python-pitfalls.ts";
+import { joinQueue } from "./steps/pods/queue.ts";
+import { addRecorder } from "./steps/pods/recording.ts";
+import { routeSecrets } from "./steps/routing/route-secrets.ts";
+import { addServer, shareWithFunctions } from "./steps/conf/server.ts";
+import { speedUpStart } from "./steps/conf/start-up.ts";
+import { addUserConf } from "./steps/conf/user-conf.ts";
+import { addDriverTmpVolume } from "./steps/pods/tmp-volume.ts";
 
 /**
  * Everything that a run consists of, secrets included. Parts of it are the job's own objects, so
@@ -143,6 +144,7 @@ function runSteps(job: Job, id: RunId): Parts {
   addRecorder(context);
   routeSecrets(context);
   checkPitfalls(context, { driver, executor });
+  addDriverTmpVolume(context);
   const executorPod = addExecutorPod(context, executor.resources);
   checkCommand(context);
   const { controlledFor } = context;

@@ -1,10 +1,11 @@
 import { podOf } from "../pod/template.ts";
 import type { RunResource, V1CronJob, V1Job, V1Pod } from "../pod/types.ts";
-import { compact, formatPath, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
-import { MASK } from "../support/secrets.ts";
+import { compact, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
+import { MASK } from "../secrets/text.ts";
 import type { RunPlan } from "./build.ts";
 import { redact, resourcesOf } from "./redact.ts";
-import type { DriverCommand } from "./steps/arguments.ts";
+import type { DriverCommand } from "./steps/conf/command.ts";
 
 /** One value that differs between two plans. */
 export interface Change {

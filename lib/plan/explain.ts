@@ -1,5 +1,6 @@
 import type { Job } from "../job/job.ts";
-import { formatPath, isEmpty, isMapping, type Path } from "../support/data.ts";
+import { isEmpty, isMapping, type Path } from "../support/data.ts";
+import { formatPath } from "../secrets/path.ts";
 import type { Place } from "../support/errors.ts";
 import type { RunPlan } from "./build.ts";
 import { redactSettings } from "./redact.ts";

@@ -4,7 +4,7 @@ import type { SubmitSettings } from "../job/setting-types.ts";
 import { getOwn, isEmpty, type Mapping } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { buildRun } from "./build.ts";
-import { controllerSetting } from "./steps/controllers.ts";
+import { controllerSetting } from "../job/controller.ts";
 
 /** A job as one self-contained set of settings, which makes the same run wherever it is submitted. */
 export function operatorKwargs(job: Job): SubmitSettings {

@@ -1,13 +1,13 @@
 import type { Job } from "../job/job.ts";
 import type { RunResource } from "../pod/types.ts";
 import { isMapping, type Mapping, mapValues } from "../support/data.ts";
-import { KnownSecrets, NAME_FIELD } from "../support/known-secrets.ts";
-import { ARGUMENT_MASK, hideEmbeddedSecrets, MASK } from "../support/secrets.ts";
-import { isSensitiveName } from "../support/sensitive-names.ts";
+import { KnownSecrets, NAME_FIELD } from "../secrets/known.ts";
+import { ARGUMENT_MASK, hideEmbeddedSecrets, MASK } from "../secrets/text.ts";
+import { isSensitiveName } from "../secrets/names.ts";
 import type { RunPlan } from "./build.ts";
-import { EXECUTOR_ENV, isPlanned } from "./steps/credentials.ts";
-import { driverArguments, type DriverCommand } from "./steps/arguments.ts";
-import { findSecretParams } from "./steps/secret-params.ts";
+import { EXECUTOR_ENV, isPlanned } from "../spark/keys.ts";
+import { driverArguments, type DriverCommand } from "./steps/conf/command.ts";
+import { findSecretParams } from "../secrets/params.ts";
 
 type OnHidden = (secret: string) => void;
 

@@ -3,11 +3,11 @@ import { declaredId } from "../job/run-identity.ts";
 import type { RunResource } from "../pod/types.ts";
 import type { Path } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { credentialsInData } from "../support/known-secrets.ts";
+import { credentialsInData } from "../secrets/known.ts";
 import { Problems } from "../support/problems.ts";
-import { credentialsIn } from "../support/secrets.ts";
+import { credentialsIn } from "../secrets/text.ts";
 import { buildRun, type RunPlan } from "./build.ts";
-import { isMetadataCredential } from "./steps/credentials.ts";
+import { isMetadataCredential } from "../secrets/conf.ts";
 import { versionOf } from "./version.ts";
 
 const WAY_OUT = "keep it in a Secret of your own, and use spark_conf_from_secrets or " +

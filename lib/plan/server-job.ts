@@ -3,7 +3,7 @@ import type { Shipment } from "../job/files.ts";
 import type { JobFile, JobSelection } from "../job/job-file.ts";
 import type { Job } from "../job/job.ts";
 import { asServer, SERVER_LAYER } from "../job/server.ts";
-import { shippedName } from "./steps/files.ts";
+import { shippedName } from "./steps/application/files.ts";
 
 /** A job file's server: the job without its application. */
 export function serverJob(file: JobFile, chosen: JobSelection): Job {

@@ -1,4 +1,5 @@
 // The kubelet expands `$(NAME)` and turns `$$` into `$` in arguments and env values.
+import type { V1EnvVar } from "./types.ts";
 
 const TOKEN = /(\$\$|\$\([A-Za-z_][-.\w]*\))/;
 
@@ -28,8 +29,17 @@ export function escapeText(text: string): string {
   return text.replace(/\$(?=[$(]|$)/g, "$$$$");
 }
 
+/** Doubles every `$`. */
+export function escapeForKubelet(text: string): string {
+  return text.includes("$") ? text.replaceAll("$", "$$$$") : text;
+}
+
 /** Keeps a text's references, and rewrites what stands between them. */
 export function mapLiterals(text: string, write: (literal: string) => string): string {
   return splitReferences(text).map((part, index) => index % 2 === 1 ? part : part && write(part))
     .join("");
+}
+
+export function fromSecret(variable: string, name: string, key: string): V1EnvVar {
+  return { name: variable, valueFrom: { secretKeyRef: { name, key } } };
 }

@@ -9,7 +9,7 @@ import { constants, createInflateRaw } from "node:zlib";
 import { type Api, hasStatus } from "../kube/api.ts";
 import type { RetryOptions } from "../kube/retry.ts";
 import { RECORDING_LIMIT } from "../plan/steps/recorder.ts";
-import { RECORDING_CONTAINER } from "../plan/steps/recording.ts";
+import { RECORDING_CONTAINER } from "../plan/steps/pods/recording.ts";
 import type { LivePod } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { linesOf } from "../support/lines.ts";

@@ -17,6 +17,8 @@ import {
 } from "./values.ts";
 
 export const K8S = "spark.kubernetes.";
+export const DRIVER_ENV = `${K8S}driverEnv.`;
+export const EXECUTOR_ENV = "spark.executorEnv.";
 export const DYNAMIC = "spark.dynamicAllocation.";
 
 type RoleKey =
@@ -190,3 +192,23 @@ export const KEY_TYPES: ReadonlyMap<string, ValueType> = new Map(Object.entries(
   "spark.ui.enabled": boolean,
   "spark.sql.shuffle.partitions": positive,
 }));
+
+export function isExecutorJavaOptions(key: string): boolean {
+  return /^spark\.executor\.(?:extra|default)JavaOptions$/.test(key);
+}
+
+/** Keys that only the run itself can set. */
+const IDENTITY_KEYS: readonly string[] = [
+  "spark.app.id",
+  "spark.driver.host",
+  "spark.master",
+  "spark.submit.deployMode",
+  `${K8S}driver.pod.name`,
+  `${K8S}namespace`,
+];
+
+/** Whether the value shapes the pods or the run, so that it must be known offline. */
+export function isPlanned(key: string): boolean {
+  return KEY_TYPES.has(key) || IDENTITY_KEYS.includes(key) ||
+    (key.startsWith(K8S) && !/^spark\.kubernetes\.(?:driverEnv|authenticate)\./.test(key));
+}

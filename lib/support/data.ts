@@ -1,5 +1,3 @@
-import { hideValueInKey } from "./secrets.ts";
-
 /** The keys and indexes that lead to a value. */
 export type Path = readonly (string | number)[];
 
@@ -70,15 +68,6 @@ export function canonicalJson(data: unknown): string {
     if (!isMapping(value)) return value;
     return Object.fromEntries(Object.keys(value).sort().map((key) => [key, value[key]]));
   });
-}
-
-/** Writes a path as `spec.containers[0].name`, with unusual keys in brackets. */
-export function formatPath(path: Path): string {
-  return path.map((step, index) => {
-    if (typeof step === "number") return `[${step}]`;
-    if (!/^[\w-]+$/.test(step)) return `[${JSON.stringify(hideValueInKey(step))}]`;
-    return index === 0 ? step : `.${step}`;
-  }).join("");
 }
 
 export function parseJson(text: string): unknown {

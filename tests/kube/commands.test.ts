@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseDocuments } from "../../lib/support/yaml.ts";
+import { parseDocuments } from "../../lib/yaml/parse.ts";
 import { cli } from "../support/cli.ts";
 import { folder, jobData } from "../support/files.ts";
 import { kubeconfig, reply, serve } from "../support/loopback.ts";

@@ -22,6 +22,8 @@ const LAYERS = [
   "kube",
   "plan",
   "job",
+  "yaml",
+  "secrets",
   "spark",
   "pod",
   "support",
@@ -51,8 +53,9 @@ Deno.test("imports point one way, and the front ends call only the API", () => {
     const down = LAYERS.includes(from) && LAYERS.indexOf(to) >= LAYERS.indexOf(from);
     const forFrontEnd = !isFrontEnd(file) || isFrontEnd(target) ||
       /^lib\/api\/(mod|front-end)\.ts$/.test(target);
-    const generic = from !== "kube" || ["kube", "pod", "support"].includes(to);
-    const pure = from !== "analysis" || ["analysis", "spark", "pod", "support"].includes(to);
+    const generic = from !== "kube" || ["kube", "yaml", "pod", "support"].includes(to);
+    const pure = from !== "analysis" ||
+      ["analysis", "secrets", "spark", "pod", "support"].includes(to);
     assert.ok(down && forFrontEnd && generic && pure, `${file} imports ${target}`);
   }
 });

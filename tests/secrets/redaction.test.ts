@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import { JobSpec } from "../../mod.ts";
-import { hideEmbeddedSecrets } from "../../lib/support/secrets.ts";
+import { hideEmbeddedSecrets } from "../../lib/secrets/text.ts";
 import { cli } from "../support/cli.ts";
 import { folder, JOB_HEAD, jobData } from "../support/files.ts";
 import { assertRefused, conf, plan, withDriver } from "../support/plans.ts";

@@ -1,6 +1,6 @@
 import { limitingPartOf } from "../../spark/memory-limits.ts";
 import { KEYS } from "../../spark/keys.ts";
-import { hideEmbeddedSecrets } from "../../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../../secrets/text.ts";
 import {
   type Application,
   DRIVER,

@@ -1,5 +1,5 @@
 import { basename } from "pathe";
-import { HIDING_FILE } from "../../plan/steps/python-pitfalls.ts";
+import { HIDING_FILE } from "../../plan/steps/warnings/python-pitfalls.ts";
 import { FILE_LISTS } from "../../spark/keys.ts";
 import { driverConf } from "../../model/driver.ts";
 import { type Fix, image, mainFile, present, type Side } from "./fixes.ts";

@@ -5,7 +5,7 @@ import { type Advice, type Place, SparkOnK8SError } from "../../support/errors.t
 import { MIB, readText } from "../../support/read-file.ts";
 import { scalarText } from "../../support/scalars.ts";
 import { suggest } from "../../support/suggest.ts";
-import { parseDocuments, type YamlDocument } from "../../support/yaml.ts";
+import { parseDocuments, type YamlDocument } from "../../yaml/parse.ts";
 import { Entry, type Warn } from "./entry.ts";
 import {
   clusterSchema,

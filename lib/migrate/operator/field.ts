@@ -1,11 +1,5 @@
-import {
-  formatPath,
-  getOwn,
-  isEmpty,
-  isMapping,
-  type Mapping,
-  type Path,
-} from "../../support/data.ts";
+import { getOwn, isEmpty, isMapping, type Mapping, type Path } from "../../support/data.ts";
+import { formatPath } from "../../secrets/path.ts";
 import { readAsKubectl } from "../../support/kubectl-values.ts";
 import { scalarText, toBoolean } from "../../support/scalars.ts";
 import { suggest } from "../../support/suggest.ts";

@@ -1,12 +1,13 @@
 import { readIfDeclared } from "../../job/discover.ts";
-import { KUEUE_QUEUE } from "../../plan/steps/queue.ts";
+import { KUEUE_QUEUE } from "../../plan/steps/pods/queue.ts";
 import { SERVER_ASSIGNED } from "../../pod/template.ts";
 import { K8S } from "../../spark/keys.ts";
-import { formatPath, getOwn, isMapping, type Mapping } from "../../support/data.ts";
+import { getOwn, isMapping, type Mapping } from "../../support/data.ts";
+import { formatPath } from "../../secrets/path.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { type ByteSource, MIB, readText } from "../../support/read-file.ts";
 import { scalarText } from "../../support/scalars.ts";
-import { parseDocuments } from "../../support/yaml.ts";
+import { parseDocuments } from "../../yaml/parse.ts";
 import type { Assessment } from "../assessment.ts";
 import { Conversion } from "../conversion.ts";
 import { assess } from "../draft.ts";

@@ -2,7 +2,7 @@ import { parse as parseProperties } from "dot-properties";
 import { DEFAULT_NAMESPACE } from "../../job/settings.ts";
 import type { Role } from "../../pod/template.ts";
 import { K8S, KEYS } from "../../spark/keys.ts";
-import { toYaml } from "../../support/yaml-output.ts";
+import { toYaml } from "../../yaml/output.ts";
 import type { Conversion } from "../conversion.ts";
 import { type Field, type Handler, ignored, toConf } from "./field.ts";
 

@@ -2,7 +2,7 @@ import { parse as parseProperties } from "dot-properties";
 import { basename } from "pathe";
 import { K8S } from "../../spark/keys.ts";
 import { readText } from "../../support/read-file.ts";
-import { hideValueInKey } from "../../support/secrets.ts";
+import { hideValueInKey } from "../../secrets/path.ts";
 import type { Assessment } from "../assessment.ts";
 import { Conversion } from "../conversion.ts";
 import { assess } from "../draft.ts";

@@ -1,6 +1,6 @@
 import { basename, isAbsolute, relative, resolve } from "pathe";
-import { shippedUrl, WORK_DIRECTORY } from "../../plan/steps/files.ts";
-import { POD_GROUP_TEMPLATE } from "../../plan/steps/queue.ts";
+import { shippedUrl, WORK_DIRECTORY } from "../../plan/steps/application/files.ts";
+import { POD_GROUP_TEMPLATE } from "../../plan/steps/pods/queue.ts";
 import { ROLES } from "../../pod/template.ts";
 import { FILE_LISTS, K8S } from "../../spark/keys.ts";
 import { getOwn } from "../../support/data.ts";
@@ -8,11 +8,11 @@ import { SparkOnK8SError } from "../../support/errors.ts";
 import { readText, tryStat } from "../../support/read-file.ts";
 import { scalarText } from "../../support/scalars.ts";
 import { splitList } from "../../support/text.ts";
-import { parseDocument } from "../../support/yaml.ts";
+import { parseDocument } from "../../yaml/parse.ts";
 import type { Conversion, Verdict } from "../conversion.ts";
 import { nameQueue, useBatchScheduler } from "../queue.ts";
 import { reportUnrendered, unrenderedPaths } from "../unrendered.ts";
-import { FILES_DIRECTORY } from "../../plan/steps/unpack.ts";
+import { FILES_DIRECTORY } from "../../job/files.ts";
 
 /** The path of a file that spark-submit reads on its own machine. */
 function localPath(uri: string): string | undefined {

@@ -15,8 +15,8 @@ import type { Path } from "../../support/data.ts";
 import { describePlace } from "../../support/errors.ts";
 import { Problems } from "../../support/problems.ts";
 import { cleanName, type RunId } from "../../job/run-identity.ts";
-import { controllerSetting } from "./controllers.ts";
-import { findSecretParams, hiderOf, type SecretParam } from "./secret-params.ts";
+import { controllerSetting } from "../../job/controller.ts";
+import { findSecretParams, hiderOf, type SecretParam } from "../../secrets/params.ts";
 
 type ApplicationKind = "jvm" | "python" | "r" | "sql";
 

@@ -11,7 +11,7 @@ import { redactParams, scrubberFor } from "../../plan/redact.ts";
 import type { RunResource, V1ObjectMeta, V1Pod } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";
-import { isCredential } from "../../support/secrets.ts";
+import { isCredential } from "../../secrets/text.ts";
 import { podSecurityAdvice } from "../../model/finding.ts";
 import { submitterSetup } from "../../model/rights.ts";
 import type { ValidJob } from "./types.ts";

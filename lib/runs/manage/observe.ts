@@ -12,7 +12,7 @@ import { ROLES } from "../../pod/template.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { MIB } from "../../support/read-file.ts";
-import { hideEmbeddedSecrets } from "../../support/secrets.ts";
+import { hideEmbeddedSecrets } from "../../secrets/text.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
 import { driverConf, hasStarted, identityOf, sparkContainer } from "../../model/driver.ts";
 import { isLocal } from "../../model/executors.ts";

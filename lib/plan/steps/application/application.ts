@@ -1,0 +1,58 @@
+import { FILES_DIRECTORY, type ShippedFile } from "../../../job/files.ts";
+import { escapeForKubelet, referencesIn } from "../../../pod/references.ts";
+import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
+import type { BuildContext } from "../context.ts";
+import { unfitForSpark } from "../conf/command.ts";
+import { keepReferences } from "../conf/expansion.ts";
+import { fillWorkingDirectory, shipFiles, shippedFile, shippedName, shippedUrl } from "./files.ts";
+import { checkUnshippedMainFile } from "./main-file.ts";
+import { paramSecretsAt } from "../routing/params.ts";
+import { throughSecret } from "../routing/route-secrets.ts";
+import { sqlFiles } from "./sql.ts";
+import { SQL_RUNNER } from "../sql-runner.ts";
+
+export const SQL_APP_PATH: string = `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
+
+/** Ships local files and SQL. Returns the path of the main file, ready for the kubelet. */
+export function addApplication(context: BuildContext): string {
+  const { sql, image } = context.job.settings;
+  if (image === undefined) context.problems.error(["image"], "is required");
+  const generated = sql === undefined ? {} : sqlFiles(context, sql);
+  const path = sql === undefined ? appPath(context) : SQL_APP_PATH;
+  shipFiles(context, generated, path);
+  fillWorkingDirectory(context, path);
+  const holdsCredential = hideEmbeddedSecrets(path) !== path ||
+    paramSecretsAt(context, "app_path").length > 0;
+  return holdsCredential
+    ? throughSecret(context, path, ["app_path"])
+    : keepReferences(context, path, escapeForKubelet);
+}
+
+function appPath(context: BuildContext): string {
+  const { app_path: path = "" } = context.job.settings;
+  const problem = path ? unfitForSpark(path) : "is required";
+  if (problem) context.problems.error(["app_path"], problem);
+  if (context.job.settings.expand_env && path.endsWith(`$(${referencesIn(path).at(-1)})`)) {
+    context.problems.error(["app_path"], "must not end in $(NAME): its ending tells the language");
+  }
+  const shipped = shippedFile(context, path);
+  if (!shipped) checkUnshippedMainFile(context, path);
+  if (context.kind === "jvm") checkMainClass(context, path, shipped);
+  if (!shipped) return path;
+  const name = shipped.name.split("/").map(encodeURIComponent).join("/");
+  // Executors would look for a local: jar in their own pods.
+  if (context.kind === "jvm") return shippedUrl(name);
+  return shippedName(path) === name ? path : `local://${FILES_DIRECTORY}/${name}`;
+}
+
+function checkMainClass({ job, problems }: BuildContext, path: string, jar?: ShippedFile): void {
+  if (job.settings.class_name || jar?.namesMainClass || !/\.jar(?:$|\?)/i.test(path)) return;
+  if (jar) {
+    problems.error(["app_path"], "is a jar whose manifest names no main class; set class_name");
+  } else {
+    problems.warn(
+      ["app_path"],
+      "is a jar, which fails unless its manifest names a main class; set class_name",
+    );
+  }
+}

@@ -1,0 +1,255 @@
+import { dirname, normalize } from "pathe";
+import {
+  CONFIG_MAP_LIMIT,
+  FILES_DIRECTORY,
+  type ShippedFile,
+  WAYS_TO_SHIP_MORE,
+} from "../../../job/files.ts";
+import { DATA_KEY } from "../../../pod/names.ts";
+import { FILE_LISTS, K8S, PACKAGES } from "../../../spark/keys.ts";
+import { compact } from "../../../support/data.ts";
+import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
+import { byteLength } from "../../../support/text.ts";
+import type { BuildContext } from "../context.ts";
+import { driverMountAt } from "../conf/pod-conf.ts";
+import { setDriverVariable } from "../routing/route-secrets.ts";
+import {
+  archiveName,
+  ARCHIVES_DIRECTORY,
+  CONFIG_MAP_VOLUME,
+  isPacked,
+  UNPACKED_VOLUME,
+} from "./unpack.ts";
+
+const WHEELS_DIRECTORY = "/opt/spark/job-wheels";
+const ORIGIN = ["files"];
+
+/** The working directory and the user of Spark's own images. */
+export const WORK_DIRECTORY = "/opt/spark/work-dir";
+const SPARK_UID = 185;
+
+/**
+ * Makes Spark copy the listed files to the driver's working directory, and unpack archives. Only
+ * then does it load `packages` before it fetches any file.
+ */
+const SUBMIT_IN_DRIVER = `${K8S}submitInDriver`;
+
+/** A URL that Spark cannot read with its own jars. */
+const NEEDS_CONNECTOR = /^(?!(?:file|local|https?|ftp|hdfs):)[a-z][a-z\d+.-]+:\/\//i;
+
+const LIST_KEYS: string[] = Object.values(FILE_LISTS);
+
+/** Puts the job's files, and any generated ones, in a ConfigMap that the driver mounts. */
+export function shipFiles(
+  context: BuildContext,
+  generated: Record<string, string>,
+  mainFile: string,
+): void {
+  const { files, items, size } = context.job.shipment;
+  if (files.length === 0 && context.kind !== "sql") return;
+  const origin = files.length > 0 ? ORIGIN : ["sql"];
+  const hasFolder = items.some(({ isFolder }) => isFolder);
+  // Python finds only what stands beside its main file.
+  if (hasFolder && context.kind === "python" && (shippedName(mainFile)?.includes("/") ?? true)) {
+    generated = { ...generated, ...extendPythonPath(context) };
+  }
+  const room = CONFIG_MAP_LIMIT - byteLength(Object.values(generated).join(""));
+  const packed = size > room || hasFolder;
+  const binaryData = Object.fromEntries(
+    packed ? pack(context, room, origin) : files.map(({ name, base64 }) => [name, base64]),
+  );
+  const directory = packed ? ARCHIVES_DIRECTORY : FILES_DIRECTORY;
+  context.mountConfigMap("files", directory, compact({ data: generated, binaryData }), origin);
+  shareWithExecutors(context, mainFile);
+}
+
+/**
+ * Setting PYTHONPATH would drop the image's, and Spark takes no folder in its lists. spark-submit is
+ * a bash script, so it first runs the file that BASH_ENV names. Returns that file.
+ */
+function extendPythonPath(context: BuildContext): Record<string, string> {
+  const [name, file] = ["BASH_ENV", "spark_on_k8s_path.sh"];
+  const own = context.templateContainer?.env?.find((variable) => variable.name === name);
+  if (own) {
+    context.blame(
+      own,
+      `is needed to import shipped folders; remove it, or ship the main file by itself`,
+    );
+  }
+  setDriverVariable(context, { name, value: `${ARCHIVES_DIRECTORY}/${file}` }, ORIGIN);
+  return {
+    [file]: `export PYTHONPATH=${FILES_DIRECTORY}\${PYTHONPATH:+:$PYTHONPATH}; unset ${name}\n`,
+  };
+}
+
+function pack(context: BuildContext, room: number, origin: string[]): [string, string][] {
+  const { job: { shipment: { items, failures } }, problems } = context;
+  if (failures.size > 0) return [];
+  const sizes = items.map(({ compressed }) => compressed.size);
+  const excess = sizes.reduce((sum, size) => sum + size, 0) - room;
+  if (excess > 0) {
+    const largest = items[sizes.indexOf(sizes.reduce((a, b) => Math.max(a, b), 0))];
+    const kib = (bytes: number): string => `${Math.ceil(bytes / 1024)} KiB`;
+    const detail = largest
+      ? ` after compression, and ${largest.name} takes ${kib(largest.compressed.size)}`
+      : "";
+    const problem = `is ${kib(excess)} more than the 1 MiB that a ConfigMap holds${detail}`;
+    problems.error(origin, `${problem}; ${WAYS_TO_SHIP_MORE}`);
+  }
+  const long = items.find((item) => !DATA_KEY.pattern.test(archiveName(item)));
+  if (long) problems.error(origin, `the name ${long.name} is too long; use at most 240 characters`);
+  const name = UNPACKED_VOLUME;
+  context.volumes.push(context.trace({ name, emptyDir: {} }, origin));
+  context.mounts.push(context.trace({ name, mountPath: FILES_DIRECTORY, readOnly: true }, origin));
+  return items.map((item) => [archiveName(item), item.compressed.base64]);
+}
+
+/** The name of the shipped file that a path or URL leads to. */
+export function shippedName(uri: string): string | undefined {
+  return /^(?:(?:local|file):(?:\/\/)?)?\/opt\/spark\/job-files\/([^#]*)/.exec(uri)?.[1];
+}
+
+/** The shipped file that a URL, a path in the driver or a shipped name leads to. */
+export function shippedFile({ job }: BuildContext, uri: string): ShippedFile | undefined {
+  const { byName } = job.shipment;
+  return byName.size > 0 ? byName.get(shippedName(uri) ?? normalize(uri)) : undefined;
+}
+
+/** Executors fetch a `file:` URL from the driver, so their pods need no mount. */
+export function shippedUrl(name: string): string {
+  return `file://${FILES_DIRECTORY}/${name}`;
+}
+
+function shareWithExecutors(context: BuildContext, mainFile: string): void {
+  const { conf, job, kind } = context;
+  const { items, byName } = job.shipment;
+  const names = new Set(items.filter(({ isFolder }) => !isFolder).map(({ name }) => name));
+  const lists = new Map(LIST_KEYS.map((key) => {
+    const uris = conf.list(key).map((uri) => {
+      const [path] = uri.split("#", 1);
+      const name = shippedName(path) ?? path.replace(/^\.\//, "");
+      return byName.has(name) ? shippedUrl(name) + uri.slice(path.length) : uri;
+    });
+    return [key, new Set(uris)];
+  }));
+  // Spark refuses a file that is also an archive, and sends the main file by itself.
+  for (const uri of [...lists.get(FILE_LISTS.archives)!, mainFile]) {
+    names.delete(shippedName(uri)!);
+  }
+  for (const name of names) {
+    const importable = (kind === "python" || kind === "sql") && /\.(?:py|zip|egg|whl)$/.test(name);
+    const list = importable ? "python" : name.endsWith(".jar") ? "jars" : "files";
+    lists.get(FILE_LISTS[list])!.add(shippedUrl(name));
+    if (!importable || !name.endsWith(".whl")) continue;
+    // A wheel is a zip file, but PySpark's workers go by the name.
+    mountFile(context, name, `${WHEELS_DIRECTORY}/${name}.zip`);
+    lists.get(FILE_LISTS.python)!.add(`file://${WHEELS_DIRECTORY}/${name}.zip`);
+  }
+  // Executors unpack a folder where Python looks for packages, so its data files are real files.
+  for (const folder of items.filter(({ isFolder }) => isFolder)) {
+    const url = `file://${ARCHIVES_DIRECTORY}/${archiveName(folder)}#${folder.name}`;
+    lists.get(FILE_LISTS.archives)!.add(url);
+  }
+  for (const [key, uris] of lists) {
+    if (uris.size > 0) conf.set(key, [...uris].join(","), conf.entry(key)?.origin ?? ["files"]);
+  }
+}
+
+function mountFile(context: BuildContext, subPath: string, mountPath: string): void {
+  const name = isPacked(context) ? UNPACKED_VOLUME : CONFIG_MAP_VOLUME;
+  context.mounts.push(context.trace({ name, mountPath, subPath, readOnly: true }, ORIGIN));
+}
+
+/**
+ * Gives the driver its files and archives in its working directory, as cluster mode does. Where
+ * Spark's own copying could break the job, shipped files are mounted there instead.
+ */
+export function fillWorkingDirectory(context: BuildContext, mainFile: string): void {
+  const { conf, kind } = context;
+  const uris = LIST_KEYS.flatMap((key) => conf.list(key));
+  const needed = [FILE_LISTS.archives, FILE_LISTS.files].filter((key) => conf.has(key));
+  const chosen = conf.flag(SUBMIT_IN_DRIVER);
+  const needsPackages = conf.has(PACKAGES) && NEEDS_CONNECTOR.test(mainFile);
+  if (!chosen && !needsPackages && needed.length === 0 && uris.every(pathInImage)) return;
+  const directory = workingDirectory(context);
+  const mainJar = kind === "jvm" && mainFile !== "spark-internal" ? [mainFile] : [];
+  const obstacle = directory.writable
+    ? copyingObstacle(context, uris, mainJar)
+    : "it may be read-only; mount an emptyDir there in driver_pod_template";
+  if (chosen ?? !obstacle) {
+    conf.setDefault(SUBMIT_IN_DRIVER, "true");
+    // In this mode Spark 4 expects the main jar to be listed already.
+    const added = mainJar.filter((uri) => !copyingObstacle(context, [], [uri]));
+    const jars = [...new Set([...conf.list(FILE_LISTS.jars), ...added])].join(",");
+    if (added.length > 0) conf.set(FILE_LISTS.jars, jars, conf.entry(FILE_LISTS.jars)?.origin);
+    return;
+  }
+  if (chosen === false) return;
+  const listed = new Set(uris.map(shippedName));
+  for (const { name, isFolder } of directory.mounted ? [] : context.job.shipment.items) {
+    if (isFolder || listed.has(name)) mountFile(context, name, `${directory.path}/${name}`);
+  }
+  const missed = needed.find((key) =>
+    !conf.list(key).every((uri) =>
+      key === FILE_LISTS.archives ? uri.includes(ARCHIVES_DIRECTORY) : shippedName(uri)
+    )
+  );
+  if (missed) conf.warn(missed, `does not reach the driver's working directory: ${obstacle}`);
+}
+
+function pathInImage(uri: string): string | undefined {
+  const isRemote = /^(?!file:|local:)[a-z][a-z\d+.-]+:/i.test(uri);
+  return isRemote || /\/opt\/spark\/job-(?:files|wheels|archives)\//.test(uri)
+    ? undefined
+    : uri.replace(/^\w+:(?:\/\/)?/, "");
+}
+
+/** Folders that no image is likely to work in. */
+const LIBRARY_FOLDER = /^\/opt\/spark\/(?:examples|data|python)\b|\/(?:[\w-]*jars|libs?)$/;
+
+function copyingObstacle(
+  context: BuildContext,
+  uris: string[],
+  mainJar: string[],
+): string | undefined {
+  const { conf, job: { settings } } = context;
+  const known = context.templateContainer?.workingDir?.replace(/(?<=.)\/$/, "");
+  // Spark deletes what stands at the destination, even if that is the file to copy.
+  const inTheWay = [...uris, ...mainJar].map(pathInImage).some((path) => {
+    if (path === undefined || path.includes("#")) return false;
+    const folder = dirname(path);
+    return folder === "." || (known ? folder === known : !LIBRARY_FOLDER.test(folder));
+  });
+  if (inTheWay) {
+    return "Spark would delete a file of the image that is already there; " +
+      "give the driver's container a workingDir that holds none of the job's files";
+  }
+  const fromSecrets = Object.keys(settings.spark_conf_from_secrets ?? {});
+  const keys = [...fromSecrets, ...conf.under(K8S).map(([, { key }]) => key)];
+  if (keys.some((key) => /^spark\.kubernetes\.authenticate\.\w+$/.test(key))) {
+    return `Spark would then skip the ${K8S}authenticate keys; use the service account`;
+  }
+  const hidden = fromSecrets.some((key) => LIST_KEYS.includes(key)) ||
+    mainJar.some((uri) => hideEmbeddedSecrets(uri) !== uri);
+  if (hidden) return `a file's address is secret; set ${SUBMIT_IN_DRIVER} to true`;
+}
+
+/** The image's own working directory counts as writable, since executors fetch files into it. */
+function workingDirectory(
+  context: BuildContext,
+): { path: string; writable: boolean; mounted: boolean } {
+  const template = context.job.settings.driver_pod_template;
+  const { workingDir, securityContext } = context.templateContainer ?? {};
+  const path = (workingDir ?? WORK_DIRECTORY).replace(/\/$/, "");
+  const { mount, volume } = driverMountAt(context, path) ?? {};
+  if (mount) {
+    // A shared volume would have one run's copies replace another's.
+    const writable = !mount.readOnly && !!(volume?.emptyDir ?? volume?.ephemeral);
+    return { path, writable, mounted: true };
+  }
+  const user = securityContext?.runAsUser ?? template?.spec?.securityContext?.runAsUser ??
+    SPARK_UID;
+  const permitted = path === "/tmp" ||
+    (path === WORK_DIRECTORY && (user === SPARK_UID || user === 0));
+  return { path, writable: permitted && !securityContext?.readOnlyRootFilesystem, mounted: false };
+}

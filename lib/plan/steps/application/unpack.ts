@@ -1,0 +1,50 @@
+// A ConfigMap has no folders and no compression, so an init container unpacks what needs either.
+import { FILES_DIRECTORY, type ShippedItem } from "../../../job/files.ts";
+import type { V1PodSpec } from "../../../pod/types.ts";
+import { compact } from "../../../support/data.ts";
+import type { BuildContext } from "../context.ts";
+
+export const ARCHIVES_DIRECTORY = "/opt/spark/job-archives";
+export const CONFIG_MAP_VOLUME = "spark-on-k8s-files";
+export const UNPACKED_VOLUME = "spark-on-k8s-unpacked";
+
+/** It needs only what Spark itself needs to unpack a .tgz. */
+const SCRIPT = `set -e
+cd ${ARCHIVES_DIRECTORY}
+for key in *; do
+  name=\${key#*.}
+  target=${FILES_DIRECTORY}/\${name%.*}
+  case $key in
+    folder.*) mkdir -p "$target"; tar -xzf "$key" -C "$target" ;;
+    file.*) gzip -dc <"$key" >"$target" ;;
+    *) cat "$key" >"${FILES_DIRECTORY}/$key" ;;
+  esac
+done`;
+
+/** An item's key in the ConfigMap. */
+export function archiveName({ name, isFolder }: ShippedItem): string {
+  return isFolder ? `folder.${name}.tgz` : `file.${name}.gz`;
+}
+
+export function isPacked({ volumes }: BuildContext): boolean {
+  return volumes.some(({ name }) => name === UNPACKED_VOLUME);
+}
+
+/** With the driver's size and rights, it passes the same policies and adds nothing to a quota. */
+export function addUnpackContainer(context: BuildContext, spec: V1PodSpec): void {
+  if (!isPacked(context)) return;
+  const { image, imagePullPolicy, resources, securityContext } = spec.containers[0];
+  const container = compact({
+    name: "spark-on-k8s-unpack",
+    image,
+    imagePullPolicy,
+    command: ["sh", "-c", SCRIPT],
+    resources,
+    securityContext,
+    volumeMounts: [
+      { name: CONFIG_MAP_VOLUME, mountPath: ARCHIVES_DIRECTORY, readOnly: true },
+      { name: UNPACKED_VOLUME, mountPath: FILES_DIRECTORY },
+    ],
+  });
+  spec.initContainers = [structuredClone(container), ...spec.initContainers ?? []];
+}

@@ -1,0 +1,107 @@
+// Under a Job, Kubernetes names each attempt's pod, so the driver learns who it is only as it starts.
+import { APP_ID_VARIABLE, LABELS } from "../../../job/run-identity.ts";
+import { isPreemptedByDeletion, PREEMPTED_EXIT_CODE } from "../../../pod/eviction.ts";
+import type { V1EnvVar, V1PodSpec } from "../../../pod/types.ts";
+import { K8S } from "../../../spark/keys.ts";
+import type { BuildContext } from "../context.ts";
+import { nameAttemptForYunikorn } from "./queue.ts";
+
+const DIRECTORY = "/opt/spark/attempt";
+const FILE = "start.sh";
+const OWN_BASH_ENV = "SPARK_NEXT_BASH_ENV";
+const SCHEDULED_TIME = "SPARK_SCHEDULED_TIME";
+const OWN_POD = "SPARK_OWN_POD_PATH";
+
+/**
+ * A kill and `max_runtime` send SIGTERM too, so only the API can say that the pod was deleted.
+ * Without an answer, the attempt counts.
+ */
+const REPORT_DELETION = `
+    account=/var/run/secrets/kubernetes.io/serviceaccount host=$KUBERNETES_SERVICE_HOST
+    if [[ $host == *:* ]]; then host=[$host]; fi
+    ((stopped)) && echo "Authorization: Bearer $(<$account/token)" |
+      curl -gsSf -m 5 --noproxy '*' --cacert $account/ca.crt -H @- \\
+        "https://$host:$KUBERNETES_SERVICE_PORT$${OWN_POD}" |
+      grep -q '"deletionTimestamp":' && exit ${PREEMPTED_EXIT_CODE}
+    if ((code == ${PREEMPTED_EXIT_CODE})); then code=1; fi
+`;
+
+/** A proxy that a mesh injects as an ordinary sidecar would keep the Job from ending. */
+export const NATIVE_PROXY: Readonly<Record<string, string>> = {
+  "sidecar.istio.io/nativeSidecar": "true",
+  // Linkerd renamed this annotation in 2.19 and in 2.20.
+  "config.alpha.linkerd.io/proxy-enable-native-sidecar": "true",
+  "config.beta.linkerd.io/proxy-enable-native-sidecar": "true",
+  "config.linkerd.io/proxy-enable-native-sidecar": "true",
+};
+
+/**
+ * Bash reads this before each script of the image, and it acts before spark-submit. Kubernetes
+ * counts exit code 0 as a success even in an evicted pod, so a driver that was told to stop must not
+ * end with it. A CronJob names its Jobs by the scheduled time, in minutes since 1970.
+ */
+const SCRIPT = `case $0 in spark-submit | */spark-submit)
+  BASH_ENV=\${${OWN_BASH_ENV}:-}
+  due=$(date +%s)
+  if [[ $SPARK_RUN_ID =~ -([1-9][0-9]{7})$ ]]; then due=$((BASH_REMATCH[1] * 60)); fi
+  export ${SCHEDULED_TIME}=\${${SCHEDULED_TIME}:-$(date -u -d "@$due" +%Y-%m-%dT%H:%M:%SZ)}
+  stopped=0
+  "$BASH" "$0" "$@" &
+  driver=$!
+  trap 'stopped=143; kill -TERM $driver' TERM
+  while wait $driver; code=$?; kill -0 $driver 2>/dev/null; do :; done
+  if [[ -n \${${OWN_POD}:-} ]]; then${REPORT_DELETION}  fi
+  exit $((code ? code : stopped))
+esac
+`;
+
+const KEYS_WITH_THE_ID = [
+  "spark.app.id",
+  `${K8S}driver.pod.name`,
+  `${K8S}executor.podNamePrefix`,
+  `${K8S}executor.label.${LABELS.appId}`,
+];
+
+/** Leaves the conf that names the driver to the kubelet, and ships the script. */
+export function addAttemptIdentity(context: BuildContext, origin: string): void {
+  const { conf, confVariables } = context;
+  for (const key of KEYS_WITH_THE_ID.filter((key) => !conf.entry(key)?.origin)) {
+    conf.delete(key);
+    confVariables.set(key, `$(${APP_ID_VARIABLE})`);
+  }
+  // Spark then takes SPARK_LOCAL_HOSTNAME, and puts an IPv6 address in the brackets that it needs.
+  conf.delete("spark.driver.host");
+  nameAttemptForYunikorn(context);
+  context.mountConfigMap("attempt", DIRECTORY, { data: { [FILE]: SCRIPT } }, [origin]);
+}
+
+export function addAttemptVariables(context: BuildContext, spec: V1PodSpec): void {
+  const [container] = spec.containers;
+  const { schedule, retries } = context.job.settings;
+  const fields = {
+    [APP_ID_VARIABLE]: "metadata.name",
+    SPARK_RUN_ID: "metadata.labels['batch.kubernetes.io/job-name']",
+    SPARK_LOCAL_HOSTNAME: "status.podIP",
+  };
+  const given = container.env!.map((variable): V1EnvVar => {
+    if (Object.hasOwn(fields, variable.name)) {
+      context.blame(variable, `${variable.name} is set for each attempt; remove it`);
+    }
+    if (variable.name === SCHEDULED_TIME && schedule) {
+      const message = `${SCHEDULED_TIME} is set for each scheduled run; remove it, ` +
+        "or set schedule to null to submit a run for that time";
+      context.blame(variable, message);
+    }
+    return variable.name === "BASH_ENV" ? { ...variable, name: OWN_BASH_ENV } : variable;
+  });
+  const ownPod = `/api/v1/namespaces/${context.namespace}/pods/$(${APP_ID_VARIABLE})`;
+  const reportsDeletion = retries !== undefined && isPreemptedByDeletion(spec);
+  container.env = [
+    ...Object.entries(fields).map(([name, fieldPath]) => (
+      { name, valueFrom: { fieldRef: { fieldPath } } }
+    )),
+    ...given,
+    ...reportsDeletion ? [{ name: OWN_POD, value: ownPod }] : [],
+    { name: "BASH_ENV", value: `${DIRECTORY}/${FILE}` },
+  ];
+}

@@ -1,0 +1,127 @@
+// Shipped files that keep PySpark from starting. The image has a say in each, so none is an error.
+import { dirname, join, normalize } from "pathe";
+import type { ArchiveEntries } from "../../../job/archives.ts";
+import type { ShippedFile } from "../../../job/files.ts";
+import { DRIVER_ENV, EXECUTOR_ENV, FILE_LISTS } from "../../../spark/keys.ts";
+import type { Path } from "../../../support/data.ts";
+import type { BuildContext } from "../context.ts";
+import { shippedFile } from "../application/files.ts";
+
+/**
+ * What PySpark 3.5 or 4.1 and its workers import. Modules that Python has built in, or has loaded
+ * before it looks at the job's folders, cannot be hidden and are left out.
+ */
+const NEEDED_MODULES = `pyspark py4j ast base64 bisect bz2 cProfile calendar collections contextlib
+  copy copyreg ctypes dataclasses datetime decimal dis enum filecmp fnmatch functools heapq importlib
+  inspect ipaddress json keyword linecache locale logging lzma numbers opcode operator pathlib pickle
+  pkgutil platform profile pstats pydoc queue random re reprlib selectors shlex shutil signal socket
+  socketserver string struct subprocess sysconfig tempfile textwrap threading token tokenize
+  traceback types typing urllib uuid warnings weakref zipfile zoneinfo`;
+/** A folder without `__init__.py` loses to a real package, wherever it stands on the path. */
+export const HIDING_FILE = new RegExp(
+  `^(${NEEDED_MODULES.replace(/\s+/g, "|")})(?:/__init__)?\\.py$`,
+);
+
+export function checkPython(context: BuildContext, mainFile: string): void {
+  if (context.job.shipment.files.length === 0) return;
+  if (context.kind !== "python" && context.kind !== "sql") return;
+  warnOfHiddenModules(context, shippedFile(context, mainFile));
+  checkInterpreters(context);
+}
+
+function warnOfHiddenModules({ job, problems }: BuildContext, main?: ShippedFile): void {
+  const check = (paths: ReadonlyMap<string, unknown>, folder: string, where = ""): void => {
+    for (const path of paths.keys()) {
+      const module = path.startsWith(folder) && HIDING_FILE.exec(path.slice(folder.length))?.[1];
+      // Both pyspark and py4j have this file, and a real copy of either may well work.
+      if (!module || paths.has(`${folder}${module}/java_gateway.py`)) continue;
+      const hidden = /^py(?:spark|4j)$/.test(module) ? "package" : "standard module";
+      problems.warn(
+        ["files"],
+        `${path}${where} hides the ${hidden} ${module}, which PySpark imports; ` +
+          (where ? "leave it out of the archive" : "rename it"),
+      );
+    }
+  };
+  const { byName, items } = job.shipment;
+  check(byName, "");
+  // Python looks first in the folder of its main file.
+  if (main?.name.includes("/")) check(byName, `${dirname(main.name)}/`);
+  for (const { name, files: [file], isFolder } of items) {
+    const entries = !isFolder && /\.(?:zip|egg|whl)$/.test(name) && file.entries;
+    if (entries) check(entries, "", ` in ${name}`);
+  }
+}
+
+const INTERPRETER_VARIABLES = ["PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON"];
+const INTERPRETER_KEYS = [
+  "spark.pyspark.python",
+  "spark.pyspark.driver.python",
+  ...INTERPRETER_VARIABLES.flatMap((name) => [DRIVER_ENV + name, EXECUTOR_ENV + name]),
+];
+
+function checkInterpreters(context: BuildContext): void {
+  const { conf, problems, templateContainer } = context;
+  const given: [string | undefined, Path][] = [
+    ...INTERPRETER_KEYS.map((key): [string | undefined, Path] => [conf.get(key), conf.origin(key)]),
+    ...(templateContainer?.env ?? []).filter(({ name }) => INTERPRETER_VARIABLES.includes(name))
+      .map((variable): [string | undefined, Path] => [variable.value, context.pathOf(variable)]),
+  ];
+  for (const [path, origin] of given) {
+    const problem = path && interpreterProblem(context, normalize(path));
+    if (problem) problems.warn(origin, problem);
+  }
+}
+
+function interpreterProblem(context: BuildContext, path: string): string | undefined {
+  const [, folder, inside] = /^([\w.-]+)\/([^$]+)$/.exec(path) ?? [];
+  if (!folder) return undefined;
+  // Spark unpacks an archive into the folder after its #, or else into one of its own name.
+  const uri = context.conf.list(FILE_LISTS.archives)
+    .find((uri) => (uri.split("#")[1] ?? uri.split("/").at(-1)) === folder);
+  if (!uri) {
+    const holder = context.job.shipment.files.find((file) =>
+      ARCHIVE.test(file.name) && file.entries?.has(inside)
+    );
+    return holder && `nothing is unpacked into ${folder}; ` +
+        `put ${holder.name}#${folder} in ${FILE_LISTS.archives}`;
+  }
+  const archive = shippedFile(context, uri);
+  const problem = archive?.entries && findInterpreter(archive.entries, inside);
+  return problem && `the interpreter comes from the archive ${archive.name}, ${problem}`;
+}
+
+const ARCHIVE = /\.(?:tar|tar\.gz|tgz|zip)$/;
+const REPACK = "pack the environment inside the job's image";
+/** Where images keep a Python. Homebrew and GitHub's runners keep theirs under /opt too. */
+const IN_IMAGES = /^\/(?:(?:usr\/(?:local\/)?)?s?bin|opt(?!\/(?:homebrew|hostedtoolcache)\/))\//;
+const MAX_LINKS = 40;
+const MAX_PATH = 1024;
+
+/** Follows the links from a path of an archive. Returns why they lead to no interpreter. */
+function findInterpreter(entries: ArchiveEntries, wanted: string): string | undefined {
+  const dangling = (target: string, reason: string): string =>
+    `where ${wanted} is a link to ${JSON.stringify(target)}, ${reason}; ${REPACK}`;
+  let path = wanted;
+  for (let links = 0; links < MAX_LINKS; links++) {
+    if (path.length > MAX_PATH) return undefined;
+    const parts = path.split("/");
+    const link = parts.map((_, index) => parts.slice(0, index + 1).join("/"))
+      .find((start) => entries.get(start) !== undefined);
+    if (link === undefined) {
+      if (entries.has(path) || path.startsWith("../")) return undefined;
+      if (links > 0) return dangling(path, "which the archive lacks");
+      const deeper = [...entries.keys()].find((entry) => entry.endsWith(`/${wanted}`));
+      return `which has no ${wanted}; ` +
+        (deeper ? `it has ${JSON.stringify(deeper)}, so add that folder to the path` : REPACK);
+    }
+    const target = entries.get(link) + path.slice(link.length);
+    if (target.startsWith("/") && target.length <= MAX_PATH) {
+      return IN_IMAGES.test(target)
+        ? undefined
+        : dangling(target, "which dangles unless the image has that file");
+    }
+    path = join(dirname(link), target);
+  }
+  return dangling(path, "in a loop of links");
+}
