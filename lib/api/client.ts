@@ -15,12 +15,12 @@ import type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.t
 import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
 import type { Lookup } from "../model/find.ts";
-import type { RunFilter } from "../runs/manage/filter.ts";
-import type { ListedRun } from "../runs/manage/list.ts";
-import type { PruneOptions, PruneReport } from "../runs/manage/prune.ts";
-import type { DeleteOptions, Stopped } from "../runs/manage/stop.ts";
-import type { ForwardedUi, UiOptions } from "../runs/manage/ui.ts";
-import type { RunList } from "../runs/manage/watch-runs.ts";
+import type { RunFilter } from "../runs/list/filter.ts";
+import type { ListedRun } from "../runs/list/list.ts";
+import type { PruneOptions, PruneReport } from "../runs/stop/prune.ts";
+import type { DeleteOptions, Stopped } from "../runs/stop/stop.ts";
+import type { ForwardedUi, UiOptions } from "../runs/inspect/ui.ts";
+import type { RunList } from "../runs/list/watch.ts";
 import { readReceipt } from "../runs/receipt.ts";
 import type {
   ConnectServer,
@@ -457,7 +457,7 @@ export class SparkOnK8S implements Disposable {
 
   #observe(run: RunReference, options: CallOptions, job?: Job): Promise<ObservedRun> {
     return this.#call(options, async (_, api) => {
-      const { observeRun } = await import("../runs/manage/observe.ts");
+      const { observeRun } = await import("../runs/inspect/observe.ts");
       return await observeRun(api, this.#select(run), options);
     }, job);
   }

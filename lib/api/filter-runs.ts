@@ -1,5 +1,5 @@
-import { matcherFor, type RunFilter } from "../runs/manage/filter.ts";
-import type { WatchedRun } from "../runs/manage/watch-runs.ts";
+import { matcherFor, type RunFilter } from "../runs/list/filter.ts";
+import type { WatchedRun } from "../runs/list/watch.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 

@@ -75,12 +75,12 @@ export type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.t
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";
 export type { Finding, FindingCode } from "../model/finding.ts";
-export type { RunFilter } from "../runs/manage/filter.ts";
-export type { ListedRun } from "../runs/manage/list.ts";
-export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "../runs/manage/prune.ts";
-export type { DeleteOptions, Stopped } from "../runs/manage/stop.ts";
-export type { ForwardedUi, UiOptions } from "../runs/manage/ui.ts";
-export type { RunList, WatchedRun } from "../runs/manage/watch-runs.ts";
+export type { RunFilter } from "../runs/list/filter.ts";
+export type { ListedRun } from "../runs/list/list.ts";
+export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "../runs/stop/prune.ts";
+export type { DeleteOptions, Stopped } from "../runs/stop/stop.ts";
+export type { ForwardedUi, UiOptions } from "../runs/inspect/ui.ts";
+export type { RunList, WatchedRun } from "../runs/list/watch.ts";
 export { readReceipt } from "../runs/receipt.ts";
 export type {
   ConnectServer,

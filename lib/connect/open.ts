@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
 import type { Connection } from "../kube/connection/connection.ts";
-import { whileRunning } from "../runs/manage/ui.ts";
+import { whileRunning } from "../runs/inspect/ui.ts";
 import { Sessions } from "./sessions.ts";
 import { Start } from "./start.ts";
 import type { ServerJob, ServerTunnel, TunnelOptions } from "./types.ts";

@@ -18,7 +18,7 @@ import {
   summarizeJob,
 } from "../model/attempts.ts";
 import { annotation } from "../model/driver.ts";
-import { requireNamespace } from "../runs/manage/list.ts";
+import { requireNamespace } from "../runs/list/list.ts";
 import { missingObjects } from "./missing.ts";
 import type { DeployedJob } from "./types.ts";
 

@@ -17,7 +17,7 @@ import { poll } from "../support/poll.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { endOfJob, type JobRun, namingSetup, summarizeJob } from "../model/attempts.ts";
 import { driverState, liveSidecars, runOf } from "../model/driver.ts";
-import { stopJob } from "../runs/manage/stop.ts";
+import { stopJob } from "../runs/stop/stop.ts";
 import { gracePeriodMs } from "../model/outcome.ts";
 import { deleteRoot } from "../model/root.ts";
 import type { Run } from "../model/types.ts";

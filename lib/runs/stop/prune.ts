@@ -31,8 +31,8 @@ import {
 } from "../../model/key-record.ts";
 import { deleteRoot } from "../../model/root.ts";
 import type { Run, RunStatus, RunSummary } from "../../model/types.ts";
-import { matcherFor, type RunFilter } from "./filter.ts";
-import { labelledPods } from "./list.ts";
+import { matcherFor, type RunFilter } from "../list/filter.ts";
+import { labelledPods } from "../list/list.ts";
 
 /** Which runs to prune. */
 export interface PruneOptions extends CallOptions, RunFilter {
