@@ -4,8 +4,9 @@ import type { LivePod } from "../pod/types.ts";
 import { KEYS } from "../spark/keys.ts";
 import { driverConf } from "../model/driver.ts";
 import { asFinding, type Cause, type Finding } from "../model/finding.ts";
-import { stopReason, verdict } from "../model/outcome.ts";
+import { isFinal, stopReason, verdict } from "../model/outcome.ts";
 import type { RunEnd } from "../model/key-record.ts";
+import type { SparkRun } from "../model/run.ts";
 import { exitCauses, waitingCauses } from "./containers.ts";
 import { type PodEvent, setupCauses } from "./events.ts";
 import { savedFinding } from "./saved.ts";
@@ -60,6 +61,16 @@ function withImageKey(finding: Finding, driver: LivePod, role: Role): Finding {
     setting: "spark_conf",
     suggestion: finding.suggestion.replace(/\bimage\b/, key),
   };
+}
+
+/** Gives a run that has ended the findings that its driver pod shows. It sends no request. */
+export function withPodFindings<Known extends SparkRun>(run: Known): Known {
+  const { summary, driver, attempts } = run;
+  // A run can have succeeded although the last attempt that still has a pod has failed.
+  const isAboutRun = summary.status === "Failed" || attempts.at(-1)?.summary.status !== "Failed";
+  if (!driver || !isFinal(summary) || !isAboutRun) return run;
+  const saved = stopReason(driver) ? undefined : savedFinding(driver, "cause");
+  return { ...run, findings: saved ? [saved] : podFindings(driver, "driver") };
 }
 
 /** A driver's outcome and findings, taking its present status as final. */

@@ -21,6 +21,7 @@ import { storedFingerprint } from "./legacy-fingerprint.ts";
 import { isFinal, type Outcome } from "./outcome.ts";
 import { submitterSetup } from "./rights.ts";
 import { summarizeRoot } from "./root.ts";
+import type { LiveRun, SparkRun } from "./run.ts";
 import type { Run, RunSelector, RunSummary } from "./types.ts";
 
 // A keyed run has a ConfigMap that nothing owns, so that its key outlives its pod. Records need more
@@ -152,6 +153,70 @@ export async function recordEnd(
   const ended = { ...record, summary: summaryAt(driver, end), findings: end.findings };
   // Someone else has recorded the end or freed the key, or the caller may only read.
   await unlessStatus([403, 404, 409], write(api, ended, options));
+}
+
+/** Makes sure that this very run has a key record, and resolves to that record. */
+export async function keepRecord(
+  api: Api,
+  run: LiveRun & { keyId: string },
+  key: RecordedKey | null,
+  options: CallOptions,
+): Promise<StoredRecord> {
+  const { summary, findings, labels, params, keyId } = run;
+  const record: RunRecord = {
+    schema_version: 1,
+    ...key ?? { key: null },
+    attempt: attemptOf(summary.app_id),
+    fingerprint: await storedFingerprint(api, run.root, options),
+    summary: isFinal(summary) ? summary : { ...summary, ...UNSEEN.outcome },
+    findings: isFinal(summary) ? findings : [],
+    labels,
+    params,
+  };
+  const metadata = {
+    name: recordName(summary.app_id),
+    namespace: summary.namespace,
+    labels: { [LABELS.managedBy]: MANAGER, [RUN_KEY_LABEL]: keyId },
+  };
+  try {
+    return await write(api, { ...record, metadata }, options);
+  } catch (error) {
+    // A full quota refuses before a taken name does.
+    const existing = error instanceof ApiError && !error.transient &&
+      await readRecord(api, summary, options);
+    if (!existing) throw error;
+    if (existing.summary.driver_uid === summary.driver_uid) return existing;
+    return await write(api, { ...record, metadata: existing.metadata }, options);
+  }
+}
+
+export function isKeyed<Known extends SparkRun>(run: Known): run is Known & { keyId: string } {
+  return run.keyId !== undefined;
+}
+
+/**
+ * Adds a final outcome and its findings to the run's key record. It creates no record, because that
+ * would take a freed key again.
+ */
+export async function recordOutcome(
+  api: Api,
+  { summary, findings, keyId }: Pick<SparkRun, "summary" | "findings" | "keyId">,
+  options: CallOptions,
+): Promise<void> {
+  const record = keyId && isFinal(summary) && await readRecord(api, summary, options);
+  if (!record || record.summary.driver_uid !== summary.driver_uid) return;
+  // A look at the pod alone records only an exit code, which a diagnosis then explains.
+  const isBare = ([first]: Finding[]): boolean => first?.cause === "exit_code";
+  if (isFinal(record.summary) && (!isBare(record.findings) || isBare(findings))) return;
+  // Someone else has recorded the outcome or freed the key, or the caller may only read.
+  await unlessStatus([403, 404, 409], write(api, { ...record, summary, findings }, options));
+}
+
+/** The same for a call that only looks at a run, and so goes on if the server fails. */
+export async function noteOutcome(...call: Parameters<typeof recordOutcome>): Promise<void> {
+  await recordOutcome(...call).catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+  });
 }
 
 /** Gives a record another key, where the caller may. */

@@ -23,9 +23,13 @@ import {
 } from "../../model/driver.ts";
 import { deleteOrphans } from "../../model/executors.ts";
 import { findRun } from "../../model/find.ts";
-import { freeKey, runKeyLabel } from "../../model/key-record.ts";
+import { freeKey, recordOutcome, runKeyLabel } from "../../model/key-record.ts";
 import { deleteRoot } from "../../model/root.ts";
 import type { Run, RunSelector, StopAction } from "../../model/types.ts";
+import { withPodFindings } from "../../diagnose/findings.ts";
+import { parentOf } from "../../model/read.ts";
+import { withSetupAdvice } from "../../model/rights.ts";
+import type { SparkRun } from "../../model/run.ts";
 import { killDriver, type KillOptions } from "./kill-driver.ts";
 
 /** The reply to a request to stop a run. The pod may take its grace period to end. */
@@ -70,6 +74,28 @@ export async function deleteRun(
   const run = identityOf(record!.summary);
   await freeKey(api, run, runKeyLabel(record!)!, options);
   return { run, action: "deleted" };
+}
+
+/** Stops a run and its retries. One attempt stands for its run, as another would only follow it. */
+export async function kill(api: Api, named: SparkRun, options: KillOptions): Promise<StopAction> {
+  const run = await parentOf(api, named, briefRetries(options));
+  const { action, deleted } = await run.kill(api, options);
+  if (deleted) await recordOutcome(api, withPodFindings(deleted), options);
+  return action;
+}
+
+/** Deletes a run with all its attempts, and frees its key. */
+export async function remove(
+  api: Api,
+  named: SparkRun,
+  options: DeleteOptions,
+): Promise<StopAction> {
+  const retries = briefRetries(options);
+  const run = await parentOf(api, named, retries);
+  // Whatever the reply, the run is going or gone: a conflict means that a later run has its name.
+  await withSetupAdvice(run.summary.namespace, run.remove(api, retries, { force: options.force }));
+  if (run.keyId) await freeKey(api, run.summary, run.keyId, options);
+  return "deleted";
 }
 
 function stopped(named: Root, action: StopAction): Stopped {
