@@ -110,7 +110,7 @@ function workingSet({ stages }: Application, size: Size, slots: number): number 
   for (const { tasks, shares } of stages) {
     const byExecutor = Map.groupBy(tasks.heap.keys(), (index) => tasks.executor[index]);
     for (const [executor, indexes] of byExecutor) {
-      const { peaks } = shares.get(executor)!;
+      const peaks = shares.get(executor)?.peaks;
       if (!peaks) continue;
       const polled = indexes.map((index) => tasks.heap[index] / MIB).filter((heap) => heap > 0);
       // Tasks can be too short for a poll of their own.

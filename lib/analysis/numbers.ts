@@ -30,8 +30,8 @@ export function costOf(
   gibHours: number | null,
   { cpu_price, memory_price }: Prices,
 ): number | null {
-  const priced = [[coreHours, cpu_price], [gibHours, memory_price]]
-    .filter(([, price]) => price !== undefined);
-  if (priced.length === 0 || priced.some(([amount]) => amount === null)) return null;
-  return rounded(sum(priced, ([amount, price]) => amount! * price!));
+  if ((cpu_price ?? memory_price) === undefined) return null;
+  const [cpu, memory] = [[coreHours, cpu_price] as const, [gibHours, memory_price] as const]
+    .map(([amount, price]) => price === undefined ? 0 : amount && amount * price);
+  return cpu === null || memory === null ? null : rounded(cpu + memory);
 }

@@ -2,15 +2,15 @@
 import {
   type Application,
   coresPerTask,
+  type ExecutorProcess,
   executorsOf,
   isDynamic,
-  type Process,
   type Stage,
 } from "./log/application.ts";
 import { most, sum } from "./numbers.ts";
 
-export function lifeOf({ added, removed }: Process, app: Application): number {
-  return Math.max(0, (removed ?? app.end) - added!);
+export function lifeOf({ added, removed }: ExecutorProcess, app: Application): number {
+  return Math.max(0, (removed ?? app.end) - added);
 }
 
 export function endOf(
@@ -65,14 +65,14 @@ export function timeInTasks(app: Application): number {
 
 /** How long the application waited for its first executor. Dynamic allocation asks only for a stage. */
 export function timeWithoutExecutors(app: Application): number {
-  const first = executorsOf(app).reduce((time, { added }) => Math.min(time, added!), app.end);
+  const first = executorsOf(app).reduce((time, { added }) => Math.min(time, added), app.end);
   return Math.max(0, first - (isDynamic(app) ? app.stages[0]?.submitted ?? app.end : app.start));
 }
 
 /** For each count of cores from 1 to the most that were held at once, when it was first reached. */
 export function coreArrivals(app: Application): number[] {
   const changes = executorsOf(app)
-    .flatMap(({ added, removed, cores }) => [[added!, cores], [removed ?? Infinity, -cores]])
+    .flatMap(({ added, removed, cores }) => [[added, cores], [removed ?? Infinity, -cores]])
     .sort((left, right) => left[0] - right[0] || left[1] - right[1]);
   const arrivals: number[] = [];
   let held = 0;

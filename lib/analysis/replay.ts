@@ -52,8 +52,9 @@ export class Replay {
 
   #duration(cores: number): number {
     const slots = Math.min(this.#slots(cores), this.#tasks);
-    if (!this.#times.has(slots)) this.#times.set(slots, this.#schedule(slots));
-    return this.#times.get(slots)!;
+    const time = this.#times.get(slots) ?? this.#schedule(slots);
+    this.#times.set(slots, time);
+    return time;
   }
 
   /**

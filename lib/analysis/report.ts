@@ -44,11 +44,11 @@ export function reportOn(
     usage: { driver: driverUsage(run, prices), executors: executorUsage(run, prices) },
     memory,
     stages,
-    executors: (app ? executorsOf(app) : []).map((executor) => ({
+    executors: !app ? [] : executorsOf(app).map((executor) => ({
       id: executor.id,
       cores: executor.cores,
-      start_ms: executor.added! - run.start,
-      end_ms: (executor.removed ?? app!.end) - run.start,
+      start_ms: executor.added - run.start,
+      end_ms: (executor.removed ?? app.end) - run.start,
       lost: lossOf(executor),
     })),
     timeline: app ? timelineOf(run, app) : null,
@@ -146,9 +146,11 @@ function executorUsage(
   const { cores, cpuRequest, memoryRequest } = sizes.executor;
   const life = sum(executors, (executor) => lifeOf(executor, app));
   // Executors that were never polled, such as idle ones, count as the mean of the others.
-  const polled = executors.filter(({ peaks }) => peaks && residentOf(peaks));
-  const resident = sum(polled, (it) => residentOf(it.peaks!)! * lifeOf(it, app)) /
-    sum(polled, (it) => lifeOf(it, app));
+  const polled = executors.flatMap((it) => {
+    const size = it.peaks && residentOf(it.peaks);
+    return size ? { size, ms: lifeOf(it, app) } : [];
+  });
+  const resident = sum(polled, ({ size, ms }) => size * ms) / sum(polled, ({ ms }) => ms);
   const used = resident > 0 ? resident * life : undefined;
   return usageOf([held * cpuRequest / cores, busy], [memoryRequest * life, used], prices);
 }

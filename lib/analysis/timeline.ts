@@ -24,8 +24,8 @@ export function timelineOf(run: ObservedRun, app: Application): Timeline {
   const shares = Map.groupBy(app.stages.flatMap(({ shares }) => [...shares]), ([id]) => id);
   const { memoryRequest } = run.sizes[isLocal(app) ? "driver" : "executor"];
   for (const { id, added, removed = app.end, cores } of executorsOf(app)) {
-    spread(held, added!, removed, cores);
-    spread(requested, added!, removed, memoryRequest);
+    spread(held, added, removed, cores);
+    spread(requested, added, removed, memoryRequest);
     const own: number[] = [];
     for (const [, { start, end, peaks }] of shares.get(id) ?? []) {
       const resident = peaks && residentOf(peaks);

@@ -7,7 +7,8 @@ import { most } from "./numbers.ts";
 import { coreTime, timeInTasks, timeWithoutExecutors } from "./occupancy.ts";
 import { type ObservedRun, ranThrough } from "./run.ts";
 import type { Size } from "../spark/run-size.ts";
-import type { LocalModeAdvice, SettingAdvice } from "./types.ts";
+import type { SizeAdvice } from "./tune-memory.ts";
+import type { LocalModeAdvice } from "./types.ts";
 
 /** What fits in a pod that is still small. */
 const [CORES, MOST_MIB] = [[1, 2, 4], 8192];
@@ -18,7 +19,7 @@ const MOST_BUSY_MS = 120_000;
 export function suggestLocalMode(
   runs: readonly ObservedRun[],
   sizes: Record<Role, Size>,
-  advice: readonly SettingAdvice[],
+  advice: readonly SizeAdvice[],
 ): LocalModeAdvice | null {
   const apps = runs.flatMap((run) =>
     ranThrough(run) && !run.local && run.app?.stages.length && !run.app.hasGaps ? [run.app] : []
@@ -33,11 +34,11 @@ export function suggestLocalMode(
   );
   if (!needed) return null;
   const advised = (setting: string): number =>
-    advice.find((it) => it.setting === setting)!.advised!;
+    most(advice.filter((it) => it.setting === setting), (it) => it.advised);
   const cpu = Math.max(needed, sizes.driver.cores);
   // Whatever the executors cached now has to fit in one heap.
   const cached = apps.some((app) =>
-    executorsOf(app).some(({ peaks }) => peaks?.storage! > 2 ** 26)
+    executorsOf(app).some(({ peaks }) => peaks && peaks.storage > 2 ** 26)
   );
   const executors = Math.max(
     Math.ceil(cpu / sizes.executor.cores),

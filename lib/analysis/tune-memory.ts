@@ -8,6 +8,7 @@ import { type Application, executorsOf } from "./log/application.ts";
 import { driverFootprint, executorFootprint, type Footprint, largestResult } from "./memory.ts";
 import { most } from "./numbers.ts";
 import { type ObservedRun, ranThrough } from "./run.ts";
+import type { SettingAdvice } from "./types.ts";
 import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 
 /** What a run shows to be needed, in MiB. */
@@ -17,6 +18,9 @@ export interface Need {
   /** Set if this is only a lower bound, which cannot justify a smaller size. */
   isFloor?: boolean;
 }
+
+/** A size, unlike a count of executors, always has a value. */
+export type SizeAdvice = SettingAdvice & { current: number; advised: number };
 
 export type Needs = Partial<Record<"heap" | "overhead" | "pyspark", Need>>;
 

@@ -3,19 +3,20 @@ import { DYNAMIC } from "../spark/keys.ts";
 import { formatMs, formatShare } from "../support/amounts.ts";
 import { plural } from "../support/text.ts";
 import { doubtAbout } from "./evidence.ts";
-import { isDynamic, isLocal } from "./log/application.ts";
+import { type Application, isDynamic, isLocal } from "./log/application.ts";
 import { costOf, HOUR_MS, most, rounded } from "./numbers.ts";
 import { coreArrivals, coreTime, timeWithoutExecutors } from "./occupancy.ts";
 import { Replay } from "./replay.ts";
 import { type ObservedRun, ranThrough, type Shape } from "./run.ts";
 import { roundUp, type Size } from "../spark/run-size.ts";
 import { suggestLocalMode } from "./tune-local.ts";
-import { type Need, type Needs, needsOf } from "./tune-memory.ts";
+import { type Need, type Needs, needsOf, type SizeAdvice } from "./tune-memory.ts";
 import type { Prices, RunEstimate, SettingAdvice, TunedSettings, Tuning } from "./types.ts";
 
 /** A run that came to its end on executors, and so can be replayed. */
 interface Replayable {
   run: ObservedRun;
+  app: Application;
   replay: Replay;
 }
 
@@ -34,10 +35,11 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
   // A run in local mode says nothing about a run on executors, and the reverse.
   const alike = runs.filter(({ local }) => local === alone);
   const replayable = alike
-    .filter((run) => run.app && ranThrough(run) && !alone)
-    .map((run) => ({ run, replay: new Replay(run.app!) }))
+    .flatMap((run) =>
+      run.app && ranThrough(run) && !alone ? { run, app: run.app, replay: new Replay(run.app) } : []
+    )
     .filter(({ replay }) => replay.isPossible)
-    .sort((left, right) => coreTime(right.run.app!).busy - coreTime(left.run.app!).busy);
+    .sort((left, right) => coreTime(right.app).busy - coreTime(left.app).busy);
   const proven = alike.filter((run) => !doubtAbout(run, job));
   const doubt = proven.length > 0 ? undefined : whyUnproven(alike, job);
   const whyKept = (role: Role): string | undefined =>
@@ -58,7 +60,7 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
       of: needsOf(run, role, { ...terms, crowding: crowding(run) }),
       isProven: proven.includes(run),
     }));
-    const advise = (setting: string, part: keyof Needs): SettingAdvice => {
+    const advise = (setting: string, part: keyof Needs): SizeAdvice => {
       const shown = needs.flatMap(({ of: { [part]: need }, isProven }) =>
         need ? [{ ...need, isFloor: need.isFloor || !isProven }] : []
       );
@@ -77,7 +79,7 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
   const advice = alone ? memory : [...memory, count, ...startingCounts(count, job)];
   const [largest] = replayable;
   const now = countInEffect(replayable, job);
-  const next = count.advised === count.current ? now : count.advised!;
+  const next = count.advised === null || count.advised === count.current ? now : count.advised;
   return {
     settings: settingsOf(advice, job),
     advice,
@@ -87,7 +89,7 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
         advised: estimate(largest, resized(job.sizes, memory), next, prices),
       }
       : null,
-    local_mode: alone ? null : suggestLocalMode(runs, job.sizes, advice),
+    local_mode: alone ? null : suggestLocalMode(runs, job.sizes, memory),
     notes: [
       ...new Set(runs.flatMap(({ notes }) => notes)),
       ...proven.length === 1 && !alone
@@ -125,8 +127,8 @@ function adviseSize(
   current: number,
   needs: readonly Need[],
   whyKept?: string,
-): SettingAdvice {
-  const keep = (reason: string, thin_evidence: boolean): SettingAdvice => (
+): SizeAdvice {
+  const keep = (reason: string, thin_evidence: boolean): SizeAdvice => (
     { setting, current, advised: current, reason, thin_evidence }
   );
   const [need] = needs.toSorted((left, right) => right.mib - left.mib);
@@ -191,7 +193,7 @@ function adviseCount(
   });
   // A maximum that the run never reached is not what held it back.
   if (more && now === current) return advise(more, change(more));
-  const { busy, held: heldTime } = coreTime(runs[0].run.app!);
+  const { busy, held: heldTime } = coreTime(runs[0].app);
   return advise(
     current,
     `Cores were busy for ${formatShare(busy, heldTime)} of the time; no other count pays`,
@@ -227,21 +229,20 @@ function settingsOf(advice: readonly SettingAdvice[], { sizes }: Shape): TunedSe
   return settings;
 }
 
-function resized(sizes: Shape["sizes"], advice: readonly SettingAdvice[]): Shape["sizes"] {
+function resized(sizes: Shape["sizes"], advice: readonly SizeAdvice[]): Shape["sizes"] {
   const next = structuredClone(sizes);
   for (const { setting, current, advised } of advice) {
-    next[setting.startsWith("driver") ? "driver" : "executor"].memoryRequest += advised! - current!;
+    next[setting.startsWith("driver") ? "driver" : "executor"].memoryRequest += advised - current;
   }
   return next;
 }
 
 function estimate(
-  { run, replay }: Replayable,
+  { run, app, replay }: Replayable,
   { driver, executor }: Shape["sizes"],
   count: number,
   prices: Prices,
 ): RunEstimate {
-  const app = run.app!;
   const cores = count * executor.cores;
   const change = replay.change(cores);
   const total_ms = run.end - run.start + change;

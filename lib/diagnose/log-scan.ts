@@ -216,7 +216,7 @@ export class LogScan {
     this.#keep(this.tail, line);
     if (type) return this.#readException(line, type, thread);
     if (this.#opensSparksAccount(line)) {
-      if (this.#open === this.task) this.#propose(this.task!, "logged");
+      if (this.task && this.#open === this.task) this.#propose(this.task, "logged");
       return;
     }
     this.#keep(this.output, line);

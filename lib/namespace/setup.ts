@@ -48,19 +48,21 @@ export async function applySetup(
   }
 }
 
-interface Outcome {
+interface Applied {
   action: SetupChange["action"];
   object: SetupObject;
 }
 
-async function settle(api: Api, wanted: SetupObject, options: CallOptions): Promise<Outcome> {
+async function settle(api: Api, wanted: SetupObject, options: CallOptions): Promise<Applied> {
   for (let conflicts = 0;; conflicts++) {
     try {
       return await reconcile(api, wanted, options);
     } catch (error) {
       // Nobody may grant a right that they lack.
       const rules = wanted.rules?.filter(({ resources }) =>
-        !RARE_RESOURCES.includes(resources![0])
+        !resources?.some((it) =>
+          RARE_RESOURCES.includes(it)
+        )
       ) ?? [];
       if (hasStatus(error, 403) && rules.length < (wanted.rules?.length ?? 0)) {
         wanted = { ...wanted, rules };
@@ -69,7 +71,7 @@ async function settle(api: Api, wanted: SetupObject, options: CallOptions): Prom
   }
 }
 
-async function reconcile(api: Api, wanted: SetupObject, options: CallOptions): Promise<Outcome> {
+async function reconcile(api: Api, wanted: SetupObject, options: CallOptions): Promise<Applied> {
   const write = (method: "POST" | "PUT", path: string, body: SetupObject): Promise<SetupObject> =>
     send(api, { method, path, body }, briefRetries(options));
   const found = await read(api, wanted, options);
@@ -118,7 +120,9 @@ function extend(found: SetupObject, wanted: SetupObject): SetupObject | undefine
 
 function uncovered(rule: V1PolicyRule, existing: V1PolicyRule[]): V1PolicyRule[] {
   const granted = existing.filter(({ apiGroups, resources, resourceNames }) =>
-    apiGroups?.includes(rule.apiGroups![0]) && resources?.includes(rule.resources![0]) &&
+    apiGroups?.some((it) => rule.apiGroups?.includes(it)) && resources?.some((it) =>
+      rule.resources?.includes(it)
+    ) &&
     !resourceNames?.length
   ).flatMap(({ verbs }) => verbs);
   const verbs = rule.verbs.filter((verb) => !granted.includes(verb));

@@ -83,6 +83,9 @@ export interface Process {
   samples: number;
 }
 
+/** A process that ran tasks. In local mode, the driver is one. */
+export type ExecutorProcess = Process & { added: number };
+
 export interface Application {
   id?: string;
   /** The ID of its run, if this tool submitted it. */
@@ -111,8 +114,8 @@ export interface Application {
   notes: string[];
 }
 
-export function executorsOf({ processes }: Application): Process[] {
-  return [...processes.values()].filter(({ added }) => added !== undefined);
+export function executorsOf({ processes }: Application): ExecutorProcess[] {
+  return [...processes.values()].filter((it): it is ExecutorProcess => it.added !== undefined);
 }
 
 export function isLocal({ processes }: Application): boolean {

@@ -110,7 +110,9 @@ export function pack(driver: Candidate, executor: Candidate | undefined, nodes: 
   const score = scores(driver, open);
   const places = open.map(({ node, free }, index) => {
     const before = alone.get(node)?.count ?? 0;
-    const after = before && roomFor(executor!.requests, less(free, [driver])).count;
+    const after = !executor || before === 0
+      ? 0
+      : roomFor(executor.requests, less(free, [driver])).count;
     return { node, score: score[index], displaced: Math.max(0, before - after) };
   }).sort((left, right) => right.displaced - left.displaced);
   const likeliest = places.reduce((best, place) => place.score > best.score ? place : best);

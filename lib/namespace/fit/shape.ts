@@ -4,7 +4,6 @@ import { parseQuantity } from "../../pod/quantity.ts";
 import { driverConf } from "../../model/driver.ts";
 import { KEYS } from "../../spark/keys.ts";
 import { MIN_OVERHEAD, RESERVED_HEAP } from "../../spark/sizing.ts";
-import { compact } from "../../support/data.ts";
 import { MIB } from "../../support/read-file.ts";
 import type { Candidate } from "./filters.ts";
 import type { BetterShape } from "./types.ts";
@@ -62,10 +61,10 @@ export function betterShape(
           (1 - Math.abs(Math.log2(scale)) / 100);
         if (merit <= best.merit) continue;
         const setsRequest = ownRequest !== cores * 1000 || conf(KEYS.executor.cpuRequest);
-        const spark_conf = compact({
-          [KEYS.executor.cpuRequest]: setsRequest ? `${ownRequest}m` : undefined!,
-          [KEYS.executor.cpuLimit]: ownLimit ? `${Math.ceil(ownLimit * scale)}m` : undefined!,
-        });
+        const spark_conf = {
+          ...setsRequest && { [KEYS.executor.cpuRequest]: `${ownRequest}m` },
+          ...ownLimit && { [KEYS.executor.cpuLimit]: `${Math.ceil(ownLimit * scale)}m` },
+        };
         const executor_resources = { cpu: cores, memory: heap, memory_overhead: overhead };
         const shape = {
           settings: { executor_resources, ...Object.keys(spark_conf).length > 0 && { spark_conf } },
