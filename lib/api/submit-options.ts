@@ -2,10 +2,7 @@
 import type { Job } from "../job/job.ts";
 import { buildRun } from "../plan/build.ts";
 import type { SubmitOptions, ValidJob } from "../runs/create/types.ts";
-import type { RunStatus } from "../model/types.ts";
 import { OptionError } from "./errors.ts";
-import { checkArgument } from "./option-check.ts";
-import { PORT } from "./option-rules.ts";
 import type { LoadOptions } from "./sources.ts";
 
 /** The options that all jobs of one submit share. */
@@ -63,14 +60,4 @@ export function forResultFile(valid: ValidJob, options: SharedOptions): ValidJob
   const app_waiter = settings.app_waiter === "log" ? "log" : "wait";
   const job: Job = { ...valid.job, settings: { ...settings, result_format, app_waiter } };
   return { job, preview: buildRun(job) };
-}
-
-/** Reads lists such as `failed,running`, and leaves a wrong word for the filter's check to refuse. */
-export function parseStatuses(lists: readonly string[]): RunStatus[] {
-  return lists.flatMap((text) => text.split(","))
-    .map((word) => word.toLowerCase().replace(/^./, (first) => first.toUpperCase()) as RunStatus);
-}
-
-export function checkPort(port = 0): void {
-  checkArgument("port", port, PORT);
 }

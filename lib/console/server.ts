@@ -1,5 +1,7 @@
-import { anySignal, Changes, checkPort, listenError } from "../api/front-end.ts";
 import type { RunList, SparkOnK8S } from "../api/mod.ts";
+import { anySignal } from "../support/abort.ts";
+import { Changes } from "../support/changes.ts";
+import { listenError } from "../support/listen.ts";
 import { newToken } from "./guard.ts";
 import type { Session } from "./live/session.ts";
 import { routes } from "./routes.ts";
@@ -17,7 +19,6 @@ export async function startServer(
   client: SparkOnK8S,
   { all_namespaces, port = 0, withAdvice, ...options }: ServerOptions,
 ): Promise<{ url: string; closed: Promise<void> }> {
-  checkPort(port);
   const stop = new AbortController();
   const signal = anySignal(stop.signal, options.signal);
   const lists = client.watchRuns({ all_namespaces, signal })[Symbol.asyncIterator]();

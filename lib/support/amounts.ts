@@ -24,10 +24,6 @@ export function figure(value: number | null): string {
     : String(value >= 1000 ? Math.round(value) : +value.toPrecision(3));
 }
 
-export function formatMib(mib: number | null): string {
-  return mib === null ? "unknown" : formatBytes(mib * 2 ** 20);
-}
-
 const UNITS = [["d", 86_400], ["h", 3600], ["m", 60], ["s", 1]] as const;
 
 /** The two largest units, such as `3h12m`. */
@@ -38,8 +34,4 @@ export function duration(seconds: number): string {
   const [[large, largeSize], [small, smallSize]] = UNITS.slice(index);
   const rest = Math.floor(whole % largeSize / smallSize);
   return `${Math.floor(whole / largeSize)}${large}${rest}${small}`;
-}
-
-export function timeBetween(from: string, to: string | null = null): string {
-  return duration(((to ? Date.parse(to) : Date.now()) - Date.parse(from)) / 1000);
 }

@@ -41,7 +41,3 @@ export function remember<Answer>(compute: (text: string) => Answer): (text: stri
     return answer;
   };
 }
-
-export function withReason(state: string, reason: string | null): string {
-  return reason ? `${state} (${reason})` : state;
-}

@@ -25,13 +25,3 @@ export function parseWithUnit(text: string, unit: Unit): number | undefined {
   const seconds = parts.reduce((sum, [, amount, name]) => sum + Number(amount) * SECONDS[name], 0);
   return Math.round(seconds * 1000) / 1000;
 }
-
-/** Reads seconds ago, a duration, or a date with an optional time. Its error names these forms. */
-export function parseTime(text: string): number | Date {
-  const seconds = /^\d+$/.test(text) ? Number(text) : parseWithUnit(text, "seconds");
-  if (seconds !== undefined) return seconds;
-  // Without its time, a date would start at midnight in UTC, and with one in the local zone.
-  const date = new Date(text.length === 10 ? `${text}T00:00` : text);
-  if (/^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(date.getTime())) return date;
-  throw new Error(`expected ${UNITS.seconds.examples}, or a time such as 2027-01-02T03:00Z`);
-}

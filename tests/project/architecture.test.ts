@@ -10,6 +10,7 @@ import { filesBelow, folder, jobData } from "../support/files.ts";
 const LAYERS = [
   "cli",
   "console",
+  "display",
   "api",
   "deploy",
   "connect",
@@ -30,7 +31,9 @@ const LAYERS = [
 ];
 
 const layerOf = (file: string) => /^lib\/(\w+)\//.exec(file)?.[1];
-const isFrontEnd = (file: string) => /^lib\/(cli|console)\//.test(file);
+const isFrontEnd = (file: string) => /^lib\/(cli|console|display)\//.test(file);
+/** These know nothing of Spark, Kubernetes or jobs, so any folder may use them. */
+const GENERAL = ["yaml", "support"];
 
 function importsOf(file: string) {
   const statements = Deno.readTextFileSync(file).matchAll(
@@ -51,8 +54,8 @@ Deno.test("imports point one way, and the front ends call only the API", () => {
   for (const { file, target } of IMPORTS) {
     const [from, to] = [layerOf(file)!, layerOf(target)!];
     const down = LAYERS.includes(from) && LAYERS.indexOf(to) >= LAYERS.indexOf(from);
-    const forFrontEnd = !isFrontEnd(file) || isFrontEnd(target) ||
-      /^lib\/api\/(mod|front-end)\.ts$/.test(target);
+    const forFrontEnd = !isFrontEnd(file) || isFrontEnd(target) || GENERAL.includes(to) ||
+      /^lib\/api\/(mod|setting-table)\.ts$/.test(target);
     const generic = from !== "kube" || ["kube", "yaml", "pod", "support"].includes(to);
     const pure = from !== "analysis" ||
       ["analysis", "secrets", "spark", "pod", "support"].includes(to);
@@ -60,18 +63,36 @@ Deno.test("imports point one way, and the front ends call only the API", () => {
   }
 });
 
-Deno.test("no folders import each other, at any depth or through others", () => {
+Deno.test("besides the public API, the front ends get only the table of settings", () => {
+  const names = Deno.readTextFileSync("lib/api/setting-table.ts").replace(/\/\/.*|"[^"]*"/g, "")
+    .match(/\*|\b(?!(?:export|type|from)\b)\w+/g);
+  assert.deepEqual(names, [
+    "describeSettings",
+    "explainSetting",
+    "settingAt",
+    "SettingInfo",
+    "formatPath",
+  ]);
+  assert.match(Deno.readTextFileSync("mod.ts"), /^export \* from "\.\/lib\/api\/mod\.ts";$/m);
+});
+
+/** The files or folders that import themselves through others. Imports of types count. */
+function inCycles(unitOf: (file: string) => string): string[] {
   const edges = Map.groupBy(
-    IMPORTS.filter((it) => dirname(it.file) !== dirname(it.target)),
-    (it) => dirname(it.file),
+    IMPORTS.filter(({ file, target }) => unitOf(file) !== unitOf(target)),
+    ({ file }) => unitOf(file),
   );
-  for (const [folder, direct] of edges) {
-    const reached = new Set(direct.map(({ target }) => dirname(target)));
+  return [...edges].filter(([unit, direct]) => {
+    const reached = new Set(direct.map(({ target }) => unitOf(target)));
     for (const next of reached) {
-      for (const { target } of edges.get(next) ?? []) reached.add(dirname(target));
+      for (const { target } of edges.get(next) ?? []) reached.add(unitOf(target));
     }
-    assert.ok(!reached.has(folder), `${folder} is in a cycle`);
-  }
+    return reached.has(unit);
+  }).map(([unit]) => unit);
+}
+
+Deno.test("no folders import each other, at any depth or through others", () => {
+  assert.deepEqual(inCycles(dirname), []);
 });
 
 Deno.test("the library names no flag and no command", () => {
@@ -160,7 +181,7 @@ Deno.test("only the command line prints, and only main.ts exits", () => {
 
 Deno.test("validating and planning need read permission alone", async () => {
   const library =
-    'import { JobSpec } from "../mod.ts"; console.log(JobSpec.fromFile("examples/pi.yaml").plan());';
+    'import { JobSpec } from "./mod.ts"; console.log(JobSpec.fromFile("examples/pi.yaml").plan());';
   for (
     const [args, stdin, expected] of [
       [["main.ts", "job", "validate", "examples/pi.yaml"], "", /^Valid/],

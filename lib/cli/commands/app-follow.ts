@@ -80,7 +80,7 @@ export const appUi = defineRunCommand({
   description: "Prints a loopback URL, and serves the UI there until the run ends or you stop it.",
   examples: ["spark-on-k8s app ui etl-20270102030405-k3x7q -n spark"],
   flags: {
-    port: flag.number("PORT", "The local port; 4040 if that is free, or else any", { whole: true }),
+    port: flag.port("The local port; 4040 if that is free, or else any"),
   },
   async run(terminal, { port }, client, target): Promise<Result | void> {
     using ui = await client.forwardUi(target, { port, signal: terminal.signal });

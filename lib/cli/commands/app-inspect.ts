@@ -1,5 +1,6 @@
-import { printable, timeBetween, withReason } from "../../api/front-end.ts";
 import type { Finding, RunDetails } from "../../api/mod.ts";
+import { timeBetween, withReason } from "../../display/format.ts";
+import { printable } from "../../support/text.ts";
 import { wordFinding } from "../output/advice.ts";
 import { runTime } from "../output/format.ts";
 import { table } from "../output/style.ts";

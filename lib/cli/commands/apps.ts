@@ -1,4 +1,3 @@
-import { duration, parseStatuses, plural, timeBetween, withReason } from "../../api/front-end.ts";
 import {
   type ListedRun,
   type PruneItem,
@@ -6,6 +5,10 @@ import {
   type RunFilter,
   SparkOnK8SError,
 } from "../../api/mod.ts";
+import { parseStatuses } from "../../display/filters.ts";
+import { timeBetween, withReason } from "../../display/format.ts";
+import { duration } from "../../support/amounts.ts";
+import { plural } from "../../support/text.ts";
 import { table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand, refuseTogether } from "../parsing/command.ts";

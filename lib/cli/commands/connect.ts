@@ -1,4 +1,3 @@
-import { duration } from "../../api/front-end.ts";
 import {
   type ConnectServer,
   RunError,
@@ -6,6 +5,7 @@ import {
   ServerSpec,
   type SparkOnK8S,
 } from "../../api/mod.ts";
+import { duration } from "../../support/amounts.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { asFailure, EXIT, exitCodeOf, UsageError } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
@@ -105,7 +105,7 @@ export const connectExec = defineCommand({
   ],
   flags: {
     ...START_FLAGS,
-    port: flag.number("PORT", "The local port; any free one by default", { whole: true }),
+    port: flag.port("The local port; any free one by default"),
   },
   positional: ONE_JOB_FILE,
   takesRest: true,
@@ -137,9 +137,7 @@ export const connectOpen = defineCommand({
   examples: ["spark-on-k8s connect open job.yaml --port 15002"],
   flags: {
     ...START_FLAGS,
-    port: flag.number("PORT", "The local port; 15002 if that is free, or else any", {
-      whole: true,
-    }),
+    port: flag.port("The local port; 15002 if that is free, or else any"),
   },
   positional: ONE_JOB_FILE,
   run: (terminal, flags, { args: [file] }) =>

@@ -1,4 +1,3 @@
-import { joinErrors, printable, timeBetween, toYaml, withReason } from "../../api/front-end.ts";
 import {
   type DeployedJob,
   type DeployReport,
@@ -6,6 +5,10 @@ import {
   loadDeployable,
   type SparkOnK8SError,
 } from "../../api/mod.ts";
+import { timeBetween, withReason } from "../../display/format.ts";
+import { joinErrors } from "../../support/errors.ts";
+import { printable } from "../../support/text.ts";
+import { toYaml } from "../../yaml/output.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { asFailure, errorDocument } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";
@@ -48,7 +51,7 @@ export const jobDeploy = defineCommand({
     const jobs = loadDeployable(paths, loading);
     using client = clientFor(terminal, flags, { use_defaults: false });
     const [results, errors] = [[] as object[], [] as SparkOnK8SError[]];
-    const one = namesOneJob(paths, { each: undefined });
+    const one = namesOneJob(paths);
     for (const job of jobs) {
       const { print } = new EventPrinter(terminal, one ? undefined : job.name);
       const options = {

@@ -1,5 +1,8 @@
-import { formatPath, isFolder, parseDocument, setPath } from "../../api/front-end.ts";
 import type { BudgetLimits, JobOptions, LoadOptions } from "../../api/mod.ts";
+import { formatPath } from "../../api/setting-table.ts";
+import { setPath } from "../../support/data.ts";
+import { tryStat } from "../../support/read-file.ts";
+import { parseDocument } from "../../yaml/parse.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Terminal } from "../output/terminal.ts";
 import type { Positional } from "../parsing/command.ts";
@@ -104,7 +107,7 @@ export function eachOf({ each }: FlagValues<typeof EACH_FLAG>): LoadOptions["eac
 /** Whether a command line stands for one job, which decides the form of its output. */
 export function namesOneJob(
   paths: readonly string[],
-  { each }: FlagValues<typeof EACH_FLAG>,
+  { each }: Partial<FlagValues<typeof EACH_FLAG>> = {},
 ): boolean {
-  return paths.length === 1 && !each && !isFolder(paths[0]);
+  return paths.length === 1 && !each && !tryStat(paths[0])?.isDirectory;
 }

@@ -1,13 +1,14 @@
-import { budgetError, describeProblem, joinErrors } from "../../api/front-end.ts";
 import {
   type ApplicationPlan,
   type Budget,
+  budgetError,
   type BudgetLimits,
   JobSpec,
   type LoadedJob,
   loadJobs,
   type PlanDocument,
 } from "../../api/mod.ts";
+import { describeProblem, joinErrors } from "../../support/errors.ts";
 import { errorDocument, UsageError } from "../output/failures.ts";
 import { originTable, planSummary, planTable } from "../output/plan.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
@@ -60,7 +61,7 @@ export const jobPlan = defineCommand({
     const fields = planFields(plan, request);
     for (const warning of plan.warnings) terminal.warn(warning);
     const title = flags.profile?.length ? `${job.name}, profile ${flags.profile}` : job.name;
-    terminal.print(planSummary(title, fields, plan.command, fields.budget, terminal.style));
+    terminal.print(planSummary(job, title, fields, terminal.style));
     const explain = flags.explain ? job.explain() : undefined;
     if (explain) terminal.print(["", ...originTable(explain, terminal.style)]);
     return {

@@ -1,4 +1,3 @@
-import { isFolder, printable, withReason } from "../../api/front-end.ts";
 import {
   BatchError,
   type BatchOptions,
@@ -9,6 +8,8 @@ import {
   SparkOnK8SError,
   type SubmitReport,
 } from "../../api/mod.ts";
+import { withReason } from "../../display/format.ts";
+import { printable } from "../../support/text.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { errorDocument, exitCodeOf } from "../output/failures.ts";
 import { jobLabels } from "../output/format.ts";
@@ -98,7 +99,7 @@ async function submitMany(
   const printers = new Map<LoadedJob, EventPrinter>();
   const on_event = (event: RunEvent, about: LoadedJob): unknown => {
     const name = [
-      ...options.each && files.length === 1 && !isFolder(files[0]) ? [] : [about.job!.name],
+      ...options.each && namesOneJob(files) ? [] : [about.job!.name],
       ...Object.values(about.params ?? {}),
     ];
     if (!printers.has(about)) {

@@ -1,5 +1,6 @@
-import { describeProblem, plural, printable } from "../../api/front-end.ts";
 import { type FileResult, type ProfileResult, validate } from "../../api/mod.ts";
+import { describeProblem } from "../../support/errors.ts";
+import { plural, printable } from "../../support/text.ts";
 import { wordError } from "../output/advice.ts";
 import { errorDocument } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";

@@ -1,5 +1,5 @@
-import { printable } from "../../api/front-end.ts";
 import { assessOperator, importSparkSubmit, initJob, jobSchema } from "../../api/mod.ts";
+import { printable } from "../../support/text.ts";
 import { findingLines, printAssessment, verdictLine } from "../output/assessment.ts";
 import { UsageError } from "../output/failures.ts";
 import { type Result, toJson } from "../output/terminal.ts";

@@ -1,6 +1,6 @@
 // A program of the user's, which a command runs as a shell would.
-import { systemReason } from "../../api/front-end.ts";
 import { SparkOnK8SError } from "../../api/mod.ts";
+import { systemReason } from "../../support/read-file.ts";
 import { EXIT } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 

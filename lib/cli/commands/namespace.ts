@@ -1,5 +1,6 @@
-import { plural, toYaml } from "../../api/front-end.ts";
 import { JobSpec, SparkOnK8SError } from "../../api/mod.ts";
+import { plural } from "../../support/text.ts";
+import { toYaml } from "../../yaml/output.ts";
 import { withAdvice } from "../output/advice.ts";
 import { UsageError } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";

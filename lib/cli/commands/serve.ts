@@ -13,7 +13,7 @@ export const serve = defineCommand({
   flags: {
     ...CLUSTER_FLAGS,
     "all-namespaces": flag.toggle("Show every namespace"),
-    port: flag.number("PORT", "The local port; any free one by default", { whole: true }),
+    port: flag.port("The local port; any free one by default"),
   },
   async run(terminal, flags): Promise<Result> {
     refuseTogether(flags, "namespace", "all-namespaces");

@@ -1,13 +1,13 @@
+import type { SettingsSource } from "../../api/mod.ts";
 import {
   describeSettings,
   explainSetting,
   formatPath,
-  setPath,
   settingAt,
   type SettingInfo,
-  splitList,
-} from "../../api/front-end.ts";
-import type { SettingsSource } from "../../api/mod.ts";
+} from "../../api/setting-table.ts";
+import { setPath } from "../../support/data.ts";
+import { splitList } from "../../support/text.ts";
 import type { Flag, Pair } from "../parsing/flags.ts";
 import * as flag from "../parsing/flags.ts";
 

@@ -1,5 +1,5 @@
-import { plural, printable } from "../../api/front-end.ts";
 import type { Assessment, FieldFinding, OperatorAssessment } from "../../api/mod.ts";
+import { plural, printable } from "../../support/text.ts";
 import type { Style } from "./style.ts";
 import type { Terminal } from "./terminal.ts";
 

@@ -1,5 +1,6 @@
-import { duration, LineSplitter } from "../../api/front-end.ts";
 import type { RunEvent } from "../../api/mod.ts";
+import { duration } from "../../support/amounts.ts";
+import { LineSplitter } from "../../support/lines.ts";
 import { withAdvice } from "./advice.ts";
 import { describeCluster } from "./format.ts";
 import type { Terminal } from "./terminal.ts";

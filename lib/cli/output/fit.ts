@@ -1,5 +1,6 @@
-import { plural, printable, toYaml } from "../../api/front-end.ts";
 import type { BetterShape, Fit, FitLimit, NodeFit, Room } from "../../api/mod.ts";
+import { plural, printable } from "../../support/text.ts";
+import { toYaml } from "../../yaml/output.ts";
 import { type Style, table } from "./style.ts";
 
 const MOST_ROWS = 10;

@@ -1,5 +1,5 @@
-import { timeBetween } from "../../api/front-end.ts";
 import type { LoadedJob, RunSummary } from "../../api/mod.ts";
+import { timeBetween } from "../../display/format.ts";
 
 export function runTime({ started_at, finished_at }: RunSummary): string {
   return started_at ? timeBetween(started_at, finished_at) : "";

@@ -1,32 +1,32 @@
-import { duration, plural, podOf, printable, SQL_APP_PATH } from "../../api/front-end.ts";
 import type {
   Budget,
   Capacity,
   Change,
   ContainerRequests,
-  DriverCommand,
   JobChange,
+  JobSpec,
   LoadedJob,
   PlanDocument,
   Requests,
   SettingOrigin,
 } from "../../api/mod.ts";
+import { duration } from "../../support/amounts.ts";
+import { plural, printable } from "../../support/text.ts";
 import { jobLabels } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 export function planSummary(
+  job: JobSpec,
   title: string,
-  plan: PlanDocument,
-  command: DriverCommand,
-  budget: Budget | undefined,
+  plan: PlanDocument & { budget?: Budget },
   { bold, dim, green }: Style,
 ): string[] {
-  const { capacity } = plan;
+  const { capacity, budget } = plan;
   const remarks = [...capacity.unknown, ...capacity.notes].map(printable);
   return [
     bold(printable(`Plan for ${title}`)),
     "",
-    ...table(overview(plan, command)),
+    ...table(overview(job, plan)),
     "",
     ...table(podRows(capacity), { heading: dim, numeric: [1, 2, 3] }),
     "",
@@ -46,16 +46,17 @@ export function originTable(origins: readonly SettingOrigin[], { dim }: Style): 
   return table([["SETTING", "SET BY", "VALUE"], ...rows], { heading: dim });
 }
 
-function overview(plan: PlanDocument, command: DriverCommand): string[][] {
+function overview(job: JobSpec, plan: PlanDocument): string[][] {
   const { namespace, resources } = plan;
-  const { containers: [driver], serviceAccountName, activeDeadlineSeconds } = podOf(resources[0])
-    .spec!;
-  const { app_path: appPath, app_arguments: { length } } = command;
+  const [{ spec }] = resources;
+  const { containers: [driver], serviceAccountName, activeDeadlineSeconds } =
+    (spec.jobTemplate?.spec ?? spec).template?.spec ?? spec;
+  const { app_path: appPath, app_arguments: { length } } = job.plan().command;
   const application = length > 0 ? `${appPath} with ${plural(length, "argument")}` : appPath;
   return [
     ["Namespace", `${namespace} (service account ${serviceAccountName})`],
-    ["Image", driver.image!],
-    ["Application", appPath === SQL_APP_PATH ? "Spark SQL" : application],
+    ["Image", driver.image],
+    ["Application", job.runsSql ? "Spark SQL" : application],
     ...activeDeadlineSeconds ? [["Max runtime", `${activeDeadlineSeconds} s`]] : [],
     ...controllerRows(plan),
     ...resources.map(({ kind, metadata }, index) => [

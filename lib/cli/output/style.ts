@@ -1,4 +1,4 @@
-import { printable } from "../../api/front-end.ts";
+import { printable } from "../../support/text.ts";
 import type { Io, Output } from "./io.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };

@@ -1,5 +1,8 @@
-import { describePlace, printable, systemReason, toYaml } from "../../api/front-end.ts";
 import { type Finding, type Problem, SparkOnK8SError } from "../../api/mod.ts";
+import { describePlace } from "../../support/errors.ts";
+import { systemReason } from "../../support/read-file.ts";
+import { printable } from "../../support/text.ts";
+import { toYaml } from "../../yaml/output.ts";
 import { wordError } from "./advice.ts";
 import { errorDocument, EXIT, exitCodeOf } from "./failures.ts";
 import type { Io, StopSignal } from "./io.ts";

@@ -1,5 +1,7 @@
-import { figure, formatMs, formatShare, printable, toYaml } from "../../api/front-end.ts";
 import type { RunEstimate, Tuning } from "../../api/mod.ts";
+import { figure, formatMs, formatShare } from "../../support/amounts.ts";
+import { printable } from "../../support/text.ts";
+import { toYaml } from "../../yaml/output.ts";
 import { type Style, table } from "./style.ts";
 
 export function describeTuning(

@@ -1,13 +1,7 @@
 import type { MemoryUse, RoleUsage, UsageReport, Use } from "../../api/mod.ts";
-import {
-  figure,
-  formatBytes,
-  formatMib,
-  formatMs,
-  formatShare,
-  plural,
-  printable,
-} from "../../api/front-end.ts";
+import { formatMib } from "../../display/format.ts";
+import { figure, formatBytes, formatMs, formatShare } from "../../support/amounts.ts";
+import { plural, printable } from "../../support/text.ts";
 import { type Style, table } from "./style.ts";
 
 const UNKNOWN = "unknown";

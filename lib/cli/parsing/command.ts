@@ -1,4 +1,4 @@
-import { mapValues } from "../../api/front-end.ts";
+import { mapValues } from "../../support/data.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Format, Result, Terminal } from "../output/terminal.ts";
 import { choice, type Flag, type FlagDefinition, type FlagValues } from "./flags.ts";

@@ -1,4 +1,5 @@
-import { parseTime, parseWithUnit, type Unit, UNITS } from "../../api/front-end.ts";
+import { parseTime } from "../../display/filters.ts";
+import { parseWithUnit, type Unit, UNITS } from "../../support/units.ts";
 
 /** What the parser and the help know of a flag. */
 export interface FlagDefinition {
@@ -67,6 +68,13 @@ export function number(
     if (value !== undefined && value >= min && (!whole || Number.isInteger(value))) return value;
     const [of, or] = unit ? [` of ${unit}`, `, or ${UNITS[unit].examples}`] : ["", ""];
     throw new Error(`expected a ${whole ? "whole " : ""}number${of}, ${min} or more${or}`);
+  });
+}
+
+export function port(brief: string): Flag<number | undefined> {
+  return parsed("PORT", brief, (text) => {
+    if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+    throw new Error("expected a whole number that is at most 65535");
   });
 }
 

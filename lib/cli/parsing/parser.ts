@@ -17,7 +17,8 @@ import {
   UnsatisfiedFlagError,
   UnsatisfiedPositionalError,
 } from "@stricli/core";
-import { closest, mapValues } from "../../api/front-end.ts";
+import { mapValues } from "../../support/data.ts";
+import { closest } from "../../support/suggest.ts";
 import { UsageError } from "../output/failures.ts";
 import {
   type Arguments,

@@ -1,5 +1,5 @@
-import { anySignal, sleep } from "../../api/front-end.ts";
 import type { RunSelector, WatchedRun } from "../../api/mod.ts";
+import { anySignal, sleep } from "../../support/abort.ts";
 import { executorIn, logGaps, logLines, logQueryIn, logStart, logStatus } from "../views/log.ts";
 import { LogWindow, MAX_LINES } from "../views/log-window.ts";
 import { type Html, html } from "../views/parts.ts";

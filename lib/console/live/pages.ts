@@ -1,6 +1,7 @@
 // What keeps each page up to date.
-import { Changes, sleep } from "../../api/front-end.ts";
 import type { Diagnosis, RunDetails, RunSelector, WatchedRun } from "../../api/mod.ts";
+import { sleep } from "../../support/abort.ts";
+import { Changes } from "../../support/changes.ts";
 import { reportView } from "../report/view.ts";
 import { jobsView } from "../views/jobs.ts";
 import { health } from "../views/layout.ts";

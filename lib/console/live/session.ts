@@ -1,4 +1,4 @@
-import type { Changes } from "../../api/front-end.ts";
+import type { Changes } from "../../support/changes.ts";
 import type { RunList, RunSelector, SparkOnK8S, WatchedRun } from "../../api/mod.ts";
 import type { Site } from "../views/site.ts";
 

@@ -1,4 +1,4 @@
-import { anySignal, sleep } from "../../api/front-end.ts";
+import { anySignal, sleep } from "../../support/abort.ts";
 import type { Html } from "../views/parts.ts";
 
 /** The parts of a page as they change, until the signal aborts. */

@@ -1,5 +1,7 @@
-import { figure, formatMib, formatMs, toYaml } from "../../api/front-end.ts";
 import type { RunEstimate, SettingAdvice, Tuning } from "../../api/mod.ts";
+import { formatMib } from "../../display/format.ts";
+import { figure, formatMs } from "../../support/amounts.ts";
+import { toYaml } from "../../yaml/output.ts";
 import { card, type Html, html, table } from "../views/parts.ts";
 
 export function adviceCard({ settings, advice, prediction }: Tuning): Html {

@@ -1,5 +1,5 @@
-import { formatMs } from "../../api/front-end.ts";
 import type { ExecutorReport, StageReport, StageSpan, UsageReport } from "../../api/mod.ts";
+import { formatMs } from "../../support/amounts.ts";
 import { count, type Html, html } from "../views/parts.ts";
 import { percent, timeAxis } from "./axis.ts";
 

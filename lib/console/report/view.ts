@@ -1,4 +1,3 @@
-import { figure, formatBytes, formatMib, formatMs, formatShare } from "../../api/front-end.ts";
 import type {
   MemoryUse,
   PerformanceFinding,
@@ -8,6 +7,8 @@ import type {
   UsageReport,
   Use,
 } from "../../api/mod.ts";
+import { formatMib } from "../../display/format.ts";
+import { figure, formatBytes, formatMs, formatShare } from "../../support/amounts.ts";
 import { card, type Content, count, facts, type Html, html, table } from "../views/parts.ts";
 import { adviceCard } from "./advice.ts";
 import { areaChart } from "./area-chart.ts";

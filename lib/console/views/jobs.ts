@@ -1,6 +1,6 @@
 // The list of deployed jobs.
-import { timeBetween, withReason } from "../../api/front-end.ts";
 import type { DeployedJob, RunSummary, WatchedRun } from "../../api/mod.ts";
+import { timeBetween, withReason } from "../../display/format.ts";
 import { layout } from "./layout.ts";
 import {
   ago,

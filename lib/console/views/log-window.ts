@@ -1,4 +1,4 @@
-import { LineSplitter } from "../../api/front-end.ts";
+import { LineSplitter } from "../../support/lines.ts";
 
 /** A line of a log, with its number if the log was read from its start. */
 export interface Line {

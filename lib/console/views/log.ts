@@ -1,6 +1,6 @@
 // A run's log, and the part of the URL that says what of it to show.
-import { printable } from "../../api/front-end.ts";
 import type { Executor, RunSelector } from "../../api/mod.ts";
+import { printable } from "../../support/text.ts";
 import { type Line, type LogQuery, type LogWindow, MAX_LINES } from "./log-window.ts";
 import { type Content, count, type Html, html, region } from "./parts.ts";
 import { queryWith, runPath, type Site } from "./site.ts";

@@ -1,7 +1,7 @@
 // Small pieces of pages. `html` escapes every value that is not itself made by it.
 import { html } from "hono/html";
-import { timeBetween } from "../../api/front-end.ts";
 import type { RunSummary } from "../../api/mod.ts";
+import { timeBetween } from "../../display/format.ts";
 
 export { html };
 

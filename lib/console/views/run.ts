@@ -1,5 +1,4 @@
 // One run: its head, and what the overview shows above the log.
-import { timeBetween } from "../../api/front-end.ts";
 import type {
   Executor,
   Finding,
@@ -10,6 +9,7 @@ import type {
   Stopped,
   WatchedRun,
 } from "../../api/mod.ts";
+import { timeBetween } from "../../display/format.ts";
 import { layout, tab } from "./layout.ts";
 import { logPanel } from "./log.ts";
 import {

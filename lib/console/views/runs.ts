@@ -1,6 +1,13 @@
 // The list of runs.
-import { duration, parseStatuses, parseTime, STATUSES } from "../../api/front-end.ts";
-import { filterRuns, OptionError, type RunStatus, type WatchedRun } from "../../api/mod.ts";
+import {
+  filterRuns,
+  OptionError,
+  RUN_STATUSES,
+  type RunStatus,
+  type WatchedRun,
+} from "../../api/mod.ts";
+import { parseStatuses, parseTime } from "../../display/filters.ts";
+import { duration } from "../../support/amounts.ts";
 import { layout } from "./layout.ts";
 import {
   ago,
@@ -30,7 +37,7 @@ const FIELDS = {
 export function runsPage(site: Site, query: URLSearchParams): Html {
   const search = query.get("q");
   const chosen = parseStatuses(query.getAll("status"));
-  const statuses = STATUSES.map((status) =>
+  const statuses = RUN_STATUSES.map((status) =>
     html`
       <label class="toggle">
         <input type="checkbox" name="status" value="${status.toLowerCase()}"
@@ -74,7 +81,7 @@ export function runsView(site: Site, all: readonly WatchedRun[], query: URLSearc
     const ofAnyStatus = select(all, query);
     const runs = filterRuns(ofAnyStatus, { status: parseStatuses(query.getAll("status")) });
     const content = runs.length > 0 ? runList(site, runs.reverse(), query) : noRuns(site, all);
-    return [...STATUSES.map((it) => statusCount(it, ofAnyStatus)), region("content", content)];
+    return [...RUN_STATUSES.map((it) => statusCount(it, ofAnyStatus)), region("content", content)];
   } catch (error) {
     if (!(error instanceof OptionError)) throw error;
     const message = error.describe((name) => FIELDS[name as keyof typeof FIELDS]?.[0] ?? "Status");
