@@ -1,4 +1,4 @@
-// A task that fails for want of something that the driver has, and executors do not.
+// Explains a task that fails because executors lack something that the driver has.
 import { FILES_DIRECTORY } from "../job/files.ts";
 import type { Cause } from "../model/finding.ts";
 import type { Side } from "./causes/fixes.ts";

@@ -21,7 +21,7 @@ export function podFindings(
   driver: LivePod = pod,
 ): Finding[] {
   const stopped = role === "driver" ? stopReason(pod) : isTerminal(pod) && pod.status?.reason;
-  // A signal's exit code adds nothing to who sent it.
+  // Once it is known what stopped the pod, the signal's exit code adds nothing.
   const ending = stopped ? [stopCause(pod, role, stopped)] : exitCauses(pod, role, driver);
   const causes = [
     ...ending,
@@ -37,7 +37,7 @@ export function findingAbout(pod: LivePod, seen: Cause): Finding {
   return asFinding(pod.metadata.name, seen);
 }
 
-/** Fifty executors with one problem are one finding. */
+/** Executors that share a problem get one finding. */
 export function executorFindings(
   driver: LivePod,
   executors: LivePod[],

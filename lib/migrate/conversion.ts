@@ -38,7 +38,7 @@ export class Verdict {
     this.#settle("unsupported", note, alternative);
   }
 
-  /** Nothing of it is in the draft, and nothing is lost by that. */
+  /** The field is left out of the draft, and the job behaves the same without it. */
   ignored(note: string): void {
     [this.status, this.target, this.#notes, this.#alternative] = [
       "ignored",
@@ -48,7 +48,7 @@ export class Verdict {
     ];
   }
 
-  /** Another value wins, as it did before. Its writer may still think that both apply. */
+  /** Another value wins, as it did before, but the author may think that both values apply. */
   replaced(winner: string): void {
     this.ignored(`Its value is replaced by ${winner}, as it was before, and is not in the draft.`);
     [this.status, this.#alternative] = ["approximated", MERGE_THEM];
@@ -97,7 +97,7 @@ export class Conversion {
     return verdict;
   }
 
-  /** The verdict on what gave the nearest part of the draft's `spec` around a path. */
+  /** The verdict on the source field that gave this path of the draft, or its nearest parent. */
   verdictAt(path: Path): Verdict {
     let [best, longest]: [Verdict | undefined, number] = [undefined, 0];
     for (const verdict of this.verdicts) {

@@ -7,7 +7,7 @@ import { toYaml } from "../yaml/output.ts";
 import type { Assessment } from "./assessment.ts";
 import { MERGE_THEM } from "./conversion.ts";
 
-/** A draft as a file, under a list of what its reader still has to do. */
+/** The text of a draft's file, which starts with a list of what is left to do. */
 export function renderDraft({ draft, findings, notes, draft_error }: Assessment): string {
   const todo = [
     ...draft_error?.split("\n") ?? [],

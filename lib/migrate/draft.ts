@@ -17,7 +17,7 @@ import { adoptVolcanoSteps } from "./queue.ts";
 import { reportUnknownKeys } from "./unknown-keys.ts";
 import { keepExpansion } from "./variables.ts";
 
-/** Without these there is no job, so a bad one stays in the draft for a person to fix. */
+/** A job needs these settings, so a bad value stays in the draft for a person to fix. */
 const ESSENTIAL = ["image", "app_path", "files"];
 const MAX_REMOVALS = 50;
 

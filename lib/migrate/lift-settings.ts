@@ -37,7 +37,7 @@ export function liftSettings(conversion: Conversion): void {
   }
 }
 
-/** Undefined where only conf can say it. */
+/** Undefined if the value does not fit a setting, and so stays in conf. */
 function settingValue(key: string, text: string, inMebibytes: boolean): unknown {
   if (key === PACKAGES) return splitList(text);
   const type = KEY_TYPES.get(key);

@@ -47,7 +47,7 @@ export function useBatchScheduler(
   if (!ownGroup) verdict.approximated("The pods go to this scheduler, but no gang is reserved.");
 }
 
-/** Without the setting, the pods name the queue themselves. */
+/** If the draft has no `queue` setting, the pods' own labels or annotations name the queue. */
 export function nameQueue(conversion: Conversion, name: string, verdict: Verdict): void {
   const queue = conversion.settings.queue as Mapping | undefined;
   if (queue && queue.scheduler !== "kueue") {
@@ -61,7 +61,7 @@ export function nameQueue(conversion: Conversion, name: string, verdict: Verdict
   if (!scheduler) verdict.approximated("No batch scheduler is named; only Volcano reads this.");
 }
 
-/** Spark's own way to Volcano runs in spark-submit, so the setting takes its place. */
+/** Spark's Volcano step runs only in spark-submit, so the `queue` setting replaces it. */
 export function adoptVolcanoSteps(conversion: Conversion): void {
   for (const role of ROLES) {
     const key = `${K8S}${role}.pod.featureSteps`;

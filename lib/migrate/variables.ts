@@ -8,7 +8,7 @@ import { containerPath, type Conversion, type Verdict } from "./conversion.ts";
 
 export const ENV_PREFIX: Record<Role, string> = { driver: DRIVER_ENV, executor: EXECUTOR_ENV };
 
-/** Whether a variable of Spark's own is there for those of conf to refer to. */
+/** Whether Spark sets this variable early enough for the variables in conf to refer to it. */
 function isSetBySpark(role: Role, name: string): boolean {
   return role === "driver" ? name === BIND_ADDRESS : EXECUTOR_FIELDS.has(name);
 }

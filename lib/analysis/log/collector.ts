@@ -28,7 +28,7 @@ const SIZE_KEY =
   /^spark\.(?:kubernetes\.resource\.type|sparkOnK8s\.sizesGivenAs|task\.cpus|executor\.instances|dynamicAllocation\.(?:enabled|\w+Executors)|memory\.[\w.]+|[\w.]*(?:[mM]emory(?:Overhead(?:Factor)?)?|cores))$/;
 const RUN_KEY = `${KEYS.executor.labels}spark-app-id`;
 const EXCEPTION = /(?:^|\n|: )((?:[\w$]{1,80}\.){0,12}[A-Z]\w{0,80}(?:Exception|Error|Failure))\b/g;
-/** Tasks that start this soon after the first of their stage on an executor start as cold. */
+/** A task still has to warm up if it starts this soon after its stage's first on that executor. */
 const FIRST_WAVE_MS = 500;
 const MAX_LONG_TASKS = 8;
 const MAX_FAILURES = 100;
@@ -328,7 +328,7 @@ export class Collector {
 
   #fail(message: unknown): void {
     const { failures } = this.#app;
-    // What tells of memory is kept even after many failures of other kinds.
+    // A failure that mentions memory is kept even after many failures of other kinds.
     const limit = /memory/i.test(String(message)) ? 2 * MAX_FAILURES : MAX_FAILURES;
     if (failures.size < limit) failures.add(textOf(message));
   }

@@ -99,7 +99,7 @@ function readKubeconfig(file: string): File[] {
     if (!document) return [];
     return [{ document, settings: read(fileSchema, document.data, document.place) }];
   } catch (error) {
-    // The shared readers speak of jobs, and the job is not at fault.
+    // The shared readers use the code `invalid_job`, but the job is not at fault here.
     const misnamed = error instanceof SparkOnK8SError && error.code === "invalid_job";
     throw misnamed ? new SparkOnK8SError("operation_error", error.problems) : error;
   }

@@ -7,7 +7,7 @@ import type { Conversion, Verdict } from "../conversion.ts";
 
 export type Handler = (field: Field) => void;
 
-/** In the order in which they apply: of two that set one key, the later wins, as in the operator. */
+/** Handlers apply in order. If two set the same key, the later one wins, as in the operator. */
 export type Handlers = Record<string, Handler>;
 
 class WrongShape extends Error {}

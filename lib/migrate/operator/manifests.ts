@@ -26,7 +26,7 @@ const APACHE_VERSIONS = ["v1alpha1", "v1beta1", "v1"].map((name) => `spark.apach
 const KUEUE_PRIORITY = "kueue.x-k8s.io/priority-class";
 const MANIFEST_MARKS = /(?:Scheduled)?SparkApplication\b|sparkoperator\.k8s\.io\//;
 
-/** Where a manifest stands. */
+/** The place of a manifest in its file. */
 export interface Source {
   /** The path of its file. */
   file: string;
@@ -39,7 +39,7 @@ export interface Source {
 /** A manifest of an application, assessed. */
 export type Application = Source & Assessment;
 
-/** A document that is no application. */
+/** A YAML document that is not a Spark application. */
 export interface Skipped extends Source {
   /** As written. */
   api_version: string | null;
@@ -47,7 +47,7 @@ export interface Skipped extends Source {
   reason: string;
 }
 
-/** Assesses every application in a file. One found in a folder may be any YAML, readable or not. */
+/** Assesses every application in a file. A file from a folder may be any YAML, even invalid. */
 export function assessManifests(
   file: string,
   { stdin, inFolder }: { stdin?: ByteSource; inFolder?: boolean } = {},
