@@ -10,7 +10,7 @@ import type { ObservedRun, Shape } from "./run.ts";
 export function doubtAbout(run: ObservedRun, job: Shape): string | undefined {
   const { app, status, sizes } = run;
   if (status === "ended") return "An event log does not show whether the driver succeeded";
-  if (status !== "succeeded") return "No run succeeded, so what is enough is not known";
+  if (status !== "succeeded") return "No run succeeded, so it is not known how much is enough";
   if (!app) return "No run that succeeded was recorded";
   if (app.hasGaps || !app.ended) return "Part of the run is missing from what was recorded";
   const worker = run.local ? "driver" : "executor";

@@ -98,7 +98,7 @@ export function observe(app: Application): ObservedRun {
     notes: [
       ...app.ended
         ? []
-        : ["The log ends before the application does, so the figures go only so far."],
+        : ["The log ends before the application does, so the figures cover only a part of it."],
       ...app.hasGaps ? ["Events are missing from the log, so the totals are too low."] : [],
       ...app.notes,
     ],

@@ -50,7 +50,10 @@ export function suggestLocalMode(
   if (memory + memory_overhead > MOST_MIB) return null;
   return {
     settings: { local_mode: true, driver_resources: { cpu, memory, memory_overhead } },
-    reason: `All tasks together are ${formatMs(busy)} of work, which the driver could do as soon ` +
+    reason:
+      `All tasks together are ${
+        formatMs(busy)
+      } of work, which the driver could finish as quickly ` +
       `by itself, on ${plural(cpu, "core")}`,
   };
 }

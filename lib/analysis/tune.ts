@@ -161,7 +161,7 @@ function adviseCount(
     { setting, current, advised, reason, thin_evidence }
   );
   if (runs.length === 0) {
-    return advise(current, "No run succeeded on executors with its tasks on record", true);
+    return advise(current, "No successful run on executors has a record of its tasks", true);
   }
   const now = countInEffect(runs, job);
   const at = (run: Replayable, count: number): RunEstimate => estimate(run, job.sizes, count, {});
@@ -208,7 +208,7 @@ function startingCounts({ advised }: SettingAdvice, { dynamic, counts }: Shape):
         setting: `executor_instances.${name}`,
         current,
         advised,
-        reason: "It may not be above the maximum",
+        reason: "This count may not be above the maximum",
         thin_evidence: false,
       }]
       : [];

@@ -58,7 +58,9 @@ export function nameQueue(conversion: Conversion, name: string, verdict: Verdict
   const key = scheduler === "yunikorn" ? "label.queue" : `annotation.${VOLCANO_QUEUE}`;
   conversion.setConf(`${K8S}executor.${key}`, name);
   conversion.setConf(`${K8S}driver.${key}`, name, verdict);
-  if (!scheduler) verdict.approximated("No batch scheduler is named; only Volcano reads this.");
+  if (!scheduler) {
+    verdict.approximated("Only Volcano reads this field, and no batch scheduler is named.");
+  }
 }
 
 /** Spark's Volcano step runs only in spark-submit, so the `queue` setting replaces it. */
@@ -76,7 +78,7 @@ export function adoptVolcanoSteps(conversion: Conversion): void {
     useBatchScheduler(conversion, "volcano", verdict);
   }
   conversion.takeConf(POD_GROUP_TEMPLATE)?.verdict?.unsupported(
-    "This file is not here to be read.",
+    "This file does not exist on this machine.",
     "Set queue.name to its queue, and put its priorityClassName in driver_pod_template.",
   );
 }

@@ -114,7 +114,9 @@ function chooseFiles(folder: string, files: readonly LogFile[], notes: string[])
         `holds ${names.length} logs or other files; give one, such as ${example}`,
       );
     }
-    notes.push(`Of the application's ${names.length} attempts, this is the last.`);
+    notes.push(
+      `The application had ${names.length} attempts, and these figures are for the last one.`,
+    );
   }
   const parts = logs.get(names.at(-1)!)!
     .sort((a, b) => indexOf(a) - indexOf(b) || Number(isCompacted(a)) - Number(isCompacted(b)));

@@ -122,11 +122,13 @@ const TOLERATIONS = section({
   applicationTimeoutConfig: section({
     driverStartTimeoutMillis(field): void {
       field.conversion.setSetting("startup_timeout", seconds(field), field.verdict);
-      field.verdict.approximated("It holds only while a submit waits.");
+      field.verdict.approximated("This limit applies only while a submit waits.");
     },
     driverReadyTimeoutMillis: ({ verdict }) =>
       verdict.approximated("A driver that runs and is not ready is no longer stopped."),
-    executorStartTimeoutMillis: ignored("It counts only with instanceConfig.initExecutors."),
+    executorStartTimeoutMillis: ignored(
+      "This field has an effect only together with instanceConfig.initExecutors.",
+    ),
     forceTerminationGracePeriodMillis: ONLY_CLEANUP,
     terminationRequeuePeriodMillis: ONLY_CLEANUP,
   }),
@@ -166,7 +168,7 @@ function readRestartConfig(field: Field): void {
       else if (policy === "OnFailure") retry(type, DEFAULT_RESTARTS);
       else if (policy === "OnInfrastructureFailure") {
         retry(type, 0);
-        type.verdict.approximated("One that cannot start is waited for, and not replaced.");
+        type.verdict.approximated("A driver that cannot start is waited for, and is not replaced.");
       } else if (policy === "Always") {
         restartAlways(type);
         noLimit(type);

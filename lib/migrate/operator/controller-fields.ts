@@ -71,7 +71,9 @@ export const CONTROLLER_FIELDS: Handlers = {
       const name = field.text();
       for (const role of ROLES) field.conversion.podSpec(role).priorityClassName ??= name;
       field.verdict.mapped(podSpecPath("driver", "priorityClassName"));
-      field.verdict.approximated("It is now the pods' priority, and a gang has its driver's.");
+      field.verdict.approximated(
+        "It is now the priority of the pods, and a gang takes the priority of its driver.",
+      );
     },
     resources({ conversion, verdict }): void {
       if (!conversion.settings.queue) return verdict.approximated(NO_SCHEDULER);

@@ -76,7 +76,10 @@ function readExporter(field: Field, exporter: Exporter): void {
       : keep("configuration", "spec.driver_pod_template"),
   });
   if (!exporter.jmxExporterJar) {
-    field.verdict.unsupported("It names no jmxExporterJar.", "Name it, and assess it again.");
+    field.verdict.unsupported(
+      "It names no jmxExporterJar.",
+      "Give the application a name, and assess it again.",
+    );
   } else if (!exporter.configFile && !exporter.configuration) {
     field.verdict.mapped("spec.driver_pod_template");
     field.verdict.approximated(

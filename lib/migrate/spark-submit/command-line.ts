@@ -64,7 +64,10 @@ export function parseSubmitCommand(words: readonly string[]): SubmitCommand {
   }
   const appPath = rest.shift() ?? refuse("spark-submit", "the command names no application file");
   if (/^(?:spark-internal|(?:py)?spark-shell|sparkr-shell)$/.test(appPath)) {
-    refuse(appPath, "a shell or a built-in server is no job; name the jar that holds its class");
+    refuse(
+      appPath,
+      "a shell or a built-in server cannot run as a job; name the jar that holds its class",
+    );
   }
   return { options, appPath, appArguments: rest };
 }

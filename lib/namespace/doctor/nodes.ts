@@ -25,6 +25,8 @@ export async function checkNodes(api: Api, run: RunPlan, options: CallOptions): 
   if (now) return warning(shortage(emptied(nodes), "even when empty") ?? now);
   if (admitted.unknown.length > 0) return skipped(admitted.unknown.join(" "));
   return waiting === undefined
-    ? passed("the nodes are large enough; their free room needs the right to list all pods")
+    ? passed(
+      "the nodes are large enough; to see their free room, you need the right to list all pods",
+    )
     : passed("the nodes have room for the run");
 }

@@ -45,7 +45,7 @@ export async function admitPods(api: Api, run: RunPlan, options: CallOptions): P
     const ranges = await readIfAllowed<V1LimitRangeList>(api, path, options);
     if (!ranges && role === "driver") {
       result.unknown.push(
-        `Pods' default sizes need the right to list limitranges in ${run.namespace}.`,
+        `To see pods' default sizes, you need the right to list limitranges in ${run.namespace}.`,
       );
     }
     const spec = withDefaults(

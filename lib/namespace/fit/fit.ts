@@ -64,10 +64,12 @@ export async function fitRun(api: Api, run: RunPlan, options: CallOptions = {}):
   const seesNodes = nodes !== undefined && waiting !== undefined;
   const unknown = [
     ...admitted.unknown,
-    ...seesNodes
+    ...seesNodes ? [] : [
+      "To see the room on the nodes, you need the right to list nodes, and pods in all namespaces.",
+    ],
+    ...quotas
       ? []
-      : ["The nodes' room needs the right to list nodes, and pods in all namespaces."],
-    ...quotas ? [] : [`The quota needs the right to list resourcequotas in ${namespace}.`],
+      : [`To see the quota, you need the right to list resourcequotas in ${namespace}.`],
   ];
   const specs = { driver: driver.spec, executor: executor?.spec };
   const entries = (quotas?.items ?? []).flatMap((quota) => quotaEntries(quota, run, specs));
