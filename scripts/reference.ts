@@ -29,13 +29,13 @@ function settingsPage(): string {
   const settings = describeSettings();
   return page(
     "# Settings",
-    `Below each setting are its other names:
+    `This page lists every setting of a [job file](job-file.md). A setting can have other names:
 
-- The flag belongs to \`app submit\` and \`sql submit\`. With a job file, use
-  [\`--set\`](../guides/profiles.md).
-- The variable is a default for those two commands and for the library's \`SparkOnK8S\`. Job files
-  never read it. A map or a list is JSON there, unless it takes commas.
-- The conf key says the same in [\`spark_conf\`](job-file.md#spark-conf).`,
+- Its flag works with \`app submit\` and \`sql submit\`. With a job file, use
+  [\`--set\`](../guides/configure.md#change-a-setting-for-one-run) instead.
+- Its environment variable is a default for those two commands and for the library's
+  \`SparkOnK8S\`. Job files never read it. Write a map or a list as JSON, unless it takes commas.
+- Its conf key has the same effect in [\`spark_conf\`](job-file.md#spark-conf).`,
     "## Under `spec`",
     list(settings.filter(({ inJobFiles }) => inJobFiles)),
     "## Under `kubernetes`",

@@ -147,7 +147,9 @@ Deno.test("a better shape gives what it promises", async () => {
 });
 
 Deno.test("the guide shows real output", async () => {
-  const guide = Deno.readTextFileSync("docs/guides/will-it-fit.md");
+  const [, guide] = Deno.readTextFileSync("docs/guides/right-size.md").split(
+    "## Check that it fits",
+  );
   const [job, output] = ["yaml", "text"].map((kind) =>
     guide.split(`\`\`\`${kind}\n`)[1].split("```")[0]
   );

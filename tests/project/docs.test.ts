@@ -22,7 +22,7 @@ function blocks(page: string, language: string): string[] {
   return [...fenced].map(([, indent, code]) => code.replace(new RegExp(`^${indent}`, "gm"), ""));
 }
 
-const [JOB] = blocks("docs/guides/profiles.md", "yaml");
+const [JOB] = blocks("docs/guides/configure.md", "yaml");
 const MANIFEST = read("examples/spark-application.yaml");
 const run = { namespace: "spark", app_id: "etl", driver_pod: "etl-driver", driver_uid: "1" };
 
