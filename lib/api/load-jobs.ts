@@ -2,7 +2,7 @@ import { findJobFiles, shareParams } from "../job/discover.ts";
 import type { JobFile } from "../job/job-file.ts";
 import type { Param } from "../job/params.ts";
 import { expandValues } from "../job/ranges.ts";
-import { redactParams } from "../plan/redact.ts";
+import { redactParams } from "../secrets/params.ts";
 import { getOwn } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { hideEmbeddedSecrets, MASK, namesCredential } from "../secrets/text.ts";

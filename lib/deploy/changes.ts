@@ -4,7 +4,7 @@ import { type Change, diffRuns } from "../plan/diff.ts";
 import { commandOf } from "../plan/steps/conf/command.ts";
 import { podOf } from "../pod/template.ts";
 import type { RunResource, V1ConfigMap, V1CronJob } from "../pod/types.ts";
-import { credentialsInData } from "../secrets/known.ts";
+import { credentialsInData } from "../secrets/data.ts";
 import { versionIdOf } from "./deployed.ts";
 
 /** A CronJob as the server holds it, with its defaults, and the objects of its version. */

@@ -1,14 +1,10 @@
 import { type Api, corePath } from "../kube/api.ts";
 import { secretValues } from "../kube/secrets.ts";
 import type { LivePod, LiveSecret } from "../pod/types.ts";
-import { KnownSecrets } from "../secrets/known.ts";
-import { credentialsIn, hideEmbeddedSecrets, MASK } from "../secrets/text.ts";
+import { hiderForLog } from "../secrets/known.ts";
 
 /** Makes a piece of a log fit for a finding. It gives nothing if it cannot vouch for the piece. */
 export type Redact = (text: string) => string | undefined;
-
-/** A word this long is masked even inside a name, where a shorter one is likely a coincidence. */
-const TELLING_LENGTH = 7;
 
 /** Masks what looks like a credential, and the values of all Secrets that these pods were given. */
 export async function redactorFor(api: Api, pods: LivePod[], signal: AbortSignal): Promise<Redact> {
@@ -19,14 +15,7 @@ export async function redactorFor(api: Api, pods: LivePod[], signal: AbortSignal
     ),
   ).catch(() => undefined);
   if (!secrets) return () => undefined;
-  const values = secrets.flatMap((secret) => Object.values(secretValues(secret)))
-    .flatMap((value) => [...value.split("\n").map((it) => it.trim()), ...credentialsIn("", value)]);
-  const known = new KnownSecrets(values);
-  const words = values.filter((value) => value.length >= TELLING_LENGTH && /^\w+$/.test(value));
-  return (text) =>
-    hideEmbeddedSecrets(
-      words.reduce((rest, word) => rest.replaceAll(word, MASK), known.hide(text)),
-    );
+  return hiderForLog(secrets.flatMap((secret) => Object.values(secretValues(secret))));
 }
 
 const EXECUTOR_SECRET =

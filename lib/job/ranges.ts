@@ -1,10 +1,9 @@
 import { getOwn } from "../support/data.ts";
 import { hideEmbeddedSecrets } from "../secrets/text.ts";
+import { COMMA_IN_PASSWORD } from "../secrets/shapes.ts";
 
 const MAX_VALUES = 10_000;
 const DAY_MS = 86_400_000;
-/** Cut at that comma, neither half would look like a credential. */
-const COMMA_IN_PASSWORD = /:\/\/[^\s/:@,]{0,256}:(?!\d{1,5},)[^\s/@,]{0,256},[^\s/@]{0,256}@/;
 
 interface Scale {
   pattern: RegExp;

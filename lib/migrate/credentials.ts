@@ -1,24 +1,12 @@
-import { confCredentials, isConfCredential, repeatsCredential } from "../secrets/conf.ts";
+import { isConfCredential, repeatsCredential } from "../secrets/conf.ts";
 import { isExecutorJavaOptions } from "../spark/keys.ts";
 import { fromSecret } from "../pod/references.ts";
 import type { V1Container, V1EnvVar } from "../pod/types.ts";
 import { ROLES } from "../pod/template.ts";
-import { isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
-import {
-  ABOUT_A_SECRET,
-  COMMAND_LINE,
-  credentialsInData,
-  givenName,
-  KnownSecrets,
-  NAME_FIELD,
-} from "../secrets/known.ts";
-import {
-  hideEmbeddedSecrets,
-  hideInCommandLine,
-  isCredential,
-  MASK,
-  namesCredential,
-} from "../secrets/text.ts";
+import { type Mapping, type Path, setOwn } from "../support/data.ts";
+import { credentialsInJob, hideInData, hideInWords } from "../secrets/data.ts";
+import { KnownSecrets } from "../secrets/known.ts";
+import { hideEmbeddedSecrets, isCredential, MASK } from "../secrets/text.ts";
 import type { Conversion } from "./conversion.ts";
 
 /** Takes every credential out of a draft. Where it can, it leaves a reference to one Secret. */
@@ -32,8 +20,8 @@ export class CredentialRemover {
     this.#conversion = conversion;
     this.#secret = `${conversion.name}-credentials`;
     const { conf, settings, templates } = conversion;
-    const inConf = [...conf].flatMap(([key, { value }]) => confCredentials(key, value));
-    this.#known = new KnownSecrets(credentialsInData([settings, templates], "", inConf));
+    const entries = [...conf].map(([key, { value }]) => ({ key, value }));
+    this.#known = new KnownSecrets(credentialsInJob([settings, templates], entries));
   }
 
   /** While conf is still conf. */
@@ -63,7 +51,7 @@ export class CredentialRemover {
         });
       }
     }
-    this.#maskTheRest(settings, []);
+    hideInData(settings, this.#known, (path) => this.#mask(path));
     if (this.#keys.size === 0) return;
     const keys = [...this.#keys.keys()].join(", ");
     notes.push(`Before submitting, create the Secret ${this.#secret} with the keys: ${keys}.`);
@@ -77,8 +65,9 @@ export class CredentialRemover {
       return fromSecret(name, this.#secret, this.#keyFor(name, value, [...path, "env"]));
     });
     for (const field of ["command", "args"] as const) {
-      container[field] &&= this.#hideInWords(
+      container[field] &&= hideInWords(
         container[field],
+        this.#known,
         (secret) => this.#variableFor(secret, container, [...path, field]),
       );
     }
@@ -87,10 +76,6 @@ export class CredentialRemover {
   #expandFromSecret(text: string, container: V1Container, path: Path): string {
     const replace = (secret: string): string => this.#variableFor(secret, container, path);
     return this.#known.hide(hideEmbeddedSecrets(text, replace), replace);
-  }
-
-  #hideInWords(words: readonly unknown[], replace: (secret: string) => string): string[] {
-    return hideInCommandLine(words, replace).map((word) => this.#known.hide(word, replace));
   }
 
   /** Gives the container a variable for the kubelet to write back in. */
@@ -115,26 +100,6 @@ export class CredentialRemover {
       `Create the Secret ${this.#secret} in the job's namespace.`,
     );
     return key;
-  }
-
-  #maskTheRest(parent: Mapping | unknown[], path: Path): void {
-    const field = String(path.at(-1));
-    if (Array.isArray(parent) && COMMAND_LINE.test(field)) {
-      return void Object.assign(parent, this.#hideInWords(parent, () => this.#mask(path)));
-    }
-    for (const [key, value] of Object.entries(parent)) {
-      const at = [...path, Array.isArray(parent) ? Number(key) : key];
-      if (isMapping(value) || Array.isArray(value)) this.#maskTheRest(value, at);
-      if (typeof value !== "string") continue;
-      const name = givenName(parent, field, key);
-      const mask = (): string => this.#mask(at);
-      let shown = value;
-      if (!ABOUT_A_SECRET.test(name)) {
-        shown = namesCredential(name, value) ? mask() : hideEmbeddedSecrets(value, mask);
-      }
-      if (!NAME_FIELD.test(key)) shown = this.#known.hide(shown, mask, name === "");
-      setOwn(parent as Mapping, key, shown);
-    }
   }
 
   #mask(path: Path): string {

@@ -1,8 +1,10 @@
 import type { Job } from "../job/job.ts";
-import { findSecretParams, mayBeData } from "../secrets/params.ts";
+import { findSecretParams } from "../secrets/params.ts";
+import { mayBeData } from "../secrets/names.ts";
 import { escapeText } from "../pod/references.ts";
 import { canonicalJson, compact, isMapping } from "../support/data.ts";
 import { hideEmbeddedSecrets } from "../secrets/text.ts";
+import { withoutCredential, withoutRotating } from "../secrets/stored-format.ts";
 
 /**
  * Tells a retry from another job, by what the user asked for. A hash of a guessable value gives the
@@ -18,52 +20,6 @@ export interface Fingerprint {
   params?: string[];
   /** Whether those settings hold more than credentials, and so have the second hash. */
   has_secret_hash: boolean;
-}
-
-// Narrower than what counts as a credential elsewhere. A wrong guess there only hides a value; here
-// it would take another job for a retry.
-const CREDENTIAL_NAME = [
-  "pass[._-]?(?:word|wd|phrase)|pwd|psw|(?:db|pg|ssh|store|key|mail|smtp)[._-]?pass|secret|credentials?",
-  "(?<!(?:page|next|resume|continuation|start|sync)[._-]?)token",
-  "(?:access|api|account|secret|private|master)[._-]?key(?:[._-]?id)?|jaas\\.config|authorization|\\bsig",
-].join("|");
-const NAMES_CREDENTIAL = new RegExp(
-  `(?:${CREDENTIAL_NAME})\\d*(?:\\.[\\w.-]+\\.windows\\.net)?$`,
-  "i",
-);
-const raw = String.raw;
-/** A switch, a file's path, a name with slashes or a date, which is no credential under any name. */
-const DATA =
-  raw`true|false|/[\w/-]{1,256}\.\w{2,8}|[a-z-]{2,32}(?:/[a-z-]{2,32}){1,8}|\d{4}-\d\d-\d\d`;
-const IS_DATA = new RegExp(`^(?:${DATA})$`);
-const NO_CREDENTIAL = raw`["']?(?:${DATA})(?![^\s&;,"')}])`;
-/** Each alternative captures what stays. */
-const EMBEDDED_CREDENTIAL = new RegExp(
-  [
-    // A column in a condition of SQL selects data, whatever its name.
-    raw`(\b(?:where|and|or|on|when|having)[\s(]+[\w.]+)`,
-    raw`((?:${CREDENTIAL_NAME})(?:["']? ?[=:](?: (?![\w.]+=\w))?|["']?,? (?=["'])|",(?=")|>)` +
-    raw`(?:(?:basic|bearer) )?)(?!${NO_CREDENTIAL})(?:"[^"]*"|'[^']*'|(?:(?!:\w+=|</)[^\s&;,"'])+)`,
-    // After a port, an @ belongs to a parameter such as user=me@example.com.
-    raw`(://[^\s/:@]{0,256}:(?!\d{1,5}[;,?])|\brediss?://(?![^\s/@]{0,256}:)|\bjdbc:oracle:\w{1,16}:\w{1,256}/)` +
-    raw`[^\s/@]+(?:@[^\s/@:,;?]*)*(?=@)`,
-    raw`(PRIVATE KEY-----)[\s\w+/=\\]+(?=-----END)`,
-  ].join("|"),
-  "gi",
-);
-const ADDRESS = /:\/\/|\b(?:host|server|database|dbname|data source|endpoint)["']? ?[=:]/i;
-
-/** What must stay the same in a secret value when its credential is rotated. */
-export function withoutCredential(name: string, value: string, declaredSecret = false): string {
-  const rest = value.replace(EMBEDDED_CREDENTIAL, "$1$2$3$4");
-  const isAddress = rest !== value && ADDRESS.test(rest);
-  const isCredential = declaredSecret || (NAMES_CREDENTIAL.test(name) && !IS_DATA.test(value));
-  return isCredential && !isAddress ? "" : rest;
-}
-
-/** The same for the value of a param. */
-export function withoutRotating(value: string, isCredential: boolean): string {
-  return withoutCredential("", value, isCredential && !IS_DATA.test(value));
 }
 
 export async function sha256(data: unknown): Promise<string> {

@@ -9,7 +9,8 @@ import { DRIVER_ENV, EXECUTOR_ENV, KEYS } from "../spark/keys.ts";
 import { splitSql } from "../spark/sql.ts";
 import { getOwn, isMapping, parseJson } from "../support/data.ts";
 import { annotation, killTarget, type Root, runOf, sparkContainer } from "./driver.ts";
-import { sha256, withoutCredential } from "./fingerprint.ts";
+import { sha256 } from "./fingerprint.ts";
+import { withoutCredential } from "../secrets/stored-format.ts";
 import { unescapeText } from "../pod/references.ts";
 
 // Version 0.1.0 marked a keyed driver with a hash of the objects that it generated, which no other

@@ -3,14 +3,14 @@ import { declaredId } from "../job/run-identity.ts";
 import type { RunResource } from "../pod/types.ts";
 import type { Path } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { credentialsInData } from "../secrets/known.ts";
+import { credentialsInData } from "../secrets/data.ts";
 import { Problems } from "../support/problems.ts";
-import { credentialsIn } from "../secrets/text.ts";
+import { fileHoldsCredential } from "../secrets/files.ts";
 import { buildRun, type RunPlan } from "./build.ts";
 import { isMetadataCredential } from "../secrets/conf.ts";
 import { versionOf } from "./version.ts";
 
-const WAY_OUT = "keep it in a Secret of your own, and use spark_conf_from_secrets or " +
+const ADVICE = "keep it in a Secret of your own, and use spark_conf_from_secrets or " +
   "driver_env_vars_from_secrets";
 
 /** The job's objects in the order in which to apply them, named by their content. */
@@ -25,7 +25,7 @@ function refuseCredentials(job: Job, { credentialKeys, dependents }: RunPlan): v
   const { settings, shipment } = job;
   const problems = new Problems(job.place);
   const refuse = (path: Path, what = "holds a credential"): void =>
-    problems.error(path, `${what}, which manifests must not show; ${WAY_OUT}`);
+    problems.error(path, `${what}, which manifests must not show; ${ADVICE}`);
   for (const key of credentialKeys) {
     refuse(Object.hasOwn(settings.spark_conf ?? {}, key) ? ["spark_conf", key] : [key]);
   }
@@ -39,24 +39,10 @@ function refuseCredentials(job: Job, { credentialKeys, dependents }: RunPlan): v
     if (inLabel || credentialsInData({ [name]: value }).length > 0) refuse([name]);
   }
   for (const { name, bytes } of shipment.files) {
-    if (holdsCredential(name, bytes)) refuse(["files"], `the file ${name} holds a credential`);
+    if (fileHoldsCredential(name, bytes)) refuse(["files"], `the file ${name} holds a credential`);
   }
   problems.throwIfFailed();
   if (!dependents.some(({ kind }) => kind === "Secret")) return;
-  const message = `the job needs a Secret, which manifests must not show; ${WAY_OUT}`;
+  const message = `the job needs a Secret, which manifests must not show; ${ADVICE}`;
   throw new SparkOnK8SError("invalid_job", [{ file: job.place([]).file, message }]);
-}
-
-const KEY_STORE = /\.(?:keytab|jks|jceks|p12|pfx)$/i;
-const SOURCE_CODE = /\.(?:py|scala|java|r|sh)$/i;
-
-function holdsCredential(name: string, bytes: Uint8Array): boolean {
-  if (KEY_STORE.test(name)) return !/trust/i.test(name);
-  if (bytes.includes(0)) return false;
-  const text = new TextDecoder().decode(bytes);
-  // In code, `password = lookup()` is no credential: only a literal can be one.
-  const isLiteral = (secret: string): boolean =>
-    text.includes(`${secret}-----`) || (!/[(){}$]/.test(secret) &&
-      [`"${secret}"`, `'${secret}'`, `:${secret}@`].some((form) => text.includes(form)));
-  return credentialsIn("", text).some((secret) => !SOURCE_CODE.test(name) || isLiteral(secret));
 }

@@ -1,5 +1,7 @@
+// Credentials in Spark conf, labels and annotations.
 import { isPlanned } from "../spark/keys.ts";
-import { ABOUT_A_SECRET, type KnownSecrets } from "./known.ts";
+import type { KnownSecrets } from "./known.ts";
+import { ABOUT_A_SECRET, SECRET_LABEL } from "./names.ts";
 import { credentialsIn, isCredential, MASK } from "./text.ts";
 
 /** Keys whose values name Kubernetes objects or become metadata. */
@@ -11,27 +13,25 @@ export function isConfCredential(key: string, value: string): boolean {
   return isCredential(key, value) && !KUBERNETES_REFERENCE.test(key);
 }
 
-/** Controllers' keys such as `tls-secret` and `token-expiration` only speak of a credential. */
-const ENDS_AS_CREDENTIAL = /(?:pass(?:w(?:or)?d|phrase)|pwd|token|key|client.?secret)$/i;
-
 /** Whether a label or an annotation holds a credential, which no Secret could keep off the pod. */
 export function isMetadataCredential(name: string, value: string): boolean {
   const own = name.slice(name.indexOf("/") + 1);
   return value !== MASK && !ABOUT_A_SECRET.test(name) &&
-    credentialsIn(ENDS_AS_CREDENTIAL.test(own) ? own : "", value).length > 0;
+    credentialsIn(SECRET_LABEL.test(own) ? own : "", value).length > 0;
 }
 
-const STARTS_EXECUTORS = /^spark\.(?:auth(?!enticate\.secret$)|network|rpc|ssl(?!.*Password))/;
+/** An executor needs these keys before it can ask the driver for the rest of the conf. */
+const STARTUP_KEY = /^spark\.(?:auth(?!enticate\.secret$)|network|rpc|ssl(?!.*Password))/;
 
-/** Why no Secret can keep this key's value out of pod specs, with the way round it. */
+/** Why no Secret can keep this key's value out of pod specs, and what to do instead. */
 export function whyExposed(key: string): string | undefined {
-  return STARTS_EXECUTORS.test(key)
+  return STARTUP_KEY.test(key)
     ? "Spark would copy this credential into every executor's pod spec, as it does every key " +
-      "that starts so; use another key, such as spark.app.NAME"
+      "with this prefix; use another key, such as spark.app.NAME"
     : undefined;
 }
 
-/** Whether a key's value can be left to a Secret. */
+/** Whether a Secret can deliver this key's value. */
 export function fitsInSecret(key: string): boolean {
   return !isPlanned(key) && !whyExposed(key) && !/serviceAccountName$/.test(key);
 }

@@ -1,10 +1,11 @@
-// A param's name or value can show that it is a credential where the setting that it fills does not.
-// So such a param is followed to each place that it was put, however short or ordinary its value.
-import { isEmpty, type Path } from "../support/data.ts";
-import { confCredentials, fitsInSecret } from "./conf.ts";
-import { credentialsInData, KnownSecrets } from "./known.ts";
-import { namesOnlyACredential } from "./names.ts";
-import { credentialsIn, namesCredential } from "./text.ts";
+// A param's name or value can show that it is a credential, even if the setting that it fills looks
+// harmless. So such a param is followed to every setting that uses it, however ordinary its value is.
+import { isEmpty, mapValues, type Path } from "../support/data.ts";
+import { fitsInSecret } from "./conf.ts";
+import { credentialsInJob } from "./data.ts";
+import { KnownSecrets, MIN_LENGTH } from "./known.ts";
+import { mayBeData, namesOnlyACredential } from "./names.ts";
+import { credentialsIn, hideEmbeddedSecrets, MASK, namesCredential } from "./text.ts";
 
 /** A place where a param was filled in, and the text that resulted. */
 export interface ParamUse {
@@ -29,30 +30,21 @@ export interface SecretParam {
   uses: ParamUse[];
 }
 
-/** Where a param such as `db_secret` says which Secret or file to read. */
+/** In these settings, a param such as `db_secret` only says which Secret or file to read. */
 const NAMES_A_SOURCE =
   /^(?:\w+_from_secrets|files|sql_file|\w+_pod_template(?:\.\d+)?$)|secret(?:Key)?Ref|secretName|\bsecrets?\.|[pP]ullSecrets/;
 const DATE = /^\d{4}-\d\d-\d\d$/;
 
-const EVERYDAY_NAME = /^(?:token|pass|signature|cookie)$|(?<!(?:client|api|app)_?)secret$/i;
-const EVERYDAY_VALUE = /^(?:[a-z]+(?:[-_/.][a-z]+)*|[A-Z]{1,8}|\d{1,4})$/;
-
-/** Whether it reads like `token=BTC`, `pass=2` or `db_secret=prod-db`, which say what to work on. */
-export function mayBeData(name: string, value: string): boolean {
-  return EVERYDAY_NAME.test(name) && EVERYDAY_VALUE.test(value);
-}
-
 export function findSecretParams({ params, paramUses, settings }: JobWithParams): SecretParam[] {
   if (isEmpty(params)) return [];
-  const inConf = Object.entries(settings.spark_conf ?? {})
-    .flatMap(([key, value]) => confCredentials(key, value));
-  const inSettings = new Set(credentialsInData(settings, "", inConf));
+  const conf = Object.entries(settings.spark_conf ?? {}).map(([key, value]) => ({ key, value }));
+  const inSettings = new Set(credentialsInJob(settings, conf));
   return Object.entries(params).flatMap(([name, { type, value }]) => {
     const uses = paramUses.filter(({ param }) => param === name);
-    const mayBe = !DATE.test(value) && !uses.some(({ path }) => namesASource(path));
-    const isNamed = mayBe && namesOnlyACredential(name) && namesCredential(name, value) &&
+    const isCandidate = !DATE.test(value) && !uses.some(({ path }) => namesASource(path));
+    const isNamed = isCandidate && namesOnlyACredential(name) && namesCredential(name, value) &&
       !mayBeData(name, value);
-    const isLikely = mayBe && type === "string" &&
+    const isLikely = isCandidate && type === "string" &&
       (credentialsIn(name, value).includes(value) || inSettings.has(value));
     const secrets = [...isNamed || isLikely ? [value] : [], ...credentialsIn("", value)];
     return secrets.length > 0 ? [{ name, secrets, isNamed, uses }] : [];
@@ -64,6 +56,25 @@ export function hiderOf(params: readonly SecretParam[]): (text: string) => strin
   const used = params.filter(({ uses }) => uses.length > 0);
   const known = new KnownSecrets(used.flatMap(({ secrets }) => secrets));
   return (text) => known.hide(text);
+}
+
+/** A job's params, masked where one is a credential, holds one or is a part of one. */
+export function redactParams(
+  job: JobWithParams,
+  run: { credentials: ReadonlySet<string> },
+): Record<string, string> {
+  const secretParams = findSecretParams(job);
+  const known = new KnownSecrets(run.credentials);
+  return mapValues(job.params, ({ type, value }, name) => {
+    if (secretParams.some((it) => it.name === name && it.secrets.includes(value))) return MASK;
+    if (type !== "string") return value;
+    const texts = job.paramUses.filter(({ param }) => param === name).map(({ text }) => text);
+    const isPart = value.length >= MIN_LENGTH &&
+      [...run.credentials].some((secret) =>
+        secret.includes(value) && texts.some((text) => text.includes(secret))
+      );
+    return isPart ? MASK : known.hide(hideEmbeddedSecrets(value));
+  });
 }
 
 function namesASource(path: Path): boolean {

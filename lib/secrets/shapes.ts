@@ -33,8 +33,8 @@ const TOKENS = [
 ].join("|");
 
 /**
- * Secrets that their place or form gives away: what leads up to one, and the secret. Each pattern
- * follows a text that all its matches hold, so that most are never compiled.
+ * Credentials that their place or form gives away. A pattern captures the text before the credential,
+ * and the credential. It is tried only on texts that hold its mark, so most are never compiled.
  */
 const SHAPES: readonly [mark: string, pattern: RegExp][] = [
   ["private key", /(-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----)((?:(?!-----)[^])+)/g],
@@ -97,6 +97,10 @@ export function shapesFor(text: string): RegExp[] {
   return SHAPES.filter(([mark]) => lower.includes(mark)).map(([, pattern]) => pattern);
 }
 
+/** If a URL were cut at this comma, neither half would look like a credential. */
+export const COMMA_IN_PASSWORD: RegExp =
+  /:\/\/[^\s/:@,]{0,256}:(?!\d{1,5},)[^\s/@,]{0,256},[^\s/@]{0,256}@/;
+
 const OPENING_QUOTE = new RegExp(`^${QUOTE}`);
 /** After a colon alone, these make a host and port, an image, a package or a column's type. */
 const NO_SECRET = raw`:(?::|//|${TYPE})|` +
@@ -122,7 +126,7 @@ const LINK = new RegExp(
 
 const XML_TEXT = /<!\[CDATA\[[^]*?(?:\]\]>|$)|[^<]*/y;
 const JAVA_PROPERTY = /(?:"[^"]*"(?!\w)|'[^']*'(?!\w)|\S)*/y;
-/** It ends at a space, a closing quote, or the next parameter or command. */
+/** An unquoted value ends at a space, a closing quote, or the next parameter or command. */
 const BARE_VALUE = new RegExp(
   raw`(?<=;(?:Password|Pwd|PWD)=)[^{;\n"][^;\n"]{0,256}(?=;[\w ]{1,64}=|;?$)|` +
     raw`\{\{[^{}]{0,256}\}\}|\{(?:[^}]|\}\}(?=[^,}\]])){0,4096}\}|` +

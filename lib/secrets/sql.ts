@@ -1,11 +1,11 @@
-import { isCode, SETTING_KEY, type SqlToken } from "../spark/sql.ts";
+// Finds the credentials in SQL and in the values of its markers.
+import { isCode, markersIn, SETTING_KEY, type SqlToken } from "../spark/sql.ts";
+import type { KnownSecrets } from "./known.ts";
 import { credentialsIn, hideEmbeddedSecrets } from "./text.ts";
-import { namesASecret } from "./names.ts";
+import { namesASecret, SECRET_COLUMN } from "./names.ts";
 
-/** After these, parentheses hold pairs of a name and a value. */
+/** After these words, parentheses hold pairs of a name and a value. */
 const PAIRS = /^(?:OPTIONS|(?:TBL|DB|SERDE)?PROPERTIES|WITH|MAP|NAMED_STRUCT)$/i;
-/** Elsewhere a name is a column's, and columns such as `token` hold plain data. */
-const SECRET_COLUMN = /(?:passw(?:or)?d|secret|(?:api|access|secret|private)_?key|_token)`?$/i;
 
 /** Functions that build a text from their arguments. */
 const BUILDS_TEXT = /^(?:concat|concat_ws|cast|string|trim|upper|lower|reverse|unbase64|unhex)$/i;
@@ -14,7 +14,7 @@ const BEFORE_A_STATEMENT = /^(?:|;|BEGIN|ATOMIC|THEN|ELSE|DO|LOOP|REPEAT)$/i;
 interface Call {
   name: string;
   commas: number;
-  /** The credential that its result is, as in `password concat('a', 'b')`. */
+  /** The name of the credential that the call computes, as in `password concat('a', 'b')`. */
   gives?: string;
 }
 
@@ -52,8 +52,7 @@ export function valuesIn(statement: readonly SqlToken[]): SqlValue[] {
     else if (text.startsWith("`")) values.push({ token, name: "", value: text.slice(1, -1) });
     else if (kind === "setting") values.push(...settingIn(token));
     else if (kind === "string" || (/^\d+$/.test(text) && PAIRS.test(call?.name ?? ""))) {
-      const isCipherKey = /^(?:try_)?aes_(?:en|de)crypt$/i.test(call?.name ?? "") &&
-        call!.commas === 1;
+      const isCipherKey = call?.commas === 1 && /^(?:try_)?aes_(?:en|de)crypt$/i.test(call.name);
       const name = isCipherKey
         ? "secret"
         : (/\w/.test(text) && call?.gives) || nameFromPart(code, at, values.at(-1)) ||
@@ -113,8 +112,8 @@ function nameOf(code: SqlToken[], at: number, call?: Call): string {
   if (/^IDENTIFIED BY$/i.test(`${text(at - 2)} ${text(at - 1)}`)) return "password";
   if (/^AS$/i.test(text(at + 1)) && SECRET_COLUMN.test(text(at + 2))) return text(at + 2);
   const isArgument = text(at - 2) + text(at - 1) === "=>";
-  const isMap = /^(?:MAP|NAMED_STRUCT)$/i.test(call?.name ?? "");
-  const linked = text(at - 1) === "=" || (isMap && call!.commas % 2 === 1);
+  const isMapValue = call && call.commas % 2 === 1 && /^(?:MAP|NAMED_STRUCT)$/i.test(call.name);
+  const linked = text(at - 1) === "=" || isMapValue;
   let start = at - (isArgument ? 3 : linked ? 2 : 1);
   let name = text(start);
   for (; text(start - 1) === "."; start -= 2) name = `${text(start - 2)}.${name}`;
@@ -133,7 +132,7 @@ interface SqlCredentials {
   secrets: Set<string>;
   /** The variables that stand where a credential does. */
   variables: Set<string>;
-  /** The tokens that hold either. */
+  /** The tokens that hold a credential or such a variable. */
   tokens: Set<SqlToken>;
 }
 
@@ -168,4 +167,42 @@ export function findCredentials(values: readonly SqlValue[]): SqlCredentials {
 export function mayHoldCredential({ kind, text }: SqlToken): boolean {
   return kind === "comment" &&
     (hideEmbeddedSecrets(text) !== text || text.split(/[^\w.-]+/).some(namesASecret));
+}
+
+/**
+ * The credentials in the values of markers, by param. A credential is recognized by the param's name,
+ * by its value, by the place of its marker, or because it is known from another setting.
+ */
+export function credentialsInMarkers(
+  params: Readonly<Record<string, { value: string }>>,
+  statements: SqlToken[][],
+  known: KnownSecrets,
+): Map<string, string[]> {
+  const found = new Map<string, string[]>();
+  const places = Map.groupBy(statements.flatMap(namesOfMarkers), ({ param }) => param);
+  for (const [param, { value }] of Object.entries(params)) {
+    const names = new Set([param, ...places.get(param)?.map(({ name }) => name) ?? []]);
+    const secrets = [...names].flatMap((name) => credentialsIn(name, value)).filter(Boolean);
+    known.hide(value, (secret) => (secrets.push(secret), secret));
+    if (secrets.length > 0) found.set(param, secrets);
+  }
+  return found;
+}
+
+/** The option or column that each marker is given to, as it would be for a string in its place. */
+function namesOfMarkers(statement: SqlToken[]): { param: string; name: string }[] {
+  const markers = new Map(markersIn(statement).map(({ token, name }) => [token, name]));
+  const code = statement.filter(isCode);
+  const bound = code.flatMap((token, at): SqlToken[] => {
+    if (markers.has(code[at + 1]) && token.text === ":") return [];
+    const param = markers.get(token);
+    if (!param) return [token];
+    const literal: SqlToken = { ...token, kind: "string", text: "''" };
+    markers.set(literal, param);
+    return [literal];
+  });
+  return valuesIn(bound).flatMap(({ token, name }) => {
+    const param = markers.get(token);
+    return param ? { param, name } : [];
+  });
 }

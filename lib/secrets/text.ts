@@ -1,9 +1,9 @@
+// Finds and hides credentials in a text or a command line.
 import { findAssignments, shapesFor, unquote } from "./shapes.ts";
 import { namesASecret, namesSomeKey } from "./names.ts";
 import { remember } from "../support/text.ts";
 
 export const MASK = "<redacted>";
-export const ARGUMENT_MASK = "<redacted argument>";
 
 /** A switch, a variable that something else fills in, a file's path, or a provider's class. */
 const REFERENCE = new RegExp(
@@ -59,7 +59,7 @@ export function hideEmbeddedSecrets(
   return shown + text.slice(copied);
 }
 
-/** What a script's shell fills in. */
+/** A value that a script's shell fills in. */
 const SUBSTITUTION = /^(?:\$[({]|\$[A-Z_][A-Z\d_]*$|`)/;
 
 /** Masks credentials inside words, and as the word after an option such as `--password`. */
@@ -72,7 +72,7 @@ export function hideInCommandLine(
     if (!word.startsWith("--") && namesCredential(option, word)) return onHidden(word, option);
     const [, own = "", value = ""] = /^(--[\w.-]+)=(.*)$/s.exec(word) ?? [];
     if (namesCredential(own, value)) return `${own}=${onHidden(value, own)}`;
-    // The option goes with it, for a value such as `user:password` after `-u`.
+    // `user:password` is recognized only together with the `-u` before it.
     const lead = /^(?:-u|--user)$/.test(option) ? `${option} ` : "";
     const isScript = /\s/.test(word);
     const hide = (secret: string, name: string): string =>
@@ -88,7 +88,7 @@ export function isDoubtful(secret: string, name: string): boolean {
   return namesSomeKey(name) && !GENERATED.test(unquote(secret));
 }
 
-/** The value if it is a secret, and the secrets inside it, without the doubtful ones. */
+/** The value if it is a credential, and the credentials inside it. Doubtful ones are left out. */
 export function credentialsIn(name: string, value: string): string[] {
   const found = name && namesCredential(name, value) && !isDoubtful(value, name) ? [value] : [];
   hideEmbeddedSecrets(value, (secret, name) => {

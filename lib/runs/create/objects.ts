@@ -7,7 +7,8 @@ import {
 import { SERVER_LABEL } from "../../job/server.ts";
 import { ApiError, corePath } from "../../kube/api.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
-import { redactParams, scrubberFor } from "../../plan/redact.ts";
+import { scrubberFor } from "../../plan/redact.ts";
+import { redactParams } from "../../secrets/params.ts";
 import type { RunResource, V1ObjectMeta, V1Pod } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";

@@ -1,9 +1,10 @@
 // What a run of a backfill is for, and whether an earlier run was for the same.
 import type { Job } from "../../job/job.ts";
 import { shortHash } from "../../job/run-identity.ts";
-import { redactParams } from "../../plan/redact.ts";
+import { redactParams } from "../../secrets/params.ts";
 import { type BackfillKey, readKey, scopeOf } from "../../model/backfill-key.ts";
-import { credentialParams, withoutRotating } from "../../model/fingerprint.ts";
+import { credentialParams } from "../../model/fingerprint.ts";
+import { withoutRotating } from "../../secrets/stored-format.ts";
 import type { RunRecord } from "../../model/key-record.ts";
 import type { Backfill, ValidJob } from "../create/types.ts";
 

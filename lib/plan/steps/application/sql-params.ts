@@ -1,10 +1,9 @@
 import { faultOf, unknownParam } from "../../../job/params.ts";
-import { isCode, markersIn, type SqlToken } from "../../../spark/sql.ts";
-import { credentialsInData, KnownSecrets } from "../../../secrets/known.ts";
-import { credentialsIn } from "../../../secrets/text.ts";
+import { markersIn, type SqlToken } from "../../../spark/sql.ts";
 import type { BuildContext } from "../context.ts";
-import { confCredentials } from "../../../secrets/conf.ts";
-import { valuesIn } from "../../../secrets/sql.ts";
+import { credentialsInJob } from "../../../secrets/data.ts";
+import { KnownSecrets } from "../../../secrets/known.ts";
+import { credentialsInMarkers } from "../../../secrets/sql.ts";
 
 /** Refuses a value that is not of its type, and a marker that Spark would not bind. */
 export function checkParams({ job, problems }: BuildContext, statements: SqlToken[][]): void {
@@ -28,39 +27,12 @@ export function checkParams({ job, problems }: BuildContext, statements: SqlToke
   }
 }
 
-/**
- * The credentials in the params, by param. Its name tells, or its value, or the place of its
- * marker, or another setting that has the same value as a credential.
- */
+/** The credentials in the job's SQL params, by param. */
 export function paramCredentials(
   { conf, job: { settings } }: BuildContext,
   statements: SqlToken[][],
 ): Map<string, string[]> {
-  const found = new Map<string, string[]>();
-  if (!settings.sql_params) return found;
-  const roles = Map.groupBy(statements.flatMap(rolesOfMarkers), ({ param }) => param);
-  const inConf = conf.entries().flatMap(({ key, value }) => confCredentials(key, value));
-  const known = new KnownSecrets(credentialsInData(settings, "", inConf));
-  for (const [param, { value }] of Object.entries(settings.sql_params)) {
-    const names = new Set([param, ...roles.get(param)?.map(({ role }) => role) ?? []]);
-    const secrets = [...names].flatMap((name) => credentialsIn(name, value)).filter(Boolean);
-    known.hide(value, (secret) => (secrets.push(secret), secret));
-    if (secrets.length > 0) found.set(param, secrets);
-  }
-  return found;
-}
-
-/** The option or column that each marker is given to, as it would be for a string in its place. */
-function rolesOfMarkers(statement: SqlToken[]): { param: string; role: string }[] {
-  const markers = new Map(markersIn(statement).map(({ token, name }) => [token, name]));
-  const code = statement.filter(isCode);
-  const bound = code.flatMap((token, at): SqlToken[] => {
-    if (markers.has(code[at + 1]) && token.text === ":") return [];
-    if (!markers.has(token)) return [token];
-    const literal: SqlToken = { ...token, kind: "string", text: "''" };
-    markers.set(literal, markers.get(token)!);
-    return [literal];
-  });
-  return valuesIn(bound).filter(({ token }) => markers.has(token))
-    .map(({ token, name }) => ({ param: markers.get(token)!, role: name }));
+  if (!settings.sql_params) return new Map();
+  const known = new KnownSecrets(credentialsInJob(settings, conf.entries()));
+  return credentialsInMarkers(settings.sql_params, statements, known);
 }

@@ -11,16 +11,12 @@ import {
   K8S,
 } from "../../../spark/keys.ts";
 import type { Path } from "../../../support/data.ts";
-import { credentialsInData, KnownSecrets } from "../../../secrets/known.ts";
+import { credentialsInJob } from "../../../secrets/data.ts";
+import { KnownSecrets } from "../../../secrets/known.ts";
 import { MIB } from "../../../support/read-file.ts";
 import { hideInCommandLine, isDoubtful, MASK } from "../../../secrets/text.ts";
 import { isLargerThan } from "../../../support/text.ts";
-import {
-  confCredentials,
-  isConfCredential,
-  repeatsCredential,
-  whyExposed,
-} from "../../../secrets/conf.ts";
+import { isConfCredential, repeatsCredential, whyExposed } from "../../../secrets/conf.ts";
 import type { BuildContext } from "../context.ts";
 import { unfitForSpark } from "../conf/command.ts";
 import { mountOnExecutors, routeJavaOptions } from "./executor-java-options.ts";
@@ -53,9 +49,7 @@ export function routeSecrets(context: BuildContext): void {
   const references = Object.entries(job.settings.spark_conf_from_secrets ?? {})
     .filter(([key]) => takesFromSecret(context, key));
   const entries = conf.entries().filter(({ origin }) => origin?.[0] === "spark_conf");
-  const secretEntries = new Set(entries.filter(({ key, value }) => isConfCredential(key, value)));
-  const inConf = [...secretEntries].flatMap(({ key, value }) => confCredentials(key, value));
-  for (const secret of credentialsInData(job.settings, "", inConf)) {
+  for (const secret of credentialsInJob(job.settings, entries)) {
     context.credentials.add(secret);
     // A copy may stand where `$` is escaped, or where it is not.
     if (job.settings.expand_env) {
@@ -65,7 +59,7 @@ export function routeSecrets(context: BuildContext): void {
   const known = new KnownSecrets(context.credentials);
   for (const entry of entries) {
     const { key, value } = entry;
-    const isCredential = secretEntries.has(entry) || repeatsCredential(key, value, known) ||
+    const isCredential = isConfCredential(key, value) || repeatsCredential(key, value, known) ||
       paramSecretsAt(context, "spark_conf", key).length > 0;
     if (isExecutorJavaOptions(key)) routeJavaOptions(context, key, known);
     else if (isExpanded(context, key)) routeExpanded(context, entry, isCredential);
