@@ -1,18 +1,16 @@
 import { raw } from "hono/html";
 import type { UsageReport } from "../api/mod.ts";
-import { REPORT_SCRIPT } from "./browser/scripts.ts";
+import { BASE_CSS, REPORT_CSS, REPORT_JS } from "./embedded.ts";
 import { reportView } from "./report/view.ts";
-import { BASE_STYLE } from "./styles/base.ts";
-import { REPORT_STYLE } from "./styles/report.ts";
 import { badge, clockTime, html } from "./views/parts.ts";
 
 /** The console's view of a report, as one page that loads nothing. */
 export async function reportFile(report: UsageReport): Promise<string> {
   const { id, name, status, spark_version, started_at } = report.application;
   const title = id ?? name ?? "Spark application";
-  const style = BASE_STYLE + REPORT_STYLE;
+  const style = BASE_CSS + REPORT_CSS;
   const policy = `default-src 'none'; style-src ${await sourceOf(style)}; ` +
-    `script-src ${await sourceOf(REPORT_SCRIPT)}; base-uri 'none'; form-action 'none'`;
+    `script-src ${await sourceOf(REPORT_JS)}; base-uri 'none'; form-action 'none'`;
   const about = [name, clockTime(started_at), spark_version && `Spark ${spark_version}`];
   const page = html`
     <!DOCTYPE html>
@@ -22,7 +20,7 @@ export async function reportFile(report: UsageReport): Promise<string> {
         <meta http-equiv="Content-Security-Policy" content="${policy}">
         <meta name="viewport" content="width=device-width, initial-scale=1">
         <title>${title} · Spark report</title>
-        ${raw(`<style>${style}</style><script>${REPORT_SCRIPT}</script>`)}
+        ${raw(`<style>${style}</style><script>${REPORT_JS}</script>`)}
       </head>
       <body>
         <main>
@@ -41,7 +39,7 @@ export async function reportFile(report: UsageReport): Promise<string> {
   return String(await page).trim();
 }
 
-/** How a content security policy names exactly this text. */
+/** The hash by which a content security policy allows exactly this text. */
 async function sourceOf(text: string): Promise<string> {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
   return `'sha256-${new Uint8Array(digest).toBase64()}'`;

@@ -1,17 +1,14 @@
 import { type Context, Hono } from "hono";
 import { type ForwardedUi, type RunSelector, SparkOnK8SError } from "../api/mod.ts";
-import { PAGE_SCRIPT } from "./browser/scripts.ts";
+import { BASE_CSS, ICON_SVG, PAGE_JS, PAGES_CSS, REPORT_CSS } from "./embedded.ts";
 import { guard } from "./guard.ts";
 import { logFeed } from "./live/log.ts";
 import { jobsFeed, reportFeed, runFeed, runsFeed } from "./live/pages.ts";
 import type { Session } from "./live/session.ts";
 import { type Feed, openSocket } from "./live/socket.ts";
 import { reportFile } from "./report-file.ts";
-import { BASE_STYLE } from "./styles/base.ts";
-import { PAGE_STYLE } from "./styles/pages.ts";
-import { REPORT_STYLE } from "./styles/report.ts";
 import { jobsPage } from "./views/jobs.ts";
-import { errorPage, ICON } from "./views/layout.ts";
+import { errorPage } from "./views/layout.ts";
 import { executorIn } from "./views/log.ts";
 import type { Html } from "./views/parts.ts";
 import { describeStop, runPage } from "./views/run.ts";
@@ -19,9 +16,9 @@ import { runsPage } from "./views/runs.ts";
 import { describeError } from "./views/site.ts";
 
 const ASSETS = [
-  ["/page.js", "text/javascript", PAGE_SCRIPT],
-  ["/page.css", "text/css", BASE_STYLE + PAGE_STYLE + REPORT_STYLE],
-  ["/icon.svg", "image/svg+xml", ICON],
+  ["/page.js", "text/javascript", PAGE_JS],
+  ["/page.css", "text/css", BASE_CSS + PAGES_CSS + REPORT_CSS],
+  ["/icon.svg", "image/svg+xml", ICON_SVG],
 ];
 const RUN = "/runs/:namespace/:app_id";
 
@@ -36,7 +33,7 @@ export function routes(session: Session, url: () => URL): Hono {
     throw new SparkOnK8SError("not_found", `Only namespace ${site.namespace} is shown here`);
   }
 
-  /** A page is a frame at first, and a socket to its own URL fills it. */
+  /** A page is sent as an empty frame, which a WebSocket to the same URL then fills. */
   function page(
     path: string,
     frame: (context: Context) => Html,
@@ -72,11 +69,11 @@ export function routes(session: Session, url: () => URL): Hono {
 
   app.get(`${RUN}/log.txt`, async (context) => {
     const [run, executor] = [runIn(context), executorIn(queryIn(context))];
-    // The file is read long after the page, so it must say by itself what it lacks.
+    // The file may be read long after the page is closed, so it says itself which lines it lacks.
     const gaps: string[] = [];
     const on_gap = (message: string): void => void gaps.push(`[spark-on-k8s: ${message}.]\n`);
     const chunks = client.logs(run, { executor, on_gap, signal })[Symbol.asyncIterator]();
-    // Once the reply has begun, an error has no page to go to.
+    // The first chunk is awaited, because an error page cannot be sent once the reply has begun.
     const first = await chunks.next();
     const name = `${run.app_id}${gaps.length > 0 ? "-partial" : ""}.log`;
     function pass(
@@ -104,12 +101,13 @@ export function routes(session: Session, url: () => URL): Hono {
   app.get(`${RUN}/ui`, async (context) => {
     const run = runIn(context);
     const key = JSON.stringify(run);
-    if (!tunnels.has(key)) {
-      const opening = client.forwardUi(run, { guarded: true, signal });
+    let opening = tunnels.get(key);
+    if (!opening) {
+      opening = client.forwardUi(run, { guarded: true, signal });
       opening.then(({ closed }) => closed).catch(() => {}).then(() => tunnels.delete(key));
       tunnels.set(key, opening);
     }
-    return context.redirect((await tunnels.get(key)!).url, 303);
+    return context.redirect((await opening).url, 303);
   });
   for (const action of ["kill", "delete"] as const) {
     app.post(`${RUN}/${action}`, async (context) => {

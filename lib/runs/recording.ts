@@ -8,7 +8,7 @@ import { Readable } from "node:stream";
 import { constants, createInflateRaw } from "node:zlib";
 import { type Api, hasStatus } from "../kube/api.ts";
 import type { RetryOptions } from "../kube/retry.ts";
-import { RECORDING_LIMIT } from "../plan/steps/recorder.ts";
+import { RECORDING_LIMIT } from "../programs/contract.ts";
 import { RECORDING_CONTAINER } from "../plan/steps/pods/recording.ts";
 import type { LivePod } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";

@@ -2,11 +2,6 @@ import type { RunList } from "../../api/mod.ts";
 import { clockTime, type Content, failure, type Html, html, region } from "./parts.ts";
 import type { Site } from "./site.ts";
 
-export const ICON = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">' +
-  '<rect width="32" height="32" rx="8" fill="#d9560b"/><g fill="#fff">' +
-  '<rect x="7" y="8" width="11" height="4" rx="2"/><rect x="11" y="14" width="14" height="4" rx="2"/>' +
-  '<rect x="9" y="20" width="9" height="4" rx="2"/></g></svg>';
-
 interface Page {
   title: string;
   section: "runs" | "jobs";

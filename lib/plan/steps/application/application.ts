@@ -1,5 +1,6 @@
 import { FILES_DIRECTORY, type ShippedFile } from "../../../job/files.ts";
 import { escapeForKubelet, referencesIn } from "../../../pod/references.ts";
+import { SQL_RUNNER } from "../../../programs/contract.ts";
 import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
 import type { BuildContext } from "../context.ts";
 import { unfitForSpark } from "../conf/command.ts";
@@ -9,7 +10,6 @@ import { checkUnshippedMainFile } from "./main-file.ts";
 import { paramSecretsAt } from "../routing/params.ts";
 import { throughSecret } from "../routing/route-secrets.ts";
 import { sqlFiles } from "./sql.ts";
-import { SQL_RUNNER } from "../sql-runner.ts";
 
 export const SQL_APP_PATH: string = `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
 

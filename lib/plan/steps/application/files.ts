@@ -6,6 +6,7 @@ import {
   WAYS_TO_SHIP_MORE,
 } from "../../../job/files.ts";
 import { DATA_KEY } from "../../../pod/names.ts";
+import { EXTEND_PYTHON_PATH_SH } from "../../../programs/embedded.ts";
 import { FILE_LISTS, K8S, PACKAGES } from "../../../spark/keys.ts";
 import { compact } from "../../../support/data.ts";
 import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
@@ -77,9 +78,7 @@ function extendPythonPath(context: BuildContext): Record<string, string> {
     );
   }
   setDriverVariable(context, { name, value: `${ARCHIVES_DIRECTORY}/${file}` }, ORIGIN);
-  return {
-    [file]: `export PYTHONPATH=${FILES_DIRECTORY}\${PYTHONPATH:+:$PYTHONPATH}; unset ${name}\n`,
-  };
+  return { [file]: EXTEND_PYTHON_PATH_SH };
 }
 
 function pack(context: BuildContext, room: number, origin: string[]): [string, string][] {

@@ -1,3 +1,10 @@
+import {
+  SQL_RESULT,
+  SQL_RUNNER,
+  SQL_SECRET_DIRECTORY,
+  SQL_STATEMENTS,
+} from "../../../programs/contract.ts";
+import { RESULT_PY, SQL_PY } from "../../../programs/embedded.ts";
 import { swallowedBy } from "../../../spark/sql-free-text.ts";
 import { firstThatMayBeLastQuery, splitSql, type SqlToken } from "../../../spark/sql.ts";
 import { namesASecret, namesSomeKey } from "../../../secrets/names.ts";
@@ -12,13 +19,6 @@ import {
   VARIABLE,
 } from "../../../secrets/sql.ts";
 import { checkParams, paramCredentials } from "./sql-params.ts";
-import { SQL_RESULT, SQL_RESULT_SOURCE } from "../sql-result.ts";
-import {
-  SQL_RUNNER,
-  SQL_SECRET_DIRECTORY,
-  SQL_STATEMENTS,
-  sqlRunnerSource,
-} from "../sql-runner.ts";
 
 const ORIGIN = ["sql"];
 const SUBSTITUTE_KEY = "spark.sql.variable.substitute";
@@ -70,9 +70,10 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
   const { result_format: format } = job.settings;
   const from = format && firstThatMayBeLastQuery(statements);
   if (format && from === undefined) problems.error(ORIGIN, "holds no query whose rows to save");
+  const call = `main(${JSON.stringify([...variables])}, "${format ?? ""}", ${from ?? 0})`;
   const runner = {
-    [SQL_RUNNER]: sqlRunnerSource([...variables], format ?? "", from ?? 0),
-    ...format && { [SQL_RESULT]: SQL_RESULT_SOURCE },
+    [SQL_RUNNER]: `${SQL_PY}\n\n${call}\n`,
+    ...format && { [SQL_RESULT]: RESULT_PY },
   };
   if (secrets.size > 0) context.credentialKeys.push("sql");
   for (const [param, found] of paramCredentials(context, statements)) {

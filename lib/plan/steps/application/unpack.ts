@@ -1,25 +1,13 @@
 // A ConfigMap has no folders and no compression, so an init container unpacks what needs either.
 import { FILES_DIRECTORY, type ShippedItem } from "../../../job/files.ts";
 import type { V1PodSpec } from "../../../pod/types.ts";
+import { UNPACK_FILES_SH } from "../../../programs/embedded.ts";
 import { compact } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
 
 export const ARCHIVES_DIRECTORY = "/opt/spark/job-archives";
 export const CONFIG_MAP_VOLUME = "spark-on-k8s-files";
 export const UNPACKED_VOLUME = "spark-on-k8s-unpacked";
-
-/** It needs only what Spark itself needs to unpack a .tgz. */
-const SCRIPT = `set -e
-cd ${ARCHIVES_DIRECTORY}
-for key in *; do
-  name=\${key#*.}
-  target=${FILES_DIRECTORY}/\${name%.*}
-  case $key in
-    folder.*) mkdir -p "$target"; tar -xzf "$key" -C "$target" ;;
-    file.*) gzip -dc <"$key" >"$target" ;;
-    *) cat "$key" >"${FILES_DIRECTORY}/$key" ;;
-  esac
-done`;
 
 /** An item's key in the ConfigMap. */
 export function archiveName({ name, isFolder }: ShippedItem): string {
@@ -38,7 +26,7 @@ export function addUnpackContainer(context: BuildContext, spec: V1PodSpec): void
     name: "spark-on-k8s-unpack",
     image,
     imagePullPolicy,
-    command: ["sh", "-c", SCRIPT],
+    command: ["sh", "-c", UNPACK_FILES_SH],
     resources,
     securityContext,
     volumeMounts: [

@@ -1,7 +1,8 @@
 // Under a Job, Kubernetes names each attempt's pod, so the driver learns who it is only as it starts.
 import { APP_ID_VARIABLE, LABELS } from "../../../job/run-identity.ts";
-import { isPreemptedByDeletion, PREEMPTED_EXIT_CODE } from "../../../pod/eviction.ts";
+import { isPreemptedByDeletion } from "../../../pod/eviction.ts";
 import type { V1EnvVar, V1PodSpec } from "../../../pod/types.ts";
+import { START_ATTEMPT_SH } from "../../../programs/embedded.ts";
 import { K8S } from "../../../spark/keys.ts";
 import type { BuildContext } from "../context.ts";
 import { nameAttemptForYunikorn } from "./queue.ts";
@@ -12,20 +13,6 @@ const OWN_BASH_ENV = "SPARK_NEXT_BASH_ENV";
 const SCHEDULED_TIME = "SPARK_SCHEDULED_TIME";
 const OWN_POD = "SPARK_OWN_POD_PATH";
 
-/**
- * A kill and `max_runtime` send SIGTERM too, so only the API can say that the pod was deleted.
- * Without an answer, the attempt counts.
- */
-const REPORT_DELETION = `
-    account=/var/run/secrets/kubernetes.io/serviceaccount host=$KUBERNETES_SERVICE_HOST
-    if [[ $host == *:* ]]; then host=[$host]; fi
-    ((stopped)) && echo "Authorization: Bearer $(<$account/token)" |
-      curl -gsSf -m 5 --noproxy '*' --cacert $account/ca.crt -H @- \\
-        "https://$host:$KUBERNETES_SERVICE_PORT$${OWN_POD}" |
-      grep -q '"deletionTimestamp":' && exit ${PREEMPTED_EXIT_CODE}
-    if ((code == ${PREEMPTED_EXIT_CODE})); then code=1; fi
-`;
-
 /** A proxy that a mesh injects as an ordinary sidecar would keep the Job from ending. */
 export const NATIVE_PROXY: Readonly<Record<string, string>> = {
   "sidecar.istio.io/nativeSidecar": "true",
@@ -34,26 +21,6 @@ export const NATIVE_PROXY: Readonly<Record<string, string>> = {
   "config.beta.linkerd.io/proxy-enable-native-sidecar": "true",
   "config.linkerd.io/proxy-enable-native-sidecar": "true",
 };
-
-/**
- * Bash reads this before each script of the image, and it acts before spark-submit. Kubernetes
- * counts exit code 0 as a success even in an evicted pod, so a driver that was told to stop must not
- * end with it. A CronJob names its Jobs by the scheduled time, in minutes since 1970.
- */
-const SCRIPT = `case $0 in spark-submit | */spark-submit)
-  BASH_ENV=\${${OWN_BASH_ENV}:-}
-  due=$(date +%s)
-  if [[ $SPARK_RUN_ID =~ -([1-9][0-9]{7})$ ]]; then due=$((BASH_REMATCH[1] * 60)); fi
-  export ${SCHEDULED_TIME}=\${${SCHEDULED_TIME}:-$(date -u -d "@$due" +%Y-%m-%dT%H:%M:%SZ)}
-  stopped=0
-  "$BASH" "$0" "$@" &
-  driver=$!
-  trap 'stopped=143; kill -TERM $driver' TERM
-  while wait $driver; code=$?; kill -0 $driver 2>/dev/null; do :; done
-  if [[ -n \${${OWN_POD}:-} ]]; then${REPORT_DELETION}  fi
-  exit $((code ? code : stopped))
-esac
-`;
 
 const KEYS_WITH_THE_ID = [
   "spark.app.id",
@@ -72,7 +39,7 @@ export function addAttemptIdentity(context: BuildContext, origin: string): void 
   // Spark then takes SPARK_LOCAL_HOSTNAME, and puts an IPv6 address in the brackets that it needs.
   conf.delete("spark.driver.host");
   nameAttemptForYunikorn(context);
-  context.mountConfigMap("attempt", DIRECTORY, { data: { [FILE]: SCRIPT } }, [origin]);
+  context.mountConfigMap("attempt", DIRECTORY, { data: { [FILE]: START_ATTEMPT_SH } }, [origin]);
 }
 
 export function addAttemptVariables(context: BuildContext, spec: V1PodSpec): void {

@@ -1,33 +1,26 @@
-export const RECORDING_DIRECTORY = "/opt/spark/recording";
+package sparkonk8s;
 
-/** The most that a recording may take of a container's log. The kubelet rotates one at 10 MiB. */
-export const RECORDING_LIMIT = "spark.sparkOnK8s.recording.maxSize";
-
-const IMPORTS = [
-  "com.fasterxml.jackson.databind.*",
-  "com.fasterxml.jackson.databind.node.*",
-  "java.io.*",
-  "java.util.*",
-  "java.util.regex.*",
-  "java.util.zip.*",
-  "org.apache.spark.*",
-  "org.apache.spark.executor.ExecutorMetrics",
-  "org.apache.spark.metrics.source.Source",
-  "org.apache.spark.scheduler.*",
-  "org.apache.spark.util.JsonProtocol",
-];
+import com.fasterxml.jackson.databind.*;
+import com.fasterxml.jackson.databind.node.*;
+import java.io.*;
+import java.util.*;
+import java.util.regex.*;
+import java.util.zip.*;
+import org.apache.spark.*;
+import org.apache.spark.executor.ExecutorMetrics;
+import org.apache.spark.metrics.source.Source;
+import org.apache.spark.scheduler.*;
+import org.apache.spark.util.JsonProtocol;
 
 /**
- * The driver's listener, in the Java that Janino compiles: no generics, no lambdas, and
- * `at` in place of Jackson's `get` and `path`, whose types it mistakes. Spark has one
- * event log, which stays the user's. `lib/runs/recording.ts` describes what this writes.
+ * Records the driver's events to a file. It does not use Spark's event log, because Spark has only
+ * one, which the user may need.
+ *
+ * Janino compiles this file in the pod, so it has no generics and no lambdas. It calls Jackson's
+ * `at` instead of `get` and `path`, because Janino mistakes their types.
  */
-export const RECORDER_SOURCE: string = String.raw`package sparkonk8s;
-
-${IMPORTS.map((name) => `import ${name};`).join("\n")}
-
 public class Recorder extends SparkFirehoseListener implements Runnable {
-  /** Spark asks each of these whether it knows the master, just before it reads its listeners. */
+  /** Adds the listener. Spark calls every cluster manager just before it reads its listeners. */
   public static class Hook implements ExternalClusterManager {
     public boolean canCreate(String master) {
       SparkConf conf = SparkEnv.get().conf();
@@ -35,20 +28,44 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
       conf.set(LISTENERS, (others.isEmpty() ? "" : others + ",") + "sparkonk8s.Recorder");
       return false;
     }
-    public TaskScheduler createTaskScheduler(SparkContext c, String m) { return null; }
-    public SchedulerBackend createSchedulerBackend(SparkContext c, String m, TaskScheduler s) { return null; }
+    public TaskScheduler createTaskScheduler(SparkContext c, String m) {
+      return null;
+    }
+    public SchedulerBackend createSchedulerBackend(SparkContext c, String m, TaskScheduler s) {
+      return null;
+    }
     public void initialize(TaskScheduler s, SchedulerBackend b) {}
   }
 
-  static final String DIRECTORY = "${RECORDING_DIRECTORY}/", LISTENERS = "spark.extraListeners";
-  static final Pattern EVENTS = Pattern.compile("SparkListener(Application(Start|End)|EnvironmentUpdate|ResourceProfileAdded|BlockManagerAdded|Executor(Added|Removed|MetricsUpdate)|Job(Start|End)|Stage(Submitted|Completed)|TaskEnd|SQLExecutionStart)");
-  static final Pattern UNUSED = Pattern.compile("Accumulables|Accumulator Updates|Updated Blocks|Stack Trace|Log Urls|Attributes|Driver (Logs|Attributes)|(Hadoop|System|Metrics) Properties|Classpath Entries");
-  static final Pattern SPARKS_WORDS = Pattern.compile("Event|App (ID|Name)|Executor ID|Host|Locality|Task Type|Reason|Result|Resource Name|Class Name");
-  static final Pattern FAILURES = Pattern.compile("Removed Reason|Loss Reason|Kill Reason|Failure Reason|Description|Message");
-  static final Pattern PHRASE = Pattern.compile("java\\.lang\\.OutOfMemoryError|Java heap space|GC overhead limit exceeded|Metaspace|[Dd]irect buffer memory|SparkOutOfMemoryError|MemoryError|OOMKilled|JVM OOM|Evicted|exit code:? -?\\d{1,3}\\b|heartbeat timed out|killed by driver|[Dd]ecommission|deleted by a user or the framework|spark\\.driver\\.maxResultSize|Python worker exited unexpectedly|another attempt succeeded|Job \\d{1,9} cancelled (because SparkContext)?");
+  static final String DIRECTORY = "/opt/spark/recording/", LISTENERS = "spark.extraListeners";
+  static final Pattern EVENTS = Pattern.compile(
+      "SparkListener(Application(Start|End)|EnvironmentUpdate|ResourceProfileAdded|"
+      + "BlockManagerAdded|Executor(Added|Removed|MetricsUpdate)|Job(Start|End)|Stage(Submitted|"
+      + "Completed)|TaskEnd|SQLExecutionStart)");
+  static final Pattern UNUSED = Pattern.compile(
+      "Accumulables|Accumulator Updates|Updated Blocks|Stack Trace|Log Urls|Attributes|"
+      + "Driver (Logs|Attributes)|(Hadoop|System|Metrics) Properties|Classpath Entries");
+  static final Pattern SPARKS_WORDS = Pattern.compile(
+      "Event|App (ID|Name)|Executor ID|Host|Locality|Task Type|Reason|Result|Resource Name|"
+      + "Class Name");
+  static final Pattern FAILURES =
+      Pattern.compile("Removed Reason|Loss Reason|Kill Reason|Failure Reason|Description|Message");
+  static final Pattern PHRASE = Pattern.compile(
+      "java\\.lang\\.OutOfMemoryError|Java heap space|GC overhead limit exceeded|Metaspace|"
+      + "[Dd]irect buffer memory|SparkOutOfMemoryError|MemoryError|OOMKilled|JVM OOM|Evicted|"
+      + "exit code:? -?\\d{1,3}\\b|heartbeat timed out|killed by driver|[Dd]ecommission|"
+      + "deleted by a user or the framework|spark\\.driver\\.maxResultSize|"
+      + "Python worker exited unexpectedly|another attempt succeeded|"
+      + "Job \\d{1,9} cancelled (because SparkContext)?");
   static final Pattern CALL_SITE = Pattern.compile("[\\w$]{1,80} at [\\w./<>$-]{1,200}:\\d+");
-  static final Pattern SIZING_KEY = Pattern.compile("spark\\.((driver|executor)\\.(cores|instances|(pyspark\\.)?memory\\w*|minMemoryOverhead|maxResultSize|metrics\\.pollingInterval|processTreeMetrics\\.enabled)|(memory|dynamicAllocation|sql\\.adaptive)\\.[\\w.]+|task\\.cpus|default\\.parallelism|speculation|scheduler\\.mode|sql\\.(shuffle\\.partitions|execution\\.id)|kubernetes\\.(\\w+\\.(request|limit)\\.cores|memoryOverheadFactor|resource\\.type))");
-  static final Pattern SIZING_VALUE = Pattern.compile("(?i)true|false|fifo|fair|python|java|r|[\\d.]{1,20}[a-z]{0,3}");
+  static final Pattern SIZING_KEY = Pattern.compile(
+      "spark\\.((driver|executor)\\.(cores|instances|(pyspark\\.)?memory\\w*|minMemoryOverhead|"
+      + "maxResultSize|metrics\\.pollingInterval|processTreeMetrics\\.enabled)|(memory|"
+      + "dynamicAllocation|sql\\.adaptive)\\.[\\w.]+|task\\.cpus|default\\.parallelism|"
+      + "speculation|scheduler\\.mode|sql\\.(shuffle\\.partitions|execution\\.id)|"
+      + "kubernetes\\.(\\w+\\.(request|limit)\\.cores|memoryOverheadFactor|resource\\.type))");
+  static final Pattern SIZING_VALUE =
+      Pattern.compile("(?i)true|false|fifo|fair|python|java|r|[\\d.]{1,20}[a-z]{0,3}");
   static final ObjectMapper JSON = new ObjectMapper();
   static String others = "";
   static Recorder first;
@@ -63,17 +80,25 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
 
   public Recorder(SparkConf conf) {
     // A streaming checkpoint keeps the conf, and may be restored where this class is not.
-    if (others.isEmpty()) conf.remove(LISTENERS); else conf.set(LISTENERS, others);
-    if (first != null) { first.note("contexts"); return; }
+    if (others.isEmpty()) conf.remove(LISTENERS);
+    else conf.set(LISTENERS, others);
+    if (first != null) {
+      first.note("contexts");
+      return;
+    }
     first = this;
     try {
-      limit = conf.getSizeAsBytes("${RECORDING_LIMIT}", "9m");
+      limit = conf.getSizeAsBytes("spark.sparkOnK8s.recording.maxSize", "9m");
       note("start");
-      write(JSON.createObjectNode().put("Event", "SparkListenerLogStart").put("Spark Version", org.apache.spark.package$.MODULE$.SPARK_VERSION()));
+      write(JSON.createObjectNode()
+                .put("Event", "SparkListenerLogStart")
+                .put("Spark Version", org.apache.spark.package$.MODULE$.SPARK_VERSION()));
       Thread thread = new Thread(this, "spark-on-k8s-recorder");
       thread.setDaemon(true);
       thread.start();
-    } catch (Throwable error) { note("failed"); }
+    } catch (Throwable error) {
+      note("failed");
+    }
   }
 
   /** Nothing that goes wrong here may reach Spark, which would stop the application. */
@@ -82,37 +107,48 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
     name = name.substring(name.lastIndexOf('.') + 1);
     if (this != first || !EVENTS.matcher(name).matches()) return;
     try {
-      ObjectNode json = name.contains("SQL") ? query(event) : (ObjectNode) JSON.readTree(JsonProtocol.sparkEventToJsonString(event));
+      ObjectNode json = name.contains("SQL")
+          ? query(event)
+          : (ObjectNode) JSON.readTree(JsonProtocol.sparkEventToJsonString(event));
       clean(json, false);
       record(name.substring("SparkListener".length()), json);
       if (ended || name.endsWith("JobEnd") || packed.size() > limit / 100) flush();
-    } catch (Throwable error) { note("failed"); }
+    } catch (Throwable error) {
+      note("failed");
+    }
   }
 
-  /** Only what names a query's stages. Its plans are large, and hold its literals. */
+  /** Keeps only what names a query's stages. Its plans are large, and hold its literals. */
   static ObjectNode query(Object event) throws Exception {
     Class type = event.getClass();
     ObjectNode json = JSON.createObjectNode().put("Event", type.getName());
-    json.put("executionId", (Long) type.getMethod("executionId", new Class[0]).invoke(event, new Object[0]));
-    return json.put("description", (String) type.getMethod("description", new Class[0]).invoke(event, new Object[0]));
+    json.put("executionId",
+        (Long) type.getMethod("executionId", new Class[0]).invoke(event, new Object[0]));
+    return json.put("description",
+        (String) type.getMethod("description", new Class[0]).invoke(event, new Object[0]));
   }
 
-  /** Keeps numbers, and of text only what is known to hold no secret. */
+  /** Keeps all numbers, but keeps text only if it is known to hold no credential. */
   static void clean(JsonNode node, boolean isConf) {
-    if (node.isArray()) for (int i = 0; i < node.size(); i++) clean(node.at("/" + i), false);
+    if (node.isArray())
+      for (int i = 0; i < node.size(); i++) clean(node.at("/" + i), false);
     for (Iterator fields = node.fields(); fields.hasNext();) {
       Map.Entry field = (Map.Entry) fields.next();
       String key = (String) field.getKey();
       JsonNode value = (JsonNode) field.getValue();
       if (isConf) {
-        if (!SIZING_KEY.matcher(key).matches() || !SIZING_VALUE.matcher(value.asText()).matches()) fields.remove();
+        if (!SIZING_KEY.matcher(key).matches() || !SIZING_VALUE.matcher(value.asText()).matches())
+          fields.remove();
       } else if (value.isContainerNode()) {
         if (UNUSED.matcher(key).matches()) ((ContainerNode) value).removeAll();
         else clean(value, key.endsWith("Properties"));
       } else if (value.isTextual() && !SPARKS_WORDS.matcher(key).matches()) {
         Set kept = new LinkedHashSet();
-        if (FAILURES.matcher(key).matches()) for (Matcher m = PHRASE.matcher(value.asText()); m.find();) kept.add(m.group());
-        else if ((key.equals("Stage Name") || key.equals("description")) && CALL_SITE.matcher(value.asText()).matches()) kept.add(value.asText());
+        if (FAILURES.matcher(key).matches())
+          for (Matcher m = PHRASE.matcher(value.asText()); m.find();) kept.add(m.group());
+        else if ((key.equals("Stage Name") || key.equals("description"))
+            && CALL_SITE.matcher(value.asText()).matches())
+          kept.add(value.asText());
         field.setValue(new TextNode(String.join(": ", kept)));
       }
     }
@@ -123,12 +159,16 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
     if (size > limit * 0.85 && note("stages")) writeFolds("");
     boolean hasStages = !notes.contains("stages");
     if (kind.equals("TaskEnd")) {
-      raisePeaks(stageOf(event), event.at("/Task Info/Executor ID").asText(), event.at("/Task Executor Metrics"));
-      if (notes.contains("tasks")) fold(event, hasStages); else write(event);
+      raisePeaks(stageOf(event), event.at("/Task Info/Executor ID").asText(),
+          event.at("/Task Executor Metrics"));
+      if (notes.contains("tasks")) fold(event, hasStages);
+      else write(event);
     } else if (kind.equals("ExecutorMetricsUpdate")) {
       String executor = event.at("/Executor ID").asText();
       JsonNode updates = event.at("/Executor Metrics Updated");
-      for (int i = 0; i < updates.size(); i++) raisePeaks(stageOf(updates.at("/" + i)), executor, updates.at("/" + i).at("/Executor Metrics"));
+      for (int i = 0; i < updates.size(); i++)
+        raisePeaks(
+            stageOf(updates.at("/" + i)), executor, updates.at("/" + i).at("/Executor Metrics"));
       if (executor.equals("driver") && size < limit * 0.2) write(event);
     } else if (kind.startsWith("Stage") || kind.startsWith("Job")) {
       JsonNode info = event.at("/Stage Info");
@@ -137,13 +177,16 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
       if (kind.equals("StageSubmitted")) stagePeaks.put(stageOf(info), new TreeMap());
       if (kind.equals("StageCompleted")) {
         writeFolds(stageOf(info));
-        if (peaks != null) for (Object executor : peaks.keySet()) {
-          ObjectNode peak = JSON.createObjectNode().put("Event", "SparkListenerStageExecutorMetrics").put("Executor ID", (String) executor);
-          peak.set("Stage ID", info.at("/Stage ID"));
-          peak.set("Stage Attempt ID", info.at("/Stage Attempt ID"));
-          peak.set("Executor Metrics", (JsonNode) peaks.get(executor));
-          write(peak);
-        }
+        if (peaks != null)
+          for (Object executor : peaks.keySet()) {
+            ObjectNode peak = JSON.createObjectNode()
+                                  .put("Event", "SparkListenerStageExecutorMetrics")
+                                  .put("Executor ID", (String) executor);
+            peak.set("Stage ID", info.at("/Stage ID"));
+            peak.set("Stage Attempt ID", info.at("/Stage Attempt ID"));
+            peak.set("Executor Metrics", (JsonNode) peaks.get(executor));
+            write(peak);
+          }
       }
       write(event);
     } else if (kind.startsWith("SQL")) {
@@ -162,12 +205,13 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
 
   /** As in Spark's own log, the driver's samples count for every stage that runs. */
   void raisePeaks(String stage, String executor, JsonNode metrics) {
-    if (metrics.isObject()) for (Object key : stagePeaks.keySet()) {
-      if (!key.equals(stage) && !stage.startsWith("-1.")) continue;
-      Map peaks = (Map) stagePeaks.get(key);
-      if (!peaks.containsKey(executor)) peaks.put(executor, JSON.createObjectNode());
-      merge((ObjectNode) peaks.get(executor), metrics, true);
-    }
+    if (metrics.isObject())
+      for (Object key : stagePeaks.keySet()) {
+        if (!key.equals(stage) && !stage.startsWith("-1.")) continue;
+        Map peaks = (Map) stagePeaks.get(key);
+        if (!peaks.containsKey(executor)) peaks.put(executor, JSON.createObjectNode());
+        merge((ObjectNode) peaks.get(executor), metrics, true);
+      }
   }
 
   static void merge(ObjectNode into, JsonNode from, boolean arePeaks) {
@@ -176,7 +220,10 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
       JsonNode value = from.at("/" + key);
       long had = into.at("/" + key).asLong();
       if (value.isObject()) merge(child(into, key), value, arePeaks);
-      else if (value.isNumber()) into.put(key, arePeaks || key.startsWith("Peak") ? Math.max(had, value.asLong()) : had + value.asLong());
+      else if (value.isNumber())
+        into.put(key,
+            arePeaks || key.startsWith("Peak") ? Math.max(had, value.asLong())
+                                               : had + value.asLong());
     }
   }
 
@@ -189,7 +236,8 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
     else if (folds.size() > 100) writeFolds("");
     String key = stageOf(task) + task.at("/Task End Reason/Reason").asText();
     ObjectNode sum = (ObjectNode) folds.get(key);
-    long launch = task.at("/Task Info/Launch Time").asLong(), finish = task.at("/Task Info/Finish Time").asLong();
+    long launch = task.at("/Task Info/Launch Time").asLong(),
+         finish = task.at("/Task Info/Finish Time").asLong();
     if (sum == null) {
       sum = JSON.createObjectNode().put("Event", "SparkListenerTaskEnd").put("Folded Tasks", 0);
       sum.setAll(task);
@@ -207,7 +255,8 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
   }
 
   void writeFolds(String stage) throws IOException {
-    for (Object key : folds.keySet().toArray()) if (((String) key).startsWith(stage)) write((JsonNode) folds.remove(key));
+    for (Object key : folds.keySet().toArray())
+      if (((String) key).startsWith(stage)) write((JsonNode) folds.remove(key));
   }
 
   void write(JsonNode event) throws IOException {
@@ -229,21 +278,31 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
       sampleDriver(new ExecutorMetrics(metrics));
       flush();
       Source bus = (Source) env.metricsSystem().getSourcesByName("LiveListenerBus").head();
-      if (bus.metricRegistry().counter("queue.shared.numDroppedEvents").getCount() > 0L) note("dropped");
-    } catch (Throwable error) { /* The next tick tries again. */ }
+      if (bus.metricRegistry().counter("queue.shared.numDroppedEvents").getCount() > 0L)
+        note("dropped");
+    } catch (Throwable error) { /* The next tick tries again. */
+    }
   }
 
   synchronized void sampleDriver(ExecutorMetrics metrics) throws IOException {
-    JsonNode sample = JSON.readTree(JsonProtocol.sparkEventToJsonString(new SparkListenerStageExecutorMetrics("driver", -1, -1, metrics)));
+    JsonNode sample = JSON.readTree(JsonProtocol.sparkEventToJsonString(
+        new SparkListenerStageExecutorMetrics("driver", -1, -1, metrics)));
     raisePeaks(stageOf(sample), "driver", sample.at("/Executor Metrics"));
     long heap = metrics.getMetricValue("JVMHeapMemory");
-    long rss = metrics.getMetricValue("ProcessTreeJVMRSSMemory") + metrics.getMetricValue("ProcessTreePythonRSSMemory");
+    long rss = metrics.getMetricValue("ProcessTreeJVMRSSMemory")
+        + metrics.getMetricValue("ProcessTreePythonRSSMemory");
     if (ended || heap <= driverHeap * 1.02 && rss <= driverRss * 1.02) return;
     driverHeap = Math.max(heap, driverHeap);
     driverRss = Math.max(rss, driverRss);
-    ObjectNode update = JSON.createObjectNode().put("Event", "SparkListenerExecutorMetricsUpdate").put("Executor ID", "driver");
+    ObjectNode update = JSON.createObjectNode()
+                            .put("Event", "SparkListenerExecutorMetricsUpdate")
+                            .put("Executor ID", "driver");
     update.putArray("Metrics Updated");
-    update.putArray("Executor Metrics Updated").addObject().put("Stage ID", -1).put("Stage Attempt ID", -1).set("Executor Metrics", sample.at("/Executor Metrics"));
+    update.putArray("Executor Metrics Updated")
+        .addObject()
+        .put("Stage ID", -1)
+        .put("Stage Attempt ID", -1)
+        .set("Executor Metrics", sample.at("/Executor Metrics"));
     write(update);
   }
 
@@ -254,7 +313,8 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
     byte[] bytes = packed.toByteArray();
     packed.reset();
     for (int at = 0; at < bytes.length; at += 9000, lines++) {
-      append(Base64.getEncoder().encodeToString(Arrays.copyOfRange(bytes, at, Math.min(at + 9000, bytes.length))));
+      append(Base64.getEncoder().encodeToString(
+          Arrays.copyOfRange(bytes, at, Math.min(at + 9000, bytes.length))));
     }
     if (!notes.contains("tasks")) return;
     StringBuilder text = new StringBuilder("# after " + lines + "\n");
@@ -265,7 +325,10 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
 
   synchronized boolean note(String word) {
     if (!notes.add(word)) return false;
-    try { append("# " + word); } catch (IOException error) { /* There is nowhere else to say it. */ }
+    try {
+      append("# " + word);
+    } catch (IOException error) { /* There is nowhere else to say it. */
+    }
     return true;
   }
 
@@ -277,7 +340,10 @@ public class Recorder extends SparkFirehoseListener implements Runnable {
 
   static void save(String name, String text, boolean appends) throws IOException {
     OutputStream file = new FileOutputStream(DIRECTORY + name, appends);
-    try { file.write(text.getBytes("UTF-8")); } finally { file.close(); }
+    try {
+      file.write(text.getBytes("UTF-8"));
+    } finally {
+      file.close();
+    }
   }
 }
-`;

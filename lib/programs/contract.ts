@@ -1,0 +1,27 @@
+// The names and numbers that both the library and the programs in this folder know. Each program
+// spells them out, and a test checks that they agree.
+
+export const SQL_RUNNER = "spark_on_k8s_sql.py";
+export const SQL_RESULT = "spark_on_k8s_result.py";
+export const SQL_STATEMENTS = "spark_on_k8s_sql.json";
+/** Where the statements are if they hold a credential. */
+export const SQL_SECRET_DIRECTORY = "/opt/spark/sql-secret";
+
+/** How long a driver keeps its result when nobody asks for it. */
+export const RESULT_WAIT_SECONDS = 600;
+
+/** The line of the driver's log that offers the result. */
+export const RESULT_OFFER: RegExp =
+  /^Result ready: (\d+) rows, (\d+) bytes, SHA-256 ([\da-f]{64}), port (\d+)(?:, (\d+) escaped)?$/;
+
+/**
+ * A request is an offset and a line feed. The reply has this many bytes from that offset, or all
+ * that are left. A request for the end tells the driver that the result is saved, and gets one byte.
+ */
+export const RESULT_PIECE = 1024 * 1024;
+
+export const RECORDER_DIRECTORY = "/opt/spark/recorder";
+export const RECORDING_DIRECTORY = "/opt/spark/recording";
+
+/** The most that a recording may take of a container's log. The kubelet rotates a log at 10 MiB. */
+export const RECORDING_LIMIT = "spark.sparkOnK8s.recording.maxSize";

@@ -1,0 +1,36 @@
+import assert from "node:assert/strict";
+import { FILES_DIRECTORY } from "../../lib/job/files.ts";
+import { ARCHIVES_DIRECTORY } from "../../lib/plan/steps/application/unpack.ts";
+import { PREEMPTED_EXIT_CODE } from "../../lib/pod/eviction.ts";
+import * as contract from "../../lib/programs/contract.ts";
+import * as programs from "../../lib/programs/embedded.ts";
+import { embeddedModules } from "../../scripts/embed.ts";
+
+Deno.test("the embedded programs are current; else run `deno task generate`", async () => {
+  for (const [file, text] of await embeddedModules()) {
+    assert.ok(Deno.readTextFileSync(file) === text, `${file} is out of date`);
+  }
+});
+
+Deno.test("each program has the same names and numbers as the library", () => {
+  const expected = {
+    COMPILE_RECORDER_SH: [
+      `cd ${contract.RECORDING_DIRECTORY}\n`,
+      ` ${contract.RECORDER_DIRECTORY}/Recorder.java`,
+    ],
+    COPY_RECORDING_SH: [`cd ${contract.RECORDING_DIRECTORY}\n`],
+    EXTEND_PYTHON_PATH_SH: [`=${FILES_DIRECTORY}$`],
+    RECORDER_JAVA: [`"${contract.RECORDING_DIRECTORY}/"`, `"${contract.RECORDING_LIMIT}"`],
+    RESULT_PY: [`= ${contract.RESULT_WAIT_SECONDS}\n`, `= ${contract.RESULT_PIECE}\n`],
+    SQL_PY: [
+      `"${contract.SQL_STATEMENTS}"`,
+      `"${contract.SQL_SECRET_DIRECTORY}"`,
+      `from ${contract.SQL_RESULT.replace(".py", "")} import`,
+    ],
+    START_ATTEMPT_SH: [`exit ${PREEMPTED_EXIT_CODE}\n`, `code == ${PREEMPTED_EXIT_CODE})`],
+    UNPACK_FILES_SH: [`cd ${ARCHIVES_DIRECTORY}\n`, `=${FILES_DIRECTORY}/`],
+  };
+  for (const [name, program] of Object.entries(programs)) {
+    for (const text of expected[name]) assert.ok(program.includes(text), `${name} lacks ${text}`);
+  }
+});
