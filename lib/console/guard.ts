@@ -14,8 +14,8 @@ export function newToken(): string {
 }
 
 /**
- * Refuses whatever is not for this very URL, whose path is the token. A cookie would not do, as a
- * browser also sends it to every other port, such as that of a Spark UI.
+ * Refuses any request without the console's host and the token in its path. The token is not a
+ * cookie, because a browser sends cookies to every other port too, such as a Spark UI's.
  */
 export function guard(url: () => URL): MiddlewareHandler {
   const encoder = new TextEncoder();

@@ -9,8 +9,8 @@ export async function reportFile(report: UsageReport): Promise<string> {
   const { id, name, status, spark_version, started_at } = report.application;
   const title = id ?? name ?? "Spark application";
   const style = BASE_CSS + REPORT_CSS;
-  const policy = `default-src 'none'; style-src ${await sourceOf(style)}; ` +
-    `script-src ${await sourceOf(REPORT_JS)}; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; style-src ${await policyHash(style)}; ` +
+    `script-src ${await policyHash(REPORT_JS)}; base-uri 'none'; form-action 'none'`;
   const about = [name, clockTime(started_at), spark_version && `Spark ${spark_version}`];
   const page = html`
     <!DOCTYPE html>
@@ -29,7 +29,7 @@ export async function reportFile(report: UsageReport): Promise<string> {
               <p class="muted">${about.filter(Boolean).join(" · ")}</p>
               <h1>${title}</h1>
             </div>
-            <span>${badge(status[0].toUpperCase() + status.slice(1))}</span>
+            <span>${badge(status)}</span>
           </div>
           ${reportView(report)}
         </main>
@@ -40,7 +40,7 @@ export async function reportFile(report: UsageReport): Promise<string> {
 }
 
 /** The hash by which a content security policy allows exactly this text. */
-async function sourceOf(text: string): Promise<string> {
+async function policyHash(text: string): Promise<string> {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
   return `'sha256-${new Uint8Array(digest).toBase64()}'`;
 }

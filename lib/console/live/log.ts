@@ -9,7 +9,7 @@ import type { Feed } from "./socket.ts";
 
 const FLUSH_MS = 250;
 
-/** The log of a run with retries is that of its latest attempt, and starts over with each. */
+/** A run with retries shows its latest attempt's log, which starts over with each new attempt. */
 export function logFeed(session: Session, run: RunSelector, params: URLSearchParams): Feed {
   return async function* (signal) {
     while (!signal.aborted) {
@@ -23,7 +23,7 @@ export function logFeed(session: Session, run: RunSelector, params: URLSearchPar
   };
 }
 
-/** Resolves once there is a later attempt than this one, or the signal aborts. */
+/** Resolves once there is a later attempt than the one shown, or the signal aborts. */
 async function nextAttempt(
   session: Session,
   run: RunSelector,

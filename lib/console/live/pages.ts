@@ -13,24 +13,24 @@ import { describeError } from "../views/site.ts";
 import { latestAttempt, type Session } from "./session.ts";
 import type { Feed } from "./socket.ts";
 
-/** Ages and durations move on. */
+/** Pages are rendered this often, because they show ages and durations. */
 const TICK_MS = 1000;
 const POLL_MS = 3000;
 const DIAGNOSE_MS = 15_000;
-/** However busy the cluster, a tab asks it no more often than this. */
-const CALM_MS = 500;
+/** A tab repeats a question no more often than this, however busy the cluster is. */
+const MIN_INTERVAL_MS = 500;
 /** A page whose next answer takes longer than this is no longer live. */
 const LATE_MS = 10_000;
 
 /** A question to the cluster, which is asked again as the answer grows old. */
 interface Question<Answer> {
   ask(signal: AbortSignal): Promise<Answer>;
-  /** For how long an answer holds, unless the version changes. */
-  holdsMs(answer: Answer): number;
+  /** How long an answer stays valid, unless the version changes. */
+  validForMs(answer: Answer): number;
   version?(): unknown;
 }
 
-/** Neither is set while the first answer is awaited. */
+/** Has neither an answer nor an error until the cluster first replies. */
 interface Reply<Answer> {
   answer?: Answer;
   error?: string;
@@ -41,8 +41,8 @@ interface Reply<Answer> {
 type Ask = <Answer>(question: Question<Answer>) => Reply<Answer>;
 
 /**
- * Renders after each change, answer and tick, and gives the parts that differ from before. It also
- * gives none, by which the page knows that the console is still there.
+ * Renders after each change, answer and tick, and gives the parts that differ from before. If no part
+ * differs, it gives an empty message, which tells the page that the console is still running.
  */
 function live(session: Session, prepare: (ask: Ask) => () => Html[]): Feed {
   return async function* (signal) {
@@ -72,7 +72,7 @@ function isLate({ answer, askedAt = Infinity }: Reply<unknown>): boolean {
 
 function keepAsking<Answer>(
   session: Session,
-  { ask, holdsMs, version }: Question<Answer>,
+  { ask, validForMs, version }: Question<Answer>,
   stale: Changes,
   signal: AbortSignal,
 ): Reply<Answer> {
@@ -89,17 +89,17 @@ function keepAsking<Answer>(
       reply.askedAt = Date.now();
       try {
         [reply.answer, reply.error] = [await ask(signal), undefined];
-        dueAt = Date.now() + holdsMs(reply.answer);
+        dueAt = Date.now() + validForMs(reply.answer);
       } catch (error) {
         [reply.answer, reply.error] = [undefined, describeError(session.site, error)];
         dueAt = Date.now() + POLL_MS;
       }
       [answered, reply.askedAt] = [current, undefined];
       stale.notify();
-      await sleep(CALM_MS, signal);
+      await sleep(MIN_INTERVAL_MS, signal);
     }
   }
-  // Only the abort of its sleep can be thrown.
+  // The loop throws only when its sleep is aborted.
   loop().catch(() => {});
   return reply;
 }
@@ -122,7 +122,7 @@ export function jobsFeed(session: Session): Feed {
   return live(session, (ask) => {
     const jobs = ask({
       ask: (signal) => client.listDeployed({ all_namespaces: site.namespace === null, signal }),
-      holdsMs: () => POLL_MS,
+      validForMs: () => POLL_MS,
     });
     return () => [
       content("the deployed jobs", jobs, (all) => jobsView(site, all, session.list.runs)),
@@ -130,32 +130,32 @@ export function jobsFeed(session: Session): Feed {
   });
 }
 
-/** The run itself or, for one with retries, its latest attempt. */
-function listed(session: Session, run: RunSelector): WatchedRun | undefined {
+/** The run in the list or, if it has retries, its latest attempt. */
+function findListed(session: Session, run: RunSelector): WatchedRun | undefined {
   return latestAttempt(session, run) ??
     session.list.runs.findLast((it) => it.namespace === run.namespace && it.app_id === run.app_id);
 }
 
 /** A feed with the run's head, and what `prepare` adds. */
-function aboutRun(
+function feedWithRunHead(
   session: Session,
   run: RunSelector,
   prepare: (ask: Ask, version: () => string, details: Reply<RunDetails>) => () => Html[],
 ): Feed {
   const version = (): string => {
-    const { driver_uid, status, reason, has_pod } = listed(session, run) ?? {};
+    const { driver_uid, status, reason, has_pod } = findListed(session, run) ?? {};
     return [driver_uid, status, reason, has_pod].join();
   };
   return live(session, (ask) => {
     const details = ask({
       ask: (signal) => session.client.status(run, { signal }),
-      holdsMs: ({ finished_at, executors }) =>
+      validForMs: ({ finished_at, executors }) =>
         finished_at && !executors.length ? Infinity : POLL_MS,
       version,
     });
     const render = prepare(ask, version, details);
     return () => [
-      runHead(session.site, run, details.answer, listed(session, run), session.list.runs),
+      runHead(session.site, run, details.answer, findListed(session, run), session.list.runs),
       ...render(),
     ];
   });
@@ -163,10 +163,10 @@ function aboutRun(
 
 export function runFeed(session: Session, run: RunSelector, query: URLSearchParams): Feed {
   const { client, site } = session;
-  return aboutRun(session, run, (ask, version, details) => {
+  return feedWithRunHead(session, run, (ask, version, details) => {
     const diagnosis = ask<Diagnosis>({
       ask: (signal) => client.diagnose(run, { signal }),
-      holdsMs: (found) => found.finished_at ? Infinity : DIAGNOSE_MS,
+      validForMs: (found) => found.finished_at ? Infinity : DIAGNOSE_MS,
       version,
     });
     return () => [
@@ -174,7 +174,7 @@ export function runFeed(session: Session, run: RunSelector, query: URLSearchPara
       content("this run", details, (answer) =>
         runOverview(site, {
           details: answer,
-          listed: listed(session, run),
+          listed: findListed(session, run),
           findings: diagnosis.answer?.findings,
           diagnosisError: diagnosis.error,
           runs: session.list.runs,
@@ -184,13 +184,13 @@ export function runFeed(session: Session, run: RunSelector, query: URLSearchPara
 }
 
 export function reportFeed(session: Session, run: RunSelector): Feed {
-  return aboutRun(session, run, (ask, version) => {
+  return feedWithRunHead(session, run, (ask, version) => {
     const report = ask({
       async ask(signal): Promise<{ view: Html; isFinal: boolean }> {
         const found = await session.client.report(run, { tune: true, signal });
         return { view: reportView(found), isFinal: found.application.status !== "unfinished" };
       },
-      holdsMs: ({ isFinal }) => isFinal ? Infinity : DIAGNOSE_MS,
+      validForMs: ({ isFinal }) => isFinal ? Infinity : DIAGNOSE_MS,
       version,
     });
     return () => [content("the report", report, ({ view }) => view)];

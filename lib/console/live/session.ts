@@ -6,9 +6,9 @@ import type { Site } from "../views/site.ts";
 export interface Session {
   readonly client: SparkOnK8S;
   readonly site: Site;
-  /** The latest from the one watch. */
+  /** The latest list from the watch of runs. */
   list: RunList;
-  /** Tells of each new list. */
+  /** Notified of each new list. */
   readonly changes: Changes;
   /** Aborts when the server stops. */
   readonly signal: AbortSignal;

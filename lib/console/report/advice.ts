@@ -2,7 +2,7 @@ import type { RunEstimate, SettingAdvice, Tuning } from "../../api/mod.ts";
 import { formatMib } from "../../display/format.ts";
 import { figure, formatMs } from "../../support/amounts.ts";
 import { toYaml } from "../../yaml/output.ts";
-import { card, type Html, html, table } from "../views/parts.ts";
+import { card, type Html, html, muted, table } from "../views/parts.ts";
 
 export function adviceCard({ settings, advice, prediction }: Tuning): Html {
   const value = ({ setting }: SettingAdvice, amount: number | null): string =>
@@ -14,9 +14,7 @@ export function adviceCard({ settings, advice, prediction }: Tuning): Html {
       title: "Advised",
       class: "number",
       cell: (it) =>
-        it.advised === it.current
-          ? html`<span class="muted">keep</span>`
-          : html`<b>${value(it, it.advised)}</b>`,
+        it.advised === it.current ? muted("keep") : html`<b>${value(it, it.advised)}</b>`,
     },
     {
       title: "Why",
@@ -34,14 +32,11 @@ export function adviceCard({ settings, advice, prediction }: Tuning): Html {
         }.</p>`}
     </div>
   `;
-  const basis = html`<span class="muted">${
-    change ? "From this run alone" : "Nothing to change"
-  }</span>`;
+  const basis = muted(change ? "Based on this run alone" : "Nothing to change");
   return card("Advised settings", html`<div class="advice">${rows}${change}</div>`, basis);
 }
 
 function estimate({ total_ms, core_hours, gib_hours }: RunEstimate): string {
-  return `${formatMs(total_ms)} with ${figure(core_hours)} core-hours and ${
-    figure(gib_hours)
-  } GiB-hours`;
+  const [cores, memory] = [figure(core_hours), figure(gib_hours)];
+  return `${formatMs(total_ms)} with ${cores} core-hours and ${memory} GiB-hours`;
 }

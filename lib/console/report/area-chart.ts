@@ -10,7 +10,7 @@ const HEIGHT = 130;
 type Series = readonly (number | null)[];
 
 interface AreaChart {
-  /** What it shows, for those who cannot see it. */
+  /** A description for screen readers. */
   label: string;
   unit: string;
   stepMs: number;
@@ -18,13 +18,13 @@ interface AreaChart {
   used: Series;
 }
 
-/** What was used, over what was held. */
+/** Draws the amount used in front of the amount held. */
 export function areaChart({ label, unit, stepMs, held, used }: AreaChart): Html {
   const [, top] = nice(0, Math.max(1, ...[...held, ...used].map(Number)), 3);
   const yOf = (value: number | null): number => +(HEIGHT * (1 - Number(value) / top)).toFixed(1);
   const shape = area<number | null>((_, step) => step, HEIGHT, yOf)
     .defined((value) => value !== null).curve(curveStepAfter);
-  // A step ends where the next begins, so the last needs one more point.
+  // A step ends where the next begins, so the last step needs one more point.
   const pathOf = (series: Series): string | null => shape([...series, series.at(-1) ?? null]);
   const levels = ticks(0, top, 3).map((level) =>
     html`

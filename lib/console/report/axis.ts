@@ -5,8 +5,8 @@ import { type Html, html } from "../views/parts.ts";
 
 const TIME_UNITS = [["h", 3_600_000], ["min", 60_000], ["s", 1000]] as const;
 
-export function percent(part: number, whole: number): string {
-  return `${+(100 * Math.max(0, part) / (whole || 1)).toFixed(2)}%`;
+export function percent(part: number, total: number): string {
+  return `${+(100 * Math.max(0, part) / (total || 1)).toFixed(2)}%`;
 }
 
 /** Grid lines down to `bottom`, each with its time below. */
@@ -21,7 +21,7 @@ export function timeAxis(totalMs: number, bottom: number): Html[] {
   });
 }
 
-/** Each entry is the class of a color, and what it stands for. */
+/** Each entry is a color's CSS class and its label. */
 export function legend(entries: readonly (readonly [string, string])[]): Html {
   return html`<ul class="legend">${
     entries.map(([color, text]) => html`<li class="${color}">${text}</li>`)

@@ -1,14 +1,14 @@
 import type { ExecutorReport, StageReport, StageSpan, UsageReport } from "../../api/mod.ts";
 import { formatMs } from "../../support/amounts.ts";
-import { count, type Html, html } from "../views/parts.ts";
+import { byNumericId, count, type Html, html } from "../views/parts.ts";
 import { percent, timeAxis } from "./axis.ts";
 
-// These bound the picture, however many executors and stages there were.
+// These limit the picture's size, however many executors and stages there were.
 const MAX_LANES = 32;
 const SLOTS_IN_LANE = 120;
 const COLORS = 6;
 
-/** One stage's work in a lane, or that of several which are too short to tell apart. */
+/** One stage's work in a lane, or the work of several stages that are too short to tell apart. */
 interface Bar extends Omit<StageSpan, "executor"> {
   stage: StageReport;
   isMixed?: boolean;
@@ -25,17 +25,14 @@ export function stageName({ id, attempt }: StageReport): string {
 /** A lane for each executor, or for each group of them, with the stages that it worked on. */
 export function stageChart({ executors, stages, time: { total_ms } }: UsageReport): Html {
   const perLane = Math.ceil(executors.length / MAX_LANES);
-  const ordered = executors.toSorted((left, right) => Number(left.id) - Number(right.id));
+  const ordered = executors.toSorted(byNumericId);
   const lanes = [...Map.groupBy(ordered, (_, index) => Math.floor(index / perLane)).values()];
   const laneOf = new Map(lanes.flatMap((group, lane) => group.map(({ id }) => [id, lane])));
   const bars = lanes.map((): Bar[] => []);
   for (const stage of stages) {
     for (const span of stage.spans) {
-      addBar(
-        bars[laneOf.get(span.executor) ?? -1] ?? [],
-        { ...span, stage },
-        total_ms / SLOTS_IN_LANE,
-      );
+      const lane = laneOf.get(span.executor);
+      if (lane !== undefined) addBar(bars[lane], { ...span, stage }, total_ms / SLOTS_IN_LANE);
     }
   }
 
@@ -93,12 +90,12 @@ function addBar(lane: Bar[], bar: Bar, slotMs: number): void {
 
 function describe({ stage, isMixed, tasks, start_ms, end_ms }: Bar): string {
   const what = isMixed ? " and later ones" : `, ${stage.call_site.slice(0, 80)}`;
-  return `Stage ${stageName(stage)}${what}: ${count(tasks, "task")} in ${
-    formatMs(end_ms - start_ms)
-  }`;
+  const time = formatMs(end_ms - start_ms);
+  return `Stage ${stageName(stage)}${what}: ${count(tasks, "task")} in ${time}`;
 }
 
 function laneName([first, ...others]: ExecutorReport[]): string {
-  if (others.length > 0) return `${first.id}–${others.at(-1)!.id}`;
+  const last = others.at(-1);
+  if (last) return `${first.id}–${last.id}`;
   return first.id === "driver" ? first.id : `exec ${first.id}`;
 }

@@ -9,22 +9,33 @@ import type {
 } from "../../api/mod.ts";
 import { formatMib } from "../../display/format.ts";
 import { figure, formatBytes, formatMs, formatShare } from "../../support/amounts.ts";
-import { card, type Content, count, facts, type Html, html, table } from "../views/parts.ts";
+import {
+  card,
+  chip,
+  type Content,
+  count,
+  facts,
+  type Html,
+  html,
+  muted,
+  table,
+} from "../views/parts.ts";
 import { adviceCard } from "./advice.ts";
 import { areaChart } from "./area-chart.ts";
 import { legend, percent } from "./axis.ts";
 import { stageChart, stageColor, stageName } from "./stage-chart.ts";
 
-const SLOWEST = 15;
+const MAX_STAGES = 15;
+
+const bytes = (amount?: number): Content => amount ? formatBytes(amount) : null;
 
 export function reportView(report: UsageReport): Html {
   const { timeline, stages, executors, tuning, notes, findings } = report;
+  const summary = [headline(report), timeSplit(report)];
   const lanes = legend([["life", "Executor held"], ["color-0", "A stage, by its number"]]);
   return html`
     ${notes.map((note) => html`<p class="note">${note}</p>`)}
-    <section class="card padded" aria-label="Summary">${headline(report)}${timeSplit(
-      report,
-    )}</section>
+    <section class="card padded" aria-label="Summary">${summary}</section>
     ${executors.length > 0 && card("Stages over executors", stageChart(report), lanes)}
     ${timeline && executors.length > 0 &&
       html`<div class="side-by-side">${usageCharts(timeline)}</div>`}
@@ -46,12 +57,12 @@ function headline(
   return facts({
     "Total time": formatMs(time.total_ms),
     Tasks: totals && count(totals.tasks),
-    "Failed tasks": Boolean(totals?.failed_tasks) && count(totals!.failed_tasks),
+    "Failed tasks": totals?.failed_tasks ? count(totals.failed_tasks) : null,
     "Cores busy": heldMs > 0 && formatShare(busyHours * 3_600_000, heldMs),
     "Executor memory used": used && requested ? formatShare(used, requested) : null,
-    Read: totals?.input_bytes ? formatBytes(totals.input_bytes) : null,
-    Shuffled: totals?.shuffle_write_bytes ? formatBytes(totals.shuffle_write_bytes) : null,
-    Spilled: totals?.disk_spill_bytes ? formatBytes(totals.disk_spill_bytes) : null,
+    Read: bytes(totals?.input_bytes),
+    Shuffled: bytes(totals?.shuffle_write_bytes),
+    Spilled: bytes(totals?.disk_spill_bytes),
     Cost: cost !== null && figure(cost + (executors.cost.requested ?? 0)),
   }, "facts large");
 }
@@ -74,16 +85,13 @@ function timeSplit(
       percent(ms, total_ms)
     }" height="10"></rect>`
   );
+  const share = (ms: number): string => `${formatMs(ms)} (${formatShare(ms, total_ms)})`;
   const replays = scaling.map(({ cores, total_ms }) =>
     `${formatMs(total_ms)} on ${count(cores, "core")}`
   );
   return html`
     <svg class="split" width="100%" height="10" aria-hidden="true">${bars}</svg>
-    ${legend(
-      parts.map((
-        [color, name, ms],
-      ) => [color, `${name} ${formatMs(ms)} (${formatShare(ms, total_ms)})`]),
-    )}
+    ${legend(parts.map(([color, name, ms]) => [color, `${name} ${share(ms)}`]))}
     ${replays.length > 0 &&
       html`<p class="replay muted">A replay of its tasks takes ${replays.join(", ")}.</p>`}
   `;
@@ -120,19 +128,16 @@ function usageCharts(timeline: Timeline): Html[] {
 function finding({ code, evidence, remedy }: PerformanceFinding): Html {
   return html`
     <div class="remedy">
-      <p><code class="chip">${code}</code> <b>${evidence}</b></p>
+      <p>${chip(code)} <b>${evidence}</b></p>
       <p class="muted">${remedy}</p>
     </div>
   `;
 }
 
 function slowestStages(stages: readonly StageReport[]): Html {
-  const slowest = stages.toSorted((left, right) => right.duration_ms - left.duration_ms).slice(
-    0,
-    SLOWEST,
-  );
+  const slowest = stages.toSorted((left, right) => right.duration_ms - left.duration_ms)
+    .slice(0, MAX_STAGES);
   const time = (ms: number | null): Content => ms !== null && formatMs(ms);
-  const bytes = (amount: number): Content => amount > 0 && formatBytes(amount);
   const rows = table<StageReport>([
     {
       title: "Stage",
@@ -149,11 +154,7 @@ function slowestStages(stages: readonly StageReport[]): Html {
     { title: "Shuffled", class: "number", cell: (it) => bytes(it.shuffle_write_bytes) },
     { title: "Spilled", class: "number", cell: (it) => bytes(it.disk_spill_bytes) },
   ], slowest);
-  return card(
-    "Slowest stages",
-    rows,
-    html`<span class="muted">${slowest.length} of ${count(stages.length)}</span>`,
-  );
+  return card("Slowest stages", rows, muted(`${slowest.length} of ${count(stages.length)}`));
 }
 
 function resources({ usage, memory }: UsageReport): Html {
@@ -180,5 +181,5 @@ function resources({ usage, memory }: UsageReport): Html {
     { role: "Driver", ...usage.driver, ...memory.driver },
     ...memory.executor ? [{ role: "Executors", ...usage.executors, ...memory.executor }] : [],
   ]);
-  return card("Used of requested", rows);
+  return card("Resources used and requested", rows);
 }

@@ -13,10 +13,11 @@ import {
   html,
   loading,
   longName,
+  muted,
   region,
   table,
 } from "./parts.ts";
-import { commandFor, runPath, type Site } from "./site.ts";
+import { commandFor, jobPath, runPath, type Site } from "./site.ts";
 
 export function jobsPage(site: Site): Html {
   const page = { title: "Deployed jobs", section: "jobs", live: `${site.base}/jobs` } as const;
@@ -56,7 +57,7 @@ export function jobsView(
       title: "Recent runs",
       cell: (job) =>
         html`<span class="outcomes">${
-          [...job.recent_runs, ...job.active_runs].map((run) => outcome(site, run))
+          [...job.recent_runs, ...job.active_runs].map((run) => outcomeLink(site, run))
         }</span>`,
     },
     {
@@ -82,14 +83,13 @@ export function jobsView(
 }
 
 function jobName(site: Site, { name, namespace }: DeployedJob): Html {
-  const href = `${site.base}/?${new URLSearchParams({ name })}`;
   const place = site.namespace === null && html`<p class="muted">${longName(namespace)}</p>`;
-  return html`<a class="long" href="${href}"><b>${name}</b></a>${place}`;
+  return html`<a class="long" href="${jobPath(site, name)}"><b>${name}</b></a>${place}`;
 }
 
-/** A job whose run cannot start is not well, even before it has missed a time. */
+/** A job whose run cannot start is shown as pending, even before it misses a scheduled time. */
 function stateBadge({ state, blocked_since, active_runs }: DeployedJob): Html {
-  if (state !== "active") return badge(state[0].toUpperCase() + state.slice(1));
+  if (state !== "active") return badge(state);
   const waiting = active_runs.find(({ status }) => status === "Pending");
   return badge(blocked_since ? "Blocked" : waiting ? "Pending" : "Active", waiting?.reason);
 }
@@ -105,7 +105,7 @@ function blocker(site: Site, { blocked_since, active_runs: [run] }: DeployedJob)
 
 const SIGNS = { Succeeded: "✓", Failed: "✕", Running: "•", Pending: "•", Unknown: "?" };
 
-function outcome(site: Site, run: RunSummary): Html {
+function outcomeLink(site: Site, run: RunSummary): Html {
   const label = `${withReason(run.status, run.reason)}, ${clockTime(run.created_at)}`;
   return html`
     <a class="${run.status.toLowerCase()}" href="${runPath(site, run)}" title="${label}"
@@ -114,17 +114,14 @@ function outcome(site: Site, run: RunSummary): Html {
 }
 
 function lastOutcome({ last_status, last_run }: DeployedJob, cause?: string | null): Content {
-  if (!last_status) return html`<span class="muted">None yet</span>`;
+  if (!last_status) return muted("None yet");
   return [
-    html`${last_status} <span class="muted">${
-      last_run?.finished_at && ago(last_run.finished_at)
-    }</span>`,
+    html`${last_status} ${muted(last_run?.finished_at && ago(last_run.finished_at))}`,
     last_status === "Failed" && cause && html`<p class="cause">${cause}</p>`,
   ];
 }
 
 function nextTime(time: string): Html {
-  return html`in ${timeBetween(new Date().toISOString(), time)}<p class="muted">${
-    clockTime(time)
-  }</p>`;
+  const wait = timeBetween(new Date().toISOString(), time);
+  return html`in ${wait}<p class="muted">${clockTime(time)}</p>`;
 }

@@ -33,8 +33,8 @@ export function layout(site: Site, { title, section, live }: Page, content: Cont
           ${region("pulse")}
         </header>
         <p class="banner stopped" role="alert">
-          <b>The console has stopped, or does not answer.</b> What you see is old. If you start it
-          again, open its new URL.
+          <b>The console has stopped, or does not answer.</b> This page is out of date. If you
+          start the console again, open its new URL.
         </p>
         ${region("outage")}
         <main>${content}</main>
@@ -54,7 +54,7 @@ export function health({ lost }: RunList, isLate: boolean): Html[] {
   const banner = lost && html`
     <p class="banner lost" role="alert">
       <b>The cluster is lost since ${clockTime(lost.since)}.</b>
-      What you see may be old. Trying again… <small>${lost.message}</small>
+      This page may be out of date. Trying again… <small>${lost.message}</small>
     </p>
   `;
   const [tone, word] = lost

@@ -4,15 +4,15 @@ import { LineSplitter } from "../../support/lines.ts";
 export interface Line {
   text: string;
   number?: number;
-  /** In a search of all executors, the one whose own log that number is in. */
+  /** In a search of all executors, the executor in whose log the line has that number. */
   executor?: string;
 }
 
-/** Which lines to show: those from a line on, those with a text, or else the last. */
+/** Which lines to show: those from a line number on, those that match, or else the last ones. */
 export interface LogQuery {
   find?: RegExp;
   from?: number;
-  /** The logs of all executors mix differently at each reading, so a match is counted in its own. */
+  /** Executors' logs interleave differently each time, so lines are numbered for each executor. */
   isMixed?: boolean;
 }
 

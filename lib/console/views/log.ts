@@ -1,11 +1,11 @@
-// A run's log, and the part of the URL that says what of it to show.
+// A run's log, and the URL parameters that choose which lines to show.
 import type { Executor, RunSelector } from "../../api/mod.ts";
 import { printable } from "../../support/text.ts";
 import { type Line, type LogQuery, type LogWindow, MAX_LINES } from "./log-window.ts";
 import { type Content, count, type Html, html, region } from "./parts.ts";
 import { queryWith, runPath, type Site } from "./site.ts";
 
-/** How many lines are shown before one that was asked for. */
+/** How many lines are shown before the line that was asked for. */
 const CONTEXT = 10;
 const MAX_GAPS = 2;
 // deno-lint-ignore no-control-regex
@@ -48,13 +48,11 @@ export function logPanel(site: Site, run: RunSelector, params: URLSearchParams):
 
 export function logSources(params: URLSearchParams, executors: readonly Executor[]): Html {
   const chosen = String(executorIn(params) ?? "");
-  const ids = new Set([...executors.map(({ id }) => id), chosen].filter(Number));
+  const ids = new Set([...executors.map(({ id }) => id), chosen].map(Number).filter(Boolean));
   const sources = [
     ["", "Driver"],
     ["all", "All executors"],
-    ...[...ids].sort((left, right) => Number(left) - Number(right)).map((
-      id,
-    ) => [id, `Executor ${id}`]),
+    ...[...ids].sort((left, right) => left - right).map((id) => [`${id}`, `Executor ${id}`]),
   ].map(([value, title]) =>
     html`<option id="source-${value}" value="${value}" ${
       value === chosen && "selected"
@@ -71,9 +69,8 @@ function logTitle(attempt?: number | null): Html {
 export function logGaps(gaps: readonly string[]): Html {
   const more = gaps.length > MAX_GAPS &&
     ` Lines are missing in ${gaps.length - MAX_GAPS} more places.`;
-  const text = `${
-    gaps.slice(0, MAX_GAPS).join(". ")
-  }. A search and a download have only what is left.`;
+  const shown = gaps.slice(0, MAX_GAPS).join(". ");
+  const text = `${shown}. A search and a download have only the lines that are left.`;
   return region(
     "log-gaps",
     gaps.length > 0 && html`<p class="note" role="status">${text}${more}</p>`,
@@ -119,9 +116,8 @@ export function logLines(params: URLSearchParams, lines: readonly Line[]): Html 
         : html`<i>${number}</i>`);
     return html`<p class="${tone}">${label}<span>${parts}</span></p>`;
   });
-  return html`<div id="lines" data-keep="${MAX_LINES}" data-scroll="${
-    from ? "stay" : "end"
-  }">${rows}</div>`;
+  const scroll = from ? "stay" : "end";
+  return html`<div id="lines" data-keep="${MAX_LINES}" data-scroll="${scroll}">${rows}</div>`;
 }
 
 /** `end` is absent while the log is still being read. */

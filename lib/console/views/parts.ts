@@ -1,4 +1,4 @@
-// Small pieces of pages. `html` escapes every value that is not itself made by it.
+// Small pieces of pages. `html` escapes every value that `html` did not make.
 import { html } from "hono/html";
 import type { RunSummary } from "../../api/mod.ts";
 import { timeBetween } from "../../display/format.ts";
@@ -15,6 +15,14 @@ export function region(id: string, content?: Content): Html {
 
 export function card(title: string, content: Content, aside?: Content): Html {
   return html`<section class="card"><header><h2>${title}</h2>${aside}</header>${content}</section>`;
+}
+
+export function muted(content: Content): Html {
+  return html`<span class="muted">${content}</span>`;
+}
+
+export function chip(content: Content): Html {
+  return html`<code class="chip">${content}</code>`;
 }
 
 export function loading(what: string): Html {
@@ -43,12 +51,11 @@ export function failure(title: string, message: string): Html {
   `;
 }
 
-/** A state in words and in color, which its lower-case name chooses. */
+/** A state as a colored word. The style sheet picks the color by the state's name. */
 export function badge(state: string, reason?: string | null): Html {
-  const why = reason && reason !== "Error" && html`
-    <span class="muted">${reason}</span>
-  `;
-  return html`<span class="badge ${state.toLowerCase()}">${state}</span>${why}`;
+  const why = reason && reason !== "Error" && [" ", muted(reason)];
+  const word = state[0].toUpperCase() + state.slice(1);
+  return html`<span class="badge ${state.toLowerCase()}">${word}</span>${why}`;
 }
 
 export function runBadge({ status, reason }: RunSummary): Html {
@@ -61,7 +68,7 @@ const CLOCK = new Intl.DateTimeFormat("en", {
   hourCycle: "h23",
 });
 
-/** In this machine's zone. */
+/** A date and a time in this machine's time zone. */
 export function clockTime(time: string): string {
   const date = new Date(time);
   return Number.isNaN(date.getTime()) ? time : CLOCK.format(date);
@@ -78,9 +85,13 @@ export function longName(name: Content): Html {
 }
 
 export function count(value: number, noun?: string, plural = `${noun}s`): string {
-  return [value.toLocaleString("en"), noun && (value === 1 ? noun : plural)].filter(Boolean).join(
-    " ",
-  );
+  const digits = value.toLocaleString("en");
+  return noun ? `${digits} ${value === 1 ? noun : plural}` : digits;
+}
+
+/** The order of executors. */
+export function byNumericId(left: { id: string }, right: { id: string }): number {
+  return Number(left.id) - Number(right.id);
 }
 
 export interface Column<Row> {
@@ -132,18 +143,13 @@ export function facts(all: Record<string, Content>, style = "facts"): Html {
   return html`<dl class="${style}">${items}</dl>`;
 }
 
+/** Each entry as `key=value`. */
 export function pairs(values: Record<string, string> | null | undefined): Content {
   const all = Object.entries(values ?? {});
-  return all.length > 0 && all.map(([key, value]) =>
-    html`
-      <code class="chip">${key}=${value}</code>
-    `
-  );
+  return all.length > 0 && all.map(([key, value]) => [" ", chip(`${key}=${value}`), " "]);
 }
 
-/** A message, with what it has between backticks set as code. */
+/** Shows the parts of a message that stand between backticks as code. */
 export function prose(text: string): Content {
-  return text.split(/`([^`]+)`/).map((part, index) =>
-    index % 2 ? html`<code class="chip">${part}</code>` : part
-  );
+  return text.split(/`([^`]+)`/).map((part, index) => index % 2 ? chip(part) : part);
 }

@@ -14,7 +14,9 @@ import { layout, tab } from "./layout.ts";
 import { logPanel } from "./log.ts";
 import {
   badge,
+  byNumericId,
   card,
+  chip,
   clockTime,
   type Content,
   facts,
@@ -23,6 +25,7 @@ import {
   html,
   loading,
   longName,
+  muted,
   pairs,
   prose,
   region,
@@ -30,11 +33,11 @@ import {
   table,
 } from "./parts.ts";
 import { runTable } from "./runs.ts";
-import { needsCommand, runPath, type Site } from "./site.ts";
+import { jobPath, needsCommand, runPath, type Site } from "./site.ts";
 
 const MAX_ROWS = 200;
 
-/** The overview with the query of its log, or without one the report. */
+/** A run's overview if the `query` of its log is given, and otherwise its report. */
 export function runPage(site: Site, run: RunSelector, query?: URLSearchParams): Html {
   const [overview, report] = [runPath(site, run), runPath(site, run, "/report")];
   return layout(
@@ -60,13 +63,12 @@ export function runHead(
   listed?: WatchedRun,
   runs: readonly WatchedRun[] = [],
 ): Html {
-  const later = details && laterPart(details, runs);
+  const later = details && successorOf(details, runs);
   const head = html`
     <div class="head">
       <div>
         <p class="muted">${run.namespace}${listed && html`
-          / <a href="${site.base}/?${new URLSearchParams({ name: listed.job }).toString()}">${listed
-            .job}</a>
+          / <a href="${jobPath(site, listed.job)}">${listed.job}</a>
         `}</p>
         <h1>${details?.app_id ?? run.app_id}</h1>
       </div>
@@ -78,8 +80,8 @@ export function runHead(
   return region("head", head);
 }
 
-/** For an attempt that has failed, the latest one after it, or the run as it waits to make one. */
-function laterPart(run: RunDetails, runs: readonly WatchedRun[]): WatchedRun | undefined {
+/** What followed a failed attempt: the run's latest attempt, or the run while it waits to retry. */
+function successorOf(run: RunDetails, runs: readonly WatchedRun[]): WatchedRun | undefined {
   const latest = runs.findLast(({ namespace, attempt_of, app_id }) =>
     namespace === run.namespace && (attempt_of ?? app_id) === run.attempt_of
   );
@@ -105,9 +107,9 @@ function killEffect({ status, reason }: RunSummary): string {
       "its pod is deleted, and its diagnosis is lost.";
 }
 
-/** A kill acts on the whole run, of which `current` is the state. */
+/** A kill acts on the whole run, so it goes by `current`, which may be a later attempt. */
 function actions(site: Site, run: RunDetails, current: RunSummary): Content {
-  // With the UID, a later run that has taken the same ID is never hit.
+  // With the UID, a later run that has taken the same ID is never stopped by mistake.
   const path = (action: string): string => runPath(site, run, `/${action}?uid=${run.driver_uid}`);
   const withRetries = run.attempt_of ?? run.attempts;
   const ask = (verb: string, effect: string, next?: string): Html =>
@@ -156,10 +158,10 @@ export function describeStop(site: Site, { action, run, restarted_by: name }: St
 interface Overview {
   details: RunDetails;
   listed?: WatchedRun;
-  /** Absent until the diagnosis is there. */
+  /** Absent until the diagnosis has arrived. */
   findings?: Finding[];
   diagnosisError?: string;
-  /** All runs, among which are its attempts. */
+  /** All listed runs, which include this run's other attempts. */
   runs: readonly WatchedRun[];
 }
 
@@ -197,9 +199,9 @@ function finding(
 ): Html {
   return html`
     <section class="card finding ${severity}">
-      <p class="muted">${severity === "error"
-        ? "Cause"
-        : "Warning"} in the ${origin} <code class="chip">${cause}</code></p>
+      <p class="muted">${severity === "error" ? "Cause" : "Warning"} in the ${origin} ${chip(
+        cause,
+      )}</p>
       <h2>${message}</h2>
       ${exception && html`<p>The exception says: <code>${exception.message}</code></p>`}
       <p>${prose(site.withAdvice(suggestion, needsCommand(advice) ? advice : null))}</p>
@@ -232,10 +234,7 @@ function summary(run: RunDetails, listed?: WatchedRun): Html {
 }
 
 function executors(all: readonly Executor[]): Html {
-  const shown = all.toSorted((left, right) => Number(left.id) - Number(right.id)).slice(
-    0,
-    MAX_ROWS,
-  );
+  const shown = all.toSorted(byNumericId).slice(0, MAX_ROWS);
   const rows = table<Executor>([
     { title: "ID", cell: ({ id }) => id },
     { title: "State", cell: ({ phase, reason }) => badge(phase, reason) },
@@ -245,13 +244,11 @@ function executors(all: readonly Executor[]): Html {
       title: "Log",
       class: "number",
       cell: ({ id }) =>
-        html`<a href="?${
-          new URLSearchParams({ executor: id }).toString()
+        html`<a href="?executor=${
+          encodeURIComponent(id)
         }#log" aria-label="Log of executor ${id}">Show</a>`,
     },
   ], shown);
-  const total = html`<span class="muted">${
-    all.length > MAX_ROWS && `the first ${MAX_ROWS} of `
-  }${all.length}</span>`;
+  const total = muted([all.length > MAX_ROWS && `the first ${MAX_ROWS} of `, all.length]);
   return html`<div id="executors">${card("Executors", rows, total)}</div>`;
 }

@@ -11,6 +11,7 @@ import { duration } from "../../support/amounts.ts";
 import { layout } from "./layout.ts";
 import {
   ago,
+  chip,
   type Column,
   type Content,
   count,
@@ -95,7 +96,7 @@ function select(runs: readonly WatchedRun[], query: URLSearchParams): WatchedRun
   const filtered = filterRuns(runs, { name, selector, since: since ? timeIn(since) : undefined });
   const words = search?.toLowerCase().split(/\s+/);
   return !words ? filtered : filtered.filter((run) => {
-    const text = textOf(run);
+    const text = searchableText(run);
     return words.every((word) => text.includes(word));
   });
 }
@@ -112,26 +113,14 @@ function serverText({ server_of }: WatchedRun): string {
   return server_of === null ? "" : `Spark Connect server of ${server_of}`;
 }
 
-function textOf(run: WatchedRun): string {
+function searchableText(run: WatchedRun): string {
   const { namespace, app_id, job, status, reason, key, cause, cause_message } = run;
-  // Every run has Spark's labels and ours, so their words would match all.
+  const fields = [namespace, app_id, job, status, reason, key, cause, cause_message];
+  // Every run has Spark's labels and ours, so a search for their words would match every run.
   const own = Object.entries({ ...run.labels, ...run.params })
     .filter(([name]) => !/^spark-|kubernetes\.io\//.test(name))
     .map((pair) => pair.join("="));
-  return [
-    namespace,
-    app_id,
-    job,
-    status,
-    reason,
-    key,
-    cause,
-    cause_message,
-    serverText(run),
-    ...own,
-  ]
-    .join("\n")
-    .toLowerCase();
+  return [...fields, serverText(run), ...own].join("\n").toLowerCase();
 }
 
 function noRuns(site: Site, all: readonly WatchedRun[]): Html {
@@ -185,18 +174,18 @@ export function runTable(site: Site, runs: readonly WatchedRun[], withNamespace 
 
 function runName(site: Site, run: WatchedRun): Html {
   const { app_id, job } = run;
-  const [stem, rest] = app_id.startsWith(job) ? [job, app_id.slice(job.length)] : [app_id, ""];
-  return html`<a class="long" href="${runPath(site, run)}"><b>${stem}</b>${rest}</a>`;
+  const [prefix, rest] = app_id.startsWith(job) ? [job, app_id.slice(job.length)] : [app_id, ""];
+  return html`<a class="long" href="${runPath(site, run)}"><b>${prefix}</b>${rest}</a>`;
 }
 
 function details(site: Site, run: WatchedRun): Html {
   const { namespace, cause, cause_message, made_good_by: app_id, attempt, key, has_pod } = run;
   const notes = [
     serverText(run),
-    key === null ? pairs(run.params) : html`<code class="chip">${key}</code>`,
+    key === null ? pairs(run.params) : chip(key),
     attempt !== null && (attempt > 1 || cause) && `Attempt ${attempt}`,
     app_id &&
-    html`<a href="${runPath(site, { namespace, app_id })}">Made good by a later attempt</a>`,
+    html`<a href="${runPath(site, { namespace, app_id })}">A later attempt succeeded</a>`,
     run.reason === "WaitingToRetry"
       ? "Another attempt will start"
       : !has_pod && run.reason !== "PodGone" && "No pod",

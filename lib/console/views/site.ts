@@ -4,7 +4,7 @@ import { type Advice, type RunSelector, SparkOnK8SError } from "../../api/mod.ts
 export interface Site {
   /** The start of every path, which is the token. */
   base: string;
-  /** Null for all. */
+  /** Null if all namespaces are shown. */
   namespace: string | null;
   context: string;
   /** Adds to a text the command lines that its advice stands for. */
@@ -15,12 +15,17 @@ export function runPath({ base }: Site, { namespace, app_id }: RunSelector, rest
   return `${base}/runs/${encodeURIComponent(namespace)}/${encodeURIComponent(app_id)}${rest}`;
 }
 
+/** The list of one job's runs. */
+export function jobPath({ base }: Site, name: string): string {
+  return `${base}/?${new URLSearchParams({ name })}`;
+}
+
 /** A command line for the namespace that is shown. */
 export function commandFor({ namespace }: Site, words: string): string {
   return `spark-on-k8s ${words}${namespace === null ? "" : ` -n ${namespace}`}`;
 }
 
-/** The query with some values changed, or with null removed. */
+/** A copy of the query with these changes. A null removes its name. */
 export function queryWith(
   query: URLSearchParams,
   changes: Record<string, string | number | null>,
@@ -33,7 +38,7 @@ export function queryWith(
   return `?${next}`;
 }
 
-/** Advice about a run, or to list them, is only a click away here. */
+/** Advice to look at a run or to list runs needs no command, because the pages have links for both. */
 export function needsCommand(advice: Advice | null): boolean {
   return advice !== null && !("run" in advice) && advice.action !== "list_all";
 }
