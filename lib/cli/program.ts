@@ -42,7 +42,7 @@ export const PROGRAM: Group = {
       },
     },
     app: {
-      brief: "Submit an application from flags, and look after one run",
+      brief: "Submit an application from flags, and inspect or stop a run",
       commands: {
         submit: appSubmit,
         status: appStatus,

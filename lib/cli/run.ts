@@ -18,16 +18,14 @@ export async function runCli(words: readonly string[], io: Io): Promise<number> 
   let result: Result | void;
   try {
     const invocation = await parseCommandLine(PROGRAM, command, words);
-    if (typeof invocation === "string") {
+    if ("help" in invocation) {
       terminal = new Terminal(io, "text");
-      terminal.print(invocation);
+      terminal.print(invocation.help);
       return terminal.finish(undefined, {});
     }
-    terminal = new Terminal(
-      io,
-      invocation.flags.output as Format ?? command!.formats?.[0] ?? "text",
-    );
-    result = await command!.run(terminal, invocation.flags, invocation);
+    const { command: { run, formats = ["text"] }, flags } = invocation;
+    terminal = new Terminal(io, flags.output as Format ?? formats[0]);
+    result = await run(terminal, flags, invocation);
   } catch (error) {
     result = { error: asFailure(error) };
   }

@@ -1,22 +1,22 @@
 import { EventPrinter } from "../output/event-printer.ts";
-import { asFailure, EXIT } from "../output/failures.ts";
 import type { Result } from "../output/terminal.ts";
 import { refuseTogether } from "../parsing/command.ts";
-import { reportOf, resultOf, STARTUP_TIMEOUT, WAIT_FLAGS, waitOptionsOf } from "./cluster-flags.ts";
+import { reportOf, resultOf, untilClosed, WAIT_FLAGS, waitOptionsOf } from "./cluster-flags.ts";
 import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
 export const appWait = defineRunCommand({
-  brief: "Wait for a run's outcome, which decides the exit code",
-  description: "Waits until a run has succeeded (0) or failed (3). It never stops the run.",
+  brief: "Wait for a run to end, and fail if it failed",
+  description: "Waits until a run has succeeded (exit code 0) or failed (exit code 3). It never\n" +
+    "stops the run.",
   examples: [
     "spark-on-k8s app wait etl-20270102030405-k3x7q -n spark --timeout 3600",
     "spark-on-k8s app wait --receipt run.json --logs",
   ],
   operation: "wait",
   flags: {
-    logs: flag.toggle("Stream the driver's log meanwhile"),
-    "startup-timeout": STARTUP_TIMEOUT,
+    logs: flag.toggle("Stream the driver's log while waiting"),
+    "startup-timeout": flag.number("SECONDS", "How long the driver may take to start", flag.WHOLE),
     ...WAIT_FLAGS,
   },
   emptyFields: { status: null },
@@ -35,9 +35,9 @@ export const appWait = defineRunCommand({
 
 export const appLogs = defineRunCommand({
   brief: "Stream the log of a driver or of its executors",
-  description:
-    "Streams the log until the driver ends, through any number of broken connections.\n" +
-    "With --tail or --no-follow it prints what is there now. It says nothing of the outcome.",
+  description: "Streams the log until the driver ends, and reconnects if the connection breaks.\n" +
+    "With --tail or --no-follow, it prints the log so far and exits. The exit code does\n" +
+    "not depend on whether the run succeeded.",
   examples: [
     "spark-on-k8s app logs etl-20270102030405-k3x7q -n spark",
     "spark-on-k8s app logs --receipt run.json --tail 100 --follow",
@@ -45,11 +45,11 @@ export const appLogs = defineRunCommand({
   ],
   operation: "logs",
   flags: {
-    follow: flag.toggle("Go on until the driver ends; the default without --tail"),
-    "no-follow": flag.toggle("Print what is there now, and end"),
-    tail: flag.number("LINES", "Start this many lines from the end", { whole: true }),
-    executor: flag.numberOrAll("One executor's log, or those of all as they come and go"),
-    container: flag.text("NAME", "A sidecar or an init container, in place of Spark's"),
+    follow: flag.toggle("Stream until the driver ends; this is the default without --tail"),
+    "no-follow": flag.toggle("Print the log so far, and exit"),
+    tail: flag.number("LINES", "Start this many lines from the end", flag.WHOLE),
+    executor: flag.numberOrAll("Read the log of this executor, or of all executors"),
+    container: flag.text("NAME", "Read the log of this sidecar or init container"),
     "stall-timeout": WAIT_FLAGS["stall-timeout"],
   },
   async run(terminal, flags, client, target): Promise<void> {
@@ -80,14 +80,12 @@ export const appUi = defineRunCommand({
   description: "Prints a loopback URL, and serves the UI there until the run ends or you stop it.",
   examples: ["spark-on-k8s app ui etl-20270102030405-k3x7q -n spark"],
   flags: {
-    port: flag.port("The local port; 4040 if that is free, or else any"),
+    port: flag.port("The local port; 4040 by default, or any port if that is taken"),
   },
   async run(terminal, { port }, client, target): Promise<Result | void> {
     using ui = await client.forwardUi(target, { port, signal: terminal.signal });
     terminal.print(ui.url);
     terminal.note("Forwarding the Spark UI until the run ends; Ctrl-C stops only this command");
-    const error = await ui.closed.catch(asFailure);
-    if (error) return { error, exitCode: error.code === "api_error" ? EXIT.unknown : undefined };
-    terminal.note(`Run ${target.app_id} has ended, and its UI with it`);
+    return await untilClosed(terminal, ui, `Run ${target.app_id} has ended, so its UI is gone`);
   },
 });

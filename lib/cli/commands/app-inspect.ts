@@ -10,8 +10,9 @@ import * as flag from "../parsing/flags.ts";
 
 export const appStatus = defineRunCommand({
   brief: "Show how a run and its executors are doing",
-  description: "Prints the status alone on standard output, and the details on standard error.\n" +
-    "It exits 0 whatever the status; `app wait` turns the outcome into an exit code.",
+  description:
+    "Prints the status on standard output, and the details on standard error. It exits\n" +
+    "with 0 even if the run failed. To get the outcome as an exit code, use `app wait`.",
   examples: ["spark-on-k8s app status etl-20270102030405-k3x7q -n spark"],
   operation: "status",
   flags: {},
@@ -57,8 +58,6 @@ function describeRun(run: RunDetails): string[] {
   ];
 }
 
-const COUNT = { min: 1, whole: true };
-
 export const appDiagnose = defineRunCommand({
   brief: "Explain why a run failed or waits, and name the setting to change",
   examples: ["spark-on-k8s app diagnose etl-20270102030405-k3x7q -n spark"],
@@ -66,13 +65,13 @@ export const appDiagnose = defineRunCommand({
   flags: {
     "pod-limit": flag.number(
       "N",
-      "For how many starting pods to read events; 20 by default",
-      COUNT,
+      "Read the events of at most N starting pods; 20 by default",
+      flag.COUNT,
     ),
     "event-limit": flag.number(
       "N",
-      "How many events of each pod to consider; 100 by default",
-      COUNT,
+      "Read at most N events of each pod; 100 by default",
+      flag.COUNT,
     ),
   },
   async run(terminal, flags, client, target): Promise<Result> {

@@ -21,13 +21,13 @@ export function pricesOf(flags: FlagValues<typeof PRICE_FLAGS>): Prices {
 }
 
 export const SUCCEEDED_FLAG = flag.toggle(
-  "Take the run of an event log to have succeeded, so that sizes may be lowered",
+  "Assume that the event log's run succeeded, which allows advice to lower sizes",
 );
 
 const FLAGS = {
   "event-log": flag.text(
     "PATH",
-    "Read this file, rolling folder or zip file, or - for standard input",
+    "Read this event log: a file, a rolling folder, a zip file, or - for standard input",
   ),
   succeeded: SUCCEEDED_FLAG,
   ...PRICE_FLAGS,
@@ -53,8 +53,9 @@ const onRun = defineRunCommand({
   brief: "Show what a run used, and why it took as long as it did",
   description:
     "Shows where a run's time went, what it requested and used, its slowest stages and\n" +
-    "what to improve. A run needs record_metrics for most of that. With --event-log it reads\n" +
-    "Spark's own log, and no cluster. --output html gives one page with charts and advice.",
+    "what to improve. Most of this needs a job with record_metrics. With --event-log,\n" +
+    "it reads Spark's event log and contacts no cluster. --output html prints one page\n" +
+    "with charts and advice.",
   examples: [
     "spark-on-k8s app report etl-20270102030405-k3x7q -n spark",
     "spark-on-k8s app report --event-log events.zstd --cpu-price 0.04 --memory-price 0.005",

@@ -27,12 +27,12 @@ export const appKill = defineRunCommand({
 });
 
 export const appDelete = deletion("delete", {
-  brief: "Delete a run, with all that it made",
+  brief: "Delete a run and all of its objects",
   examples: ["spark-on-k8s app delete etl-20270102030405-k3x7q -n spark"],
 });
 
 export const appCancel = deletion("cancel", {
-  brief: "Delete exactly the run of a receipt",
+  brief: "Delete the run that a receipt names, and never a later one",
   examples: ["spark-on-k8s app cancel --receipt run.json"],
 });
 

@@ -19,10 +19,10 @@ import * as flag from "../parsing/flags.ts";
 const SCOPE_FLAGS = {
   ...CLUSTER_FLAGS,
   "all-namespaces": flag.toggle("Look in every namespace"),
-  status: flag.texts("STATUS", "Only runs with this status, such as failed"),
-  since: flag.time("Only runs that were alive since then, such as 12h or 2027-01-02T03:00Z"),
-  name: flag.text("JOB", "Only runs of this job"),
-  selector: flag.text("LABELS", "Only runs whose driver has these labels, such as team=data"),
+  status: flag.texts("STATUS", "Select runs with this status, such as failed"),
+  since: flag.time("Select runs that were alive since this time, such as 12h or 2027-01-02T03:00Z"),
+  name: flag.text("JOB", "Select runs of this job"),
+  selector: flag.text("LABELS", "Select runs whose driver has these labels, such as team=data"),
 };
 
 function scopeOf(flags: FlagValues<typeof SCOPE_FLAGS>): RunFilter & { all_namespaces?: boolean } {
@@ -33,7 +33,7 @@ function scopeOf(flags: FlagValues<typeof SCOPE_FLAGS>): RunFilter & { all_names
 }
 
 export const appsList = defineCommand({
-  brief: "List runs, oldest first, each failure with its cause",
+  brief: "List runs, oldest first, with the cause of each failure",
   examples: [
     "spark-on-k8s apps list -n spark --status failed --since 12h",
     "spark-on-k8s apps list -A -l team=data",
@@ -70,10 +70,11 @@ const HEADINGS = [
 ];
 
 function runRow(run: ListedRun, withNamespace: boolean): string[] {
-  const { status, reason, params, duration_seconds, cause, made_good_by, has_pod } = run;
+  const { status, reason, params, duration_seconds, cause, cause_message, made_good_by, has_pod } =
+    run;
   const pairs = params && Object.entries(params).map((pair) => pair.join("=")).join(" ");
   const notes = [
-    cause && `${cause}: ${shorten(run.cause_message!, 80)}`,
+    cause_message !== null && `${cause}: ${shorten(cause_message, 80)}`,
     made_good_by && `made good by ${made_good_by}`,
     !has_pod && reason !== "PodGone" && "no pod",
   ];
@@ -110,9 +111,9 @@ export const appsPrune = defineCommand({
   operation: "prune",
   flags: {
     ...SCOPE_FLAGS,
-    "older-than": flag.number("SECONDS", "Only runs that finished at least this long ago"),
-    "include-active": flag.toggle("Also stop runs that were created that long ago"),
-    "keep-last": flag.number("N", "Keep each job's N newest finished runs", { whole: true }),
+    "older-than": flag.number("SECONDS", "Select runs that finished at least this long ago"),
+    "include-active": flag.toggle("Also delete active runs that were created before --older-than"),
+    "keep-last": flag.number("N", "Keep each job's N newest finished runs", flag.WHOLE),
     delete: flag.toggle("Delete the runs"),
   },
   async run(terminal, flags): Promise<Result> {

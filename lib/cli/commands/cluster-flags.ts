@@ -6,13 +6,13 @@ import {
   type WaitOptions,
 } from "../../api/mod.ts";
 import { withAdvice, wordFinding } from "../output/advice.ts";
-import { asFailure, exitCodeOf } from "../output/failures.ts";
+import { asFailure, EXIT, exitCodeOf } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import type { FlagValues } from "../parsing/flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 export const CLUSTER_FLAGS = {
-  namespace: flag.text("NAME", "The namespace"),
+  namespace: flag.text("NAME", "Use this namespace"),
   kubeconfig: flag.text("FILE", "Use this kubeconfig"),
   context: flag.text("NAME", "Use this context of the kubeconfig"),
 };
@@ -46,7 +46,7 @@ export async function withFields(
   return { ...result, fields: { ...fields, ...result?.fields } };
 }
 
-/** Says that a listing found nothing in a namespace or, with null, in any. */
+/** Says that a listing found nothing. A null namespace means every namespace. */
 export async function noteEmpty(
   terminal: Terminal,
   client: SparkOnK8S,
@@ -64,7 +64,7 @@ export const WAIT_FLAGS = {
   timeout: flag.number(SECONDS, "Stop waiting after this long"),
   "stall-timeout": flag.number(
     SECONDS,
-    "Give up on a pull error or a missing reference; 120 by default",
+    "How long to wait on an image pull error or a missing object; 120 by default",
   ),
   "sidecar-timeout": flag.number(
     SECONDS,
@@ -72,22 +72,17 @@ export const WAIT_FLAGS = {
   ),
   "linger-timeout": flag.number(
     SECONDS,
-    "How long a silent driver may outlive Spark; 300 by default",
+    "How long a silent driver may live after Spark stops; 300 by default",
   ),
-  "api-timeout": flag.number(SECONDS, "How long a wait retries an unreachable API; 900 by default"),
+  "api-timeout": flag.number(
+    SECONDS,
+    "How long to retry an unreachable API server; 900 by default",
+  ),
   "report-interval": flag.number(
     SECONDS,
     "How often to say what the run is waiting for; 60 by default",
   ),
 };
-
-export const STARTUP_TIMEOUT = flag.number(
-  SECONDS,
-  "Give up if the driver has not started by then",
-  {
-    whole: true,
-  },
-);
 
 export function waitOptionsOf(flags: FlagValues<typeof WAIT_FLAGS>): WaitOptions {
   return {
@@ -100,7 +95,7 @@ export function waitOptionsOf(flags: FlagValues<typeof WAIT_FLAGS>): WaitOptions
   };
 }
 
-/** The report of a submit or a wait, also of one that failed. */
+/** Resolves to the report of a submit or a wait, even if the run failed. */
 export function reportOf<Report extends RunReport>(call: Promise<Report>): Promise<Report> {
   return call.catch((error: unknown) =>
     error instanceof RunError ? error.report as Report : Promise.reject(error)
@@ -114,4 +109,15 @@ export function resultOf({ error, ...fields }: RunReport): Result {
     findings: fields.findings,
     exitCode: exitCodeOf(error, fields.ending),
   };
+}
+
+/** Holds a tunnel open until its pod ends. If the API server is lost, the outcome is unknown. */
+export async function untilClosed(
+  terminal: Terminal,
+  tunnel: { closed: Promise<void> },
+  ended: string,
+): Promise<Result | void> {
+  const error = await tunnel.closed.catch(asFailure);
+  if (!error) return terminal.note(ended);
+  return { error, exitCode: error.code === "api_error" ? EXIT.unknown : undefined };
 }

@@ -7,11 +7,11 @@ import {
 } from "../../api/mod.ts";
 import { duration } from "../../support/amounts.ts";
 import { EventPrinter } from "../output/event-printer.ts";
-import { asFailure, EXIT, exitCodeOf, UsageError } from "../output/failures.ts";
+import { asFailure, exitCodeOf, UsageError } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
-import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, untilClosed, withFields } from "./cluster-flags.ts";
 import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 import { checkProgram, runProgram } from "./local-program.ts";
 import * as flag from "../parsing/flags.ts";
@@ -19,22 +19,23 @@ import * as flag from "../parsing/flags.ts";
 const SERVER_FLAGS = {
   ...JOB_FLAGS,
   ...CLUSTER_FLAGS,
-  owner: flag.text("NAME", "Whose server it is; your login name by default"),
+  owner: flag.text("NAME", "The server's owner; your login name by default"),
 };
 
 const START_FLAGS = {
   ...SERVER_FLAGS,
-  "max-runtime": flag.number("SECONDS", "When a new server ends; the job's max_runtime, or 8h", {
-    min: 1,
-    whole: true,
-  }),
-  restart: flag.toggle("Replace a running server, and so end its sessions"),
+  "max-runtime": flag.number(
+    "SECONDS",
+    "How long a new server lives; max_runtime or 8h by default",
+    flag.COUNT,
+  ),
+  restart: flag.toggle("Replace a running server, which ends its sessions"),
   timeout: flag.number("SECONDS", "How long the server may take to answer; 600 by default"),
 };
 
 type StartFlags = FlagValues<typeof START_FLAGS>;
 
-/** Work that starts now may well not be done by then. */
+/** New work may not finish on a server with less time left than this. */
 const ENDING_SOON_SECONDS = 600;
 
 async function withServer(
@@ -59,7 +60,7 @@ async function withServer(
   return { ...result, fields: { namespace: spec.namespace, ...result?.fields } };
 }
 
-/** Warns of what its user would not expect, and returns a line about it. */
+/** Warns if the server is outdated or ends soon, and returns a line that describes it. */
 function announce(terminal: Terminal, { run, reused, differs, ends_at }: ConnectServer): string {
   const left = (Date.parse(ends_at) - Date.now()) / 1000;
   const replace = "To replace it, and end its sessions, add --restart";
@@ -78,7 +79,7 @@ function announce(terminal: Terminal, { run, reused, differs, ends_at }: Connect
 export const connectStart = defineCommand({
   brief: "Start a job's Spark Connect server, unless it is running",
   description: "Starts a server with the job's image, conf, templates, secrets and files, and\n" +
-    "returns when it answers. The file needs no application.",
+    "returns once the server answers. The job file does not need an application.",
   examples: [
     "spark-on-k8s connect start job.yaml",
     "spark-on-k8s connect start job.yaml --restart --max-runtime 2h",
@@ -97,8 +98,8 @@ export const connectStart = defineCommand({
 
 export const connectExec = defineCommand({
   brief: "Run a local command with SPARK_REMOTE set to a job's server",
-  description: "Starts the server if need be, runs what follows --, and exits with its code.\n" +
-    "The server stays for the next command.",
+  description: "Starts the server unless it is running, runs the command that follows --, and\n" +
+    "exits with that command's exit code. The server keeps running afterwards.",
   examples: [
     "spark-on-k8s connect exec job.yaml -- python etl.py",
     "spark-on-k8s connect exec job.yaml --profile production -- pytest -x",
@@ -132,12 +133,13 @@ function hasEnded({ run }: ConnectServer): string {
 
 export const connectOpen = defineCommand({
   brief: "Print the URL of a job's server, and hold a tunnel to it",
-  description: "Starts the server if need be. The URL holds the token, and works until the\n" +
-    "server ends or you stop this command.",
+  description:
+    "Starts the server unless it is running. The URL contains the server's token, and\n" +
+    "works until the server ends or you stop this command.",
   examples: ["spark-on-k8s connect open job.yaml --port 15002"],
   flags: {
     ...START_FLAGS,
-    port: flag.port("The local port; 15002 if that is free, or else any"),
+    port: flag.port("The local port; 15002 by default, or any port if that is taken"),
   },
   positional: ONE_JOB_FILE,
   run: (terminal, flags, { args: [file] }) =>
@@ -146,15 +148,15 @@ export const connectOpen = defineCommand({
       terminal.note(announce(terminal, tunnel.server));
       terminal.print(tunnel.url);
       terminal.note("Holding the tunnel until the server ends; Ctrl-C stops only this command");
-      const error = await tunnel.closed.catch(asFailure);
-      if (error) return { error, exitCode: error.code === "api_error" ? EXIT.unknown : undefined };
-      terminal.note(hasEnded(tunnel.server));
+      return await untilClosed(terminal, tunnel, hasEnded(tunnel.server));
     }),
 });
 
 export const connectStop = defineCommand({
-  brief: "Remove a job's server, and wait until all of it has gone",
-  description: "The job file need not be valid. If it has gone, give the job's name and -n.",
+  brief: "Remove a job's server, and wait until its pods are gone",
+  description:
+    "Removes the server even if the job file is invalid. If the file no longer exists,\n" +
+    "give the job's name and its namespace with -n.",
   examples: ["spark-on-k8s connect stop job.yaml", "spark-on-k8s connect stop etl -n spark"],
   operation: "connect_stop",
   emptyFields: { run: null },

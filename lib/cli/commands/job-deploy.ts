@@ -30,8 +30,9 @@ import * as flag from "../parsing/flags.ts";
 
 export const jobDeploy = defineCommand({
   brief: "Create or update scheduled and always-on jobs",
-  description: "Deploys each job that has a schedule or restart: always, and says what changed.\n" +
-    "It is safe to repeat. What follows -- replaces app_arguments.",
+  description:
+    "Deploys each job that has a schedule or restart: always, and shows what changed.\n" +
+    "It is safe to repeat. Arguments after -- replace app_arguments.",
   examples: [
     "spark-on-k8s job deploy nightly.yaml --profile production",
     "spark-on-k8s job deploy jobs --dry-run=server",
@@ -41,7 +42,7 @@ export const jobDeploy = defineCommand({
     ...JOB_FLAGS,
     ...BUDGET_FLAGS,
     ...CLUSTER_FLAGS,
-    "dry-run": flag.choice(["server"], "Say what would change; change nothing"),
+    "dry-run": flag.choice(["server"], "Show what would change, and change nothing"),
     "api-timeout": flag.number("SECONDS", "How long to retry a failing API; 15 at most"),
   },
   positional: JOB_PATHS,
@@ -50,7 +51,8 @@ export const jobDeploy = defineCommand({
     const loading = { ...jobOptionsOf(terminal, flags, rest), budget: budgetOf(flags) };
     const jobs = loadDeployable(paths, loading);
     using client = clientFor(terminal, flags, { use_defaults: false });
-    const [results, errors] = [[] as object[], [] as SparkOnK8SError[]];
+    const results: object[] = [];
+    const errors: SparkOnK8SError[] = [];
     const one = namesOneJob(paths);
     for (const job of jobs) {
       const { print } = new EventPrinter(terminal, one ? undefined : job.name);
@@ -65,9 +67,10 @@ export const jobDeploy = defineCommand({
         terminal.print(describeDeploy(report, terminal.style));
         results.push({ ...report, error: null });
       } catch (cause) {
-        errors.push(asFailure(cause));
+        const error = asFailure(cause);
         const { namespace, name } = job;
-        results.push({ namespace, name, action: null, error: errorDocument(errors.at(-1)!) });
+        errors.push(error);
+        results.push({ namespace, name, action: null, error: errorDocument(error) });
         if (terminal.signal.aborted) break;
       }
     }
@@ -110,7 +113,7 @@ export const jobUndeploy = defineCommand({
 });
 
 export const jobList = defineCommand({
-  brief: "List deployed jobs, with their last outcome and next time",
+  brief: "List deployed jobs, with the last outcome and the next scheduled time of each",
   examples: ["spark-on-k8s job list -n spark", "spark-on-k8s job list -A"],
   operation: "job_list",
   flags: { ...CLUSTER_FLAGS, "all-namespaces": flag.toggle("List the jobs of every namespace") },
@@ -151,8 +154,8 @@ function jobRow(job: DeployedJob): string[] {
 
 export const jobRender = defineCommand({
   brief: "Print a job's manifests, for kubectl, Argo CD or Flux",
-  description: "Prints the same bytes for the same input, and refuses to print a credential.\n" +
-    "What follows -- replaces app_arguments.",
+  description: "Prints the same manifests for the same input, and fails if they would contain a\n" +
+    "credential. Arguments after -- replace app_arguments.",
   examples: ["spark-on-k8s job render nightly.yaml | kubectl apply --server-side -f -"],
   operation: "job_render",
   flags: JOB_FLAGS,

@@ -10,8 +10,9 @@ export const jobDiff = defineCommand({
   brief: "Show what differs from a git commit, or between two profiles or two job files",
   description:
     "Shows what differs in objects and capacity. With --base, it compares every profile\n" +
-    "of the jobs in each PATH with a git commit. Otherwise it compares two profiles or two\n" +
-    "files. Values are redacted as in a plan. --profile and per-run values apply to both sides.",
+    "of the jobs in each PATH with a git commit. Otherwise it compares two profiles or\n" +
+    "two files. Values are redacted as in a plan. --profile, --set and the other values\n" +
+    "for a run apply to both sides.",
   examples: [
     "spark-on-k8s job diff --base main",
     "spark-on-k8s job diff job.yaml --to production",
@@ -26,7 +27,8 @@ export const jobDiff = defineCommand({
   },
   positional: {
     placeholder: "PATH",
-    brief: "One job file or two; with --base, any job files and folders, by default .",
+    brief:
+      "One or two job files. With --base, any job files and folders; the current folder by default",
     minimum: 0,
   },
   takesRest: true,

@@ -6,8 +6,10 @@ import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 
 export const jobFit = defineCommand({
   brief: "Show how many executors the cluster has room for",
-  description: "Sets the plan against the nodes and the quota, now and on an empty cluster, and\n" +
-    "looks for an executor that packs better. It changes nothing.",
+  description:
+    "Compares what the job requests with the nodes and the quota, both now and if the\n" +
+    "cluster were empty. It also looks for an executor size that uses the nodes better.\n" +
+    "It changes nothing.",
   examples: ["spark-on-k8s job fit job.yaml --profile production"],
   operation: "job_fit",
   flags: { ...CLUSTER_FLAGS, ...JOB_FLAGS },

@@ -19,7 +19,7 @@ export const ONE_JOB_FILE: Positional = {
 /** A command with these flags sets `takesRest`: what follows `--` replaces `app_arguments`. */
 export const JOB_FLAGS = {
   profile: flag.texts("NAME", "Merge this profile over the base definition"),
-  param: flag.pairs("Give a param that the job file declares", "NAME=VALUE"),
+  param: flag.pairs("Set a param that the job file declares", "NAME=VALUE"),
   image: flag.text("IMAGE", "Use this image"),
   namespace: flag.text("NAME", "Use this namespace"),
   conf: flag.pairs("Add or change a Spark conf value"),
@@ -42,7 +42,7 @@ export function budgetOf(flags: FlagValues<typeof BUDGET_FLAGS>): BudgetLimits |
   return (cpu_cores ?? memory_mib) === undefined ? undefined : { cpu_cores, memory_mib };
 }
 
-/** The profile and the per-run values that a command line gives, and then a command's own. */
+/** Reads the profile, params and overrides from the flags. The settings in `own` win. */
 export function jobOptionsOf(
   { io: { stdin } }: Terminal,
   flags: JobFlags,
@@ -73,7 +73,7 @@ export function jobOptionsOf(
   };
 }
 
-/** Maps whose keys hold dots, so that all the rest of a path is one key. */
+/** The keys of these maps may contain dots, so the rest of a path is one key. */
 const TEXT_MAP = /^(?:spark_conf|\w+_(?:labels|annotations|node_selector))$/;
 
 function readAssignment(setting: string, value: string): [path: string[], value: unknown] {
@@ -89,7 +89,7 @@ function readAssignment(setting: string, value: string): [path: string[], value:
 
 export const EACH_FLAG = {
   each: flag.pair(
-    "One run for each value of a param, such as region=eu,us or date=2027-01-01..2027-01-31",
+    "Make one run for each value of a param, such as region=eu,us or date=2027-01-01..2027-01-31",
     "PARAM=VALUES",
   ),
 };

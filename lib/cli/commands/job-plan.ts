@@ -28,8 +28,10 @@ import * as flag from "../parsing/flags.ts";
 
 export const jobPlan = defineCommand({
   brief: "Show the objects that a submit would create, and what they request",
-  description: "Shows what a submit would create and request, without a cluster. The text is a\n" +
-    "summary; JSON and YAML hold every object, redacted. What follows -- replaces app_arguments.",
+  description:
+    "Shows what a submit would create and request, without a cluster. The text output\n" +
+    "is a summary. JSON and YAML contain every object, with credentials redacted.\n" +
+    "Arguments after -- replace app_arguments.",
   examples: [
     "spark-on-k8s job plan job.yaml --profile production",
     "spark-on-k8s job plan jobs",

@@ -40,8 +40,8 @@ import * as flag from "../parsing/flags.ts";
 export const jobSubmit = defineCommand({
   brief: "Run job files on a cluster",
   description:
-    "Checks every file, then creates a run for each. It returns at once unless the job\n" +
-    "or a flag says to wait. What follows -- replaces app_arguments.",
+    "Checks every file, and then creates a run for each job. It returns at once unless\n" +
+    "the job or a flag says to wait. Arguments after -- replace app_arguments.",
   examples: [
     "spark-on-k8s job submit job.yaml --profile production --logs",
     'spark-on-k8s job submit job.yaml --wait --run-key "$CI_PIPELINE_ID" --rerun failed',
@@ -54,16 +54,13 @@ export const jobSubmit = defineCommand({
     ...EACH_FLAG,
     "max-running": flag.number(
       "N",
-      "Wait, and keep at most this many runs alive; 4 by default with --each",
-      { min: 1, whole: true },
+      "Wait, and keep at most N runs alive; 4 by default with --each",
+      flag.COUNT,
     ),
     ...BUDGET_FLAGS,
     ...SUBMIT_FLAGS,
     ...RESULT_FLAG,
-    concurrency: flag.number("N", "How many runs to create at a time; 16 by default", {
-      min: 1,
-      whole: true,
-    }),
+    concurrency: flag.number("N", "How many runs to create at a time; 16 by default", flag.COUNT),
   },
   positional: JOB_PATHS,
   takesRest: true,
@@ -97,15 +94,14 @@ async function submitMany(
   options: BatchOptions,
 ): Promise<Result> {
   const printers = new Map<LoadedJob, EventPrinter>();
-  const on_event = (event: RunEvent, about: LoadedJob): unknown => {
+  const on_event = (event: RunEvent, about: LoadedJob & { job: JobSpec }): unknown => {
     const name = [
-      ...options.each && namesOneJob(files) ? [] : [about.job!.name],
+      ...options.each && namesOneJob(files) ? [] : [about.job.name],
       ...Object.values(about.params ?? {}),
     ];
-    if (!printers.has(about)) {
-      printers.set(about, new EventPrinter(terminal, printable(name.join(" "))));
-    }
-    return printers.get(about)!.print(event);
+    const printer = printers.get(about) ?? new EventPrinter(terminal, printable(name.join(" ")));
+    printers.set(about, printer);
+    return printer.print(event);
   };
   const { results, error } = await client.submitAll(files, { ...options, on_event }).then(
     (results) => ({ results, error: null }),
@@ -142,7 +138,7 @@ async function submitMany(
     .sort((left, right) => right.exitCode - left.exitCode);
   return {
     fields,
-    error: error && new SparkOnK8SError(worst.error!.code, error.message),
+    error: error && worst.error && new SparkOnK8SError(worst.error.code, error.message),
     exitCode: worst.exitCode,
   };
 }

@@ -8,11 +8,11 @@ import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 export const jobTune = defineCommand({
-  brief: "Advise memory and executors from earlier runs",
+  brief: "Recommend memory and executors from earlier runs",
   description:
-    "Advises heap, overhead and the number of executors from runs of the job, each with\n" +
-    "its reason. Of several runs, the one that needed most decides. With only --event-log it\n" +
-    "contacts no cluster.",
+    "Recommends the heap, the memory overhead and the number of executors from earlier\n" +
+    "runs of the job, and gives a reason for each. If you give several runs, the one\n" +
+    "that needed the most decides. With only --event-log, it contacts no cluster.",
   examples: [
     "spark-on-k8s job tune job.yaml --from etl-20270102030405-k3x7q",
     "spark-on-k8s job tune job.yaml --profile production --event-log events.zstd --succeeded",
@@ -20,10 +20,12 @@ export const jobTune = defineCommand({
   operation: "job_tune",
   emptyFields: { settings: null, written: false },
   flags: {
-    from: flag.texts("ID", "Go by this run, or by the latest of this job"),
-    "event-log": flag.texts("PATH", "Go by this file, rolling folder or zip file"),
+    from: flag.texts("ID", "Use this run, or the latest run of the job with this name"),
+    "event-log": flag.texts("PATH", "Use this event log: a file, a rolling folder or a zip file"),
     succeeded: SUCCEEDED_FLAG,
-    write: flag.toggle("Change the job file, or in it the last profile given"),
+    write: flag.toggle(
+      "Write the advice into the job file, under the last --profile if there is one",
+    ),
     profile: JOB_FLAGS.profile,
     param: JOB_FLAGS.param,
     ...PRICE_FLAGS,
@@ -41,7 +43,7 @@ export const jobTune = defineCommand({
     const job = JobSpec.fromFile(file, variant);
     const on_named = (run: Run): void => terminal.note(`The latest run is ${run.app_id}`);
     using client = clientFor(terminal, flags, { use_defaults: false, on_named });
-    // A log is read without a pause, and only a signal that nobody listens for can end that.
+    // Reading a log never yields, so a signal can stop it only if no handler is installed.
     const signal = event_logs.length === 0 ? terminal.signal : undefined;
     const options = { ...pricesOf(flags), event_logs, succeeded, stdin: terminal.io.stdin, signal };
     const tuning = await client.tune(job, from, options);
@@ -52,7 +54,8 @@ export const jobTune = defineCommand({
       if (write && changes) await writeSettings(file, tuning.settings, variant);
       if (from.length === 0 && !succeeded) {
         terminal.note(
-          "A log alone lowers nothing. If you know that its run succeeded, add --succeeded",
+          "No size was lowered, because a log does not show whether its run succeeded. " +
+            "If it did, add --succeeded",
         );
       }
       if (!changes) terminal.note("There is nothing to change");

@@ -48,14 +48,14 @@ export const jobValidate = defineCommand({
   },
 });
 
-/** Shows each problem once, a shared parent's too, and names its profiles unless all have it. */
+/** Shows each problem once, even if files share it. If only some profiles have it, names them. */
 function showProblems(
   terminal: Terminal,
   { profiles, error }: FileResult,
   shown: Set<string>,
 ): void {
   const isNew = (text: string): boolean => shown.size < shown.add(text).size;
-  if (profiles.length === 0 && isNew(error!.message)) terminal.showError(error!);
+  if (error && profiles.length === 0 && isNew(error.message)) terminal.showError(error);
   for (const level of ["error", "warning"] as const) {
     const found = profiles.flatMap(({ profile, error, warnings }) =>
       (level === "error" ? error ? wordError(error).problems : [] : warnings).map((problem) => ({

@@ -11,12 +11,16 @@ export const jobInit = defineCommand({
   description: "Writes a job file that runs Spark's own Pi example. It never overwrites a file.",
   examples: ["spark-on-k8s job init daily-etl.yaml --image registry.example.com/etl:1.0"],
   flags: {
-    name: flag.text("NAME", "The job's name; by default the file's"),
+    name: flag.text("NAME", "The job's name; the file's name by default"),
     image: flag.text("IMAGE", "The Spark image"),
-    path: flag.text("PATH", "The main file as Spark sees it"),
+    path: flag.text("PATH", "The application's main file, such as local:///app/etl.py"),
     namespace: flag.text("NAME", "The namespace; spark by default"),
   },
-  positional: { placeholder: "FILE", brief: "job.yaml by default; - prints it", maximum: 1 },
+  positional: {
+    placeholder: "FILE",
+    brief: "The file to write, or - for standard output; job.yaml by default",
+    maximum: 1,
+  },
   run(terminal, { path: app_path, name, image, namespace }, { args: [file = "job.yaml"] }): void {
     const text = initJob({
       name,
@@ -49,7 +53,7 @@ export const jobImport = defineCommand({
     "spark-on-k8s job import -- spark-submit --deploy-mode cluster --conf spark.kubernetes.container.image=etl:1 local:///app/etl.py",
   ],
   operation: "job_import",
-  flags: { "draft-dir": flag.text("FOLDER", "Write the job file here") },
+  flags: { "draft-dir": flag.text("FOLDER", "Write the job file into this folder") },
   takesRest: true,
   async run(terminal, { "draft-dir": draft_dir }, { rest }): Promise<Result> {
     if (!rest?.length) throw new UsageError("give the spark-submit command after --");
@@ -68,14 +72,17 @@ export const jobImport = defineCommand({
 export const jobAssessOperator = defineCommand({
   brief: "Report how SparkApplication manifests translate, and draft job files",
   description:
-    "Reports what becomes of each field of the Kubeflow or Apache operator's manifests, without\n" +
-    "a cluster. The text shows what needs attention; JSON has every field and the drafts.",
+    "Reports how each field in manifests of the Kubeflow or Apache operator translates,\n" +
+    "without a cluster. The text output shows the fields that need attention. JSON\n" +
+    "contains every field, and the drafts.",
   examples: [
     "spark-on-k8s job assess-operator spark-application.yaml --draft-dir jobs",
     "kubectl get sparkapplications -A -o yaml | spark-on-k8s job assess-operator -",
   ],
   operation: "assess_operator",
-  flags: { "draft-dir": flag.text("FOLDER", "Write a job file for each application here") },
+  flags: {
+    "draft-dir": flag.text("FOLDER", "Write a job file for each application into this folder"),
+  },
   positional: {
     placeholder: "FILE",
     brief: "Manifests, folders, or - for standard input",

@@ -13,7 +13,7 @@ function refusal(program: string, cause: unknown): Result {
   };
 }
 
-/** Finds a misspelled name or a plain file before anything is started for it. Windows has rules of its own. */
+/** Refuses a program that cannot run before a server is started for it. It skips Windows. */
 export function checkProgram({ io }: Terminal, program: string): Result | undefined {
   const paths = program.includes("/")
     ? [program]
@@ -32,13 +32,13 @@ export function checkProgram({ io }: Terminal, program: string): Result | undefi
 function mayRun(path: string): boolean | undefined {
   try {
     const { isFile, mode } = Deno.statSync(path);
-    return isFile && (mode! & 0o111) !== 0;
+    return isFile && mode !== null && (mode & 0o111) !== 0;
   } catch (error) {
     return error instanceof Deno.errors.NotCapable || undefined;
   }
 }
 
-/** Gives it this process's streams and signals, and resolves to its exit code. */
+/** Gives the program this process's streams and signals, and resolves to its exit code. */
 export async function runProgram(
   terminal: Terminal,
   [program, ...args]: readonly string[],

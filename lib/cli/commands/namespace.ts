@@ -17,8 +17,9 @@ const SERVICE_ACCOUNT_FLAG = {
 
 export const namespaceSetup = defineCommand({
   brief: "Prepare a namespace for Spark drivers",
-  description: "Creates the namespace, a service account, and a Role with only what a driver\n" +
-    "needs. It is safe to repeat: it adds what is missing and takes nothing away.",
+  description: "Creates the namespace, a service account, and a Role with only the permissions\n" +
+    "that a driver needs. It is safe to repeat: it adds what is missing and removes\n" +
+    "nothing.",
   examples: [
     "spark-on-k8s namespace setup -n spark",
     "spark-on-k8s namespace setup -n spark --submitter ci:runner --dry-run",

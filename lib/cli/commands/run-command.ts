@@ -13,8 +13,11 @@ import * as flag from "../parsing/flags.ts";
 
 /** What every command on one run takes. */
 const TARGET_FLAGS = {
-  "app-id": flag.text("ID", "The run, in place of the argument"),
-  receipt: flag.text("FILE", "The run of this receipt, and no later one with its ID"),
+  "app-id": flag.text("ID", "The run's ID, as a flag instead of an argument"),
+  receipt: flag.text(
+    "FILE",
+    "Use the run that this receipt names, and never a later run with the same ID",
+  ),
   ...CLUSTER_FLAGS,
 };
 

@@ -7,8 +7,8 @@ import * as flag from "../parsing/flags.ts";
 export const serve = defineCommand({
   brief: "Show runs, logs and reports in a browser",
   description:
-    "Prints a loopback URL, and serves the console there until you stop it. Whoever has\n" +
-    "the URL and is on this machine can see, kill and delete runs as you.",
+    "Prints a loopback URL, and serves the console there until you stop it. Anyone on\n" +
+    "this machine who has the URL can see, kill and delete runs with your permissions.",
   examples: ["spark-on-k8s console -n spark", "spark-on-k8s console -A --port 8080"],
   flags: {
     ...CLUSTER_FLAGS,

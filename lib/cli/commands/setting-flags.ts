@@ -11,10 +11,14 @@ import { splitList } from "../../support/text.ts";
 import type { Flag, Pair } from "../parsing/flags.ts";
 import * as flag from "../parsing/flags.ts";
 
-const WITH_FLAGS = describeSettings().filter((setting) => setting.flag);
+type WithFlag = SettingInfo & Required<Pick<SettingInfo, "flag">>;
 
-function flagOf(setting: SettingInfo): Flag<unknown> {
-  const { type, choices, flag: { placeholder = "VALUE" } = {} } = setting;
+const WITH_FLAGS = describeSettings().filter((setting): setting is WithFlag =>
+  Boolean(setting.flag)
+);
+
+function flagOf(setting: WithFlag): Flag<unknown> {
+  const { type, choices, flag: { placeholder = "VALUE" } } = setting;
   const brief = explainSetting(setting).slice(0, -1);
   if (choices) return flag.choice(choices, brief);
   if (type === "boolean") return flag.toggle(brief);
@@ -24,8 +28,8 @@ function flagOf(setting: SettingInfo): Flag<unknown> {
   return flag.number(placeholder, brief, { whole: type === "integer" });
 }
 
-function flagsOf(settings: SettingInfo[]): Record<string, Flag<unknown>> {
-  return Object.fromEntries(settings.map((setting) => [setting.flag!.name, flagOf(setting)]));
+function flagsOf(settings: WithFlag[]): Record<string, Flag<unknown>> {
+  return Object.fromEntries(settings.map((setting) => [setting.flag.name, flagOf(setting)]));
 }
 
 const namesMain = ({ name }: SettingInfo): boolean => name === "app_path" || name === "class_name";
@@ -35,14 +39,17 @@ export const APP_FLAGS = flagsOf(WITH_FLAGS.filter(namesMain));
 /** What `app submit` and `sql submit` share. */
 export const SETTING_FLAGS = {
   ...flagsOf(WITH_FLAGS.filter((setting) => !namesMain(setting))),
-  settings: flag.text("FILE", "A JSON object of settings, or - for standard input; flags win"),
+  settings: flag.text(
+    "FILE",
+    "Read settings from this JSON file, or - for standard input; flags override them",
+  ),
 };
 
 /** The settings that flags give, each under its flag's name. */
 export function settingsOf(flags: Record<string, unknown>): SettingsSource {
   const data: Record<string, unknown> = {};
   for (const { name, type, commas, flag } of WITH_FLAGS) {
-    let value = flags[flag!.name];
+    let value = flags[flag.name];
     if (value === undefined || (Array.isArray(value) && value.length === 0)) continue;
     if (type === "map") value = Object.fromEntries(value as Pair[]);
     if (commas) value = (value as string[]).flatMap(splitList);
@@ -53,9 +60,9 @@ export function settingsOf(flags: Record<string, unknown>): SettingsSource {
 
 function nameFlag(path: readonly (string | number)[]): string {
   const [setting, rest] = settingAt(WITH_FLAGS, path);
-  if (!setting) return formatPath(path);
+  if (!setting?.flag) return formatPath(path);
   const key = rest.length === 1
     ? rest.filter((step) => typeof step === "string")
     : [formatPath(rest)];
-  return [`--${setting.flag!.name}`, ...key].join(" ").trim();
+  return [`--${setting.flag.name}`, ...key].join(" ").trim();
 }

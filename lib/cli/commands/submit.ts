@@ -27,13 +27,16 @@ import * as flag from "../parsing/flags.ts";
 /** What every command that submits takes. */
 export const SUBMIT_FLAGS = {
   ...CLUSTER_FLAGS,
-  wait: flag.toggle("Wait for the outcome, which decides the exit code"),
+  wait: flag.toggle("Wait for the run to end, and fail if it failed"),
   logs: flag.toggle("Wait, and stream the driver's log"),
-  "no-wait": flag.toggle("Return once the run is created, whatever app_waiter says"),
+  "no-wait": flag.toggle("Return once the run is created, even if app_waiter says to wait"),
   "run-key": flag.text("KEY", "Attach to the run with this key, if there is one"),
-  rerun: flag.choice(["failed", "finished"], "Run again if the key's latest run has so ended"),
+  rerun: flag.choice(["failed", "finished"], "Run again if the key's latest run ended in this way"),
   "receipt-file": flag.text("FILE", "Save the run's identity in this new file"),
-  "dry-run": flag.choice(["server"], "Ask whether the server would admit the run; create nothing"),
+  "dry-run": flag.choice(
+    ["server"],
+    "Ask the API server if it would admit the run, and create nothing",
+  ),
   "on-abort": flag.choice(
     ["detach", "kill", "delete"],
     "What a signal or --timeout does to the run",
@@ -44,7 +47,7 @@ export const SUBMIT_FLAGS = {
 export const RESULT_FLAG = {
   "result-file": flag.text("FILE", "Wait, and save the last query's rows in this .csv or .jsonl"),
   "exact-csv": flag.toggle(
-    "Leave CSV cells that a spreadsheet would take for formulas as they are",
+    "Do not escape CSV cells that a spreadsheet would read as formulas",
   ),
 };
 
@@ -87,7 +90,7 @@ export function submitOne(
 ): Promise<Result> {
   const printer = new EventPrinter(terminal);
   const on_event = (event: RunEvent): unknown => {
-    // Standard output is the ID alone, for scripts, unless it is the log.
+    // Scripts read the ID from standard output, unless the log goes there.
     if (event.type === "submitted" && job.waiter !== "log") terminal.print(event.run.app_id);
     return printer.print(event);
   };
@@ -99,13 +102,13 @@ export function submitOne(
       terminal.print(
         `The server would admit the run (${describeCluster(report)}). Nothing was created.`,
       );
-    } else if (status) terminal.note(`Run ${run!.app_id} succeeded`, "green");
-    else terminal.note(withAdvice("Its outcome was not checked", { action: "wait", run: run! }));
+    } else if (run && status) terminal.note(`Run ${run.app_id} succeeded`, "green");
+    else if (run) terminal.note(withAdvice("Its outcome was not checked", { action: "wait", run }));
     return resultOf(report);
   });
 }
 
-/** The variables, then `--settings`, then the command's own values, then its flags. */
+/** Later sources win: the variables, `--settings`, the command's own values, and then its flags. */
 async function submitFromFlags(
   terminal: Terminal,
   flags: SubmitFlags & { settings?: string },
@@ -127,7 +130,7 @@ async function submitFromFlags(
 }
 
 export const appSubmit = defineCommand({
-  brief: "Run an application that flags describe",
+  brief: "Run an application from flags, without a job file",
   description: "Creates a run from flags. SPARK_ON_K8S_ variables give the defaults.\n" +
     "It returns at once unless --wait or --logs is given.",
   examples: [
@@ -149,7 +152,8 @@ export const appSubmit = defineCommand({
 export const sqlSubmit = defineCommand({
   brief: "Run Spark SQL statements",
   description:
-    "Runs statements in order; the first that fails fails the run. The image needs PySpark.",
+    "Runs the statements in order. If a statement fails, the run stops and fails. The\n" +
+    "image must have PySpark.",
   examples: [
     "spark-on-k8s sql submit --image spark:4.1.2 --file report.sql --logs",
     'spark-on-k8s sql submit --image spark:4.1.2 --sql "SELECT 1" --result-file one.csv',
@@ -157,7 +161,7 @@ export const sqlSubmit = defineCommand({
   operation: "submit",
   flags: {
     file: flag.text("FILE", "A file of statements, or - for standard input"),
-    sql: flag.text("TEXT", "The statements themselves"),
+    sql: flag.text("TEXT", "The statements to run"),
     ...RESULT_FLAG,
     ...SETTING_FLAGS,
     ...SUBMIT_FLAGS,

@@ -2,7 +2,7 @@ import { type Advice, type Finding, SparkOnK8SError } from "../../api/mod.ts";
 
 const ON_A_RUN = {
   status: "To see how it is doing",
-  diagnose: "To see what is known of it",
+  diagnose: "To diagnose it",
   wait: "To wait for it",
   logs: "To read its log",
   kill: "To stop it",
@@ -25,11 +25,11 @@ function describeAdvice(advice: Advice): string {
     case "doctor":
       return `To see what is missing: spark-on-k8s doctor -n ${advice.namespace}`;
     case "prune":
-      return `To find what can go: spark-on-k8s apps prune -n ${advice.namespace}`;
+      return `To find runs to delete: spark-on-k8s apps prune -n ${advice.namespace}`;
     case "undeploy":
       return `To stop the deployed job: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
     case "rerun":
-      return `To start another attempt, submit with --rerun ${advice.rerun}`;
+      return `To run it again, submit with --rerun ${advice.rerun}`;
     case "use_namespace":
       return `Context ${advice.context} has another namespace; to look there, pass -n ${advice.namespace}`;
     case "list_all":
@@ -39,7 +39,7 @@ function describeAdvice(advice: Advice): string {
     case "choose_context":
       return "To choose one, pass --context";
     case "diff_with_commit":
-      return "To read the whole old side from git: spark-on-k8s job diff --base main";
+      return "To read all old files from git: spark-on-k8s job diff --base main";
     case "exact_csv":
       return "For the exact text, submit with --exact-csv";
     case "assess_operator":
@@ -65,11 +65,11 @@ export function wordFinding(finding: Finding): Finding {
   return { ...finding, suggestion: withAdvice(finding.suggestion, finding.advice) };
 }
 
-/** The same error, with its advice in the words of its last problem. */
+/** Returns the error with its advice added to the message of its last problem. */
 export function wordError(error: SparkOnK8SError): SparkOnK8SError {
   const { code, problems, advice } = error;
-  if (advice.length === 0) return error;
-  const last = problems.at(-1)!;
+  const last = problems.at(-1);
+  if (!last || advice.length === 0) return error;
   return new SparkOnK8SError(
     code,
     problems.with(-1, { ...last, message: withAdvice(last.message, ...advice) }),

@@ -5,7 +5,7 @@ import { withAdvice } from "./advice.ts";
 import { describeCluster } from "./format.ts";
 import type { Terminal } from "./terminal.ts";
 
-/** Shows one run's events as they happen. With a name, it is one of several. */
+/** Shows one run's events as they happen. If several runs print, each has a name as its prefix. */
 export class EventPrinter {
   readonly #terminal: Terminal;
   readonly #prefix: string;
@@ -17,7 +17,7 @@ export class EventPrinter {
     this.#prefix = name === undefined ? "" : `[${name}] `;
   }
 
-  /** A reader that leaves ends the log, but not the wait: the exit code is still the outcome. */
+  /** A closed pipe ends the log but not the wait, so the exit code still gives the outcome. */
   readonly print = (event: RunEvent): void | Promise<boolean> => {
     const [terminal, prefix] = [this.#terminal, this.#prefix];
     if (event.type === "log") {

@@ -41,11 +41,9 @@ export function exitCodeOf(
 ): number {
   if (!error) return EXIT.ok;
   if (error instanceof UsageError) return EXIT.usage;
-  return ending === "failed"
-    ? EXIT.runFailed
-    : ending === "unknown"
-    ? EXIT.unknown
-    : EXIT_BY_CODE[error.code] ?? EXIT.error;
+  if (ending === "failed") return EXIT.runFailed;
+  if (ending === "unknown") return EXIT.unknown;
+  return EXIT_BY_CODE[error.code] ?? EXIT.error;
 }
 
 const FLAG_OF_OPTION: Record<string, string> = {
@@ -54,7 +52,7 @@ const FLAG_OF_OPTION: Record<string, string> = {
   params: "--param",
 };
 
-/** Even a fault of ours gets one line and a JSON document, and no stack trace. */
+/** Even an unexpected error gets a one-line message and a JSON document, not a stack trace. */
 export function asFailure(cause: unknown): SparkOnK8SError {
   if (cause instanceof OptionError) {
     return new UsageError(

@@ -1,19 +1,18 @@
 import type { BetterShape, Fit, FitLimit, NodeFit, Room } from "../../api/mod.ts";
 import { plural, printable } from "../../support/text.ts";
-import { toYaml } from "../../yaml/output.ts";
+import { paragraphs, settingsBlock } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 const MOST_ROWS = 10;
 const MOST_LIMITS = 3;
 
 export function describeFit(fit: Fit, style: Style): string[] {
-  const sections = [
+  return paragraphs([
     fit.unknown.length > 0 ? unknownLines(fit) : countLines(fit, style),
     nodeTable(fit.nodes, style),
     fit.better_shape ? shapeLines(fit.better_shape) : [],
     [printable(`Left out: ${fit.left_out.join("; ")}.`)],
-  ];
-  return sections.filter(({ length }) => length > 0).flatMap((lines) => ["", ...lines]).slice(1);
+  ]);
 }
 
 function unknownLines({ unknown, executors_at_most: most }: Fit): string[] {
@@ -57,21 +56,22 @@ function size({ cpu_cores, memory_mib }: Room): string {
 
 /** One row for the nodes that pack alike. */
 function nodeTable(nodes: NodeFit[], style: Style): string[] {
-  const cells = (
-    { allocatable, executors_when_empty, limited_by, stranded }: NodeFit,
-  ): string[] => [
-    size(allocatable),
-    String(executors_when_empty),
-    limited_by!,
-    size(stranded!),
-  ];
-  const usable = nodes.filter(({ excluded }) => !excluded);
-  const groups = [...Map.groupBy(usable, (node) => cells(node).join()).values()]
+  const usable = nodes.flatMap((
+    { name, allocatable, executors_when_empty, limited_by, stranded },
+  ) =>
+    limited_by && stranded
+      ? {
+        name,
+        cells: [size(allocatable), String(executors_when_empty), limited_by, size(stranded)],
+      }
+      : []
+  );
+  const groups = [...Map.groupBy(usable, ({ cells }) => cells.join()).values()]
     .sort((left, right) => right.length - left.length);
   if (groups.length === 0) return [];
-  const rows = groups.slice(0, MOST_ROWS).map(({ 0: node, length }) => [
-    length === 1 ? node.name : `${node.name} and ${length - 1} more`,
-    ...cells(node),
+  const rows = groups.slice(0, MOST_ROWS).map(({ 0: { name, cells }, length }) => [
+    length === 1 ? name : `${name} and ${length - 1} more`,
+    ...cells,
   ]);
   const heading = ["EMPTY NODE", "ALLOCATABLE", "EXECUTORS", "LIMITED BY", "STRANDED"];
   const rest = groups.slice(MOST_ROWS).flat().length;
@@ -86,6 +86,6 @@ function shapeLines(shape: BetterShape): string[] {
   return [
     `This shape packs better: ${plural(shape.executors_when_empty, "executor")} with ` +
     `${shape.cores_when_empty} cores in place of ${shape.cores_before}, and ${cut} heap for each task.`,
-    ...toYaml(shape.settings).trimEnd().split("\n").map((line) => `  ${line}`),
+    ...settingsBlock(shape.settings),
   ];
 }

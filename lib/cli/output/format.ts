@@ -1,5 +1,6 @@
 import type { LoadedJob, RunSummary } from "../../api/mod.ts";
 import { timeBetween } from "../../display/format.ts";
+import { toYaml } from "../../yaml/output.ts";
 
 export function runTime({ started_at, finished_at }: RunSummary): string {
   return started_at ? timeBetween(started_at, finished_at) : "";
@@ -11,7 +12,7 @@ export function describeCluster(
   return `namespace ${namespace}, context ${context}, ${server}`;
 }
 
-/** A heading, and then for each job the columns that tell it from the others. */
+/** A heading row, and then a row for each job with the columns that tell the jobs apart. */
 export function jobLabels(jobs: readonly Pick<LoadedJob, "file" | "params">[]): string[][] {
   const [param] = Object.keys(jobs.find(({ params }) => params)?.params ?? {});
   const byFile = param === undefined || jobs.some(({ file }) => file !== jobs[0].file);
@@ -23,4 +24,14 @@ export function jobLabels(jobs: readonly Pick<LoadedJob, "file" | "params">[]): 
     row("FILE", param?.toUpperCase()),
     ...jobs.map(({ file, params }) => row(file, params?.[param])),
   ];
+}
+
+/** Puts an empty line between those sections that have any lines. */
+export function paragraphs(sections: readonly string[][]): string[] {
+  return sections.filter(({ length }) => length > 0).flatMap((lines) => ["", ...lines]).slice(1);
+}
+
+/** Settings as indented YAML, to paste into a job file. */
+export function settingsBlock(settings: object): string[] {
+  return toYaml(settings).trimEnd().split("\n").map((line) => `  ${line}`);
 }

@@ -12,7 +12,7 @@ import type {
 } from "../../api/mod.ts";
 import { duration } from "../../support/amounts.ts";
 import { plural, printable } from "../../support/text.ts";
-import { jobLabels } from "./format.ts";
+import { jobLabels, paragraphs } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 export function planSummary(
@@ -22,18 +22,14 @@ export function planSummary(
   { bold, dim, green }: Style,
 ): string[] {
   const { capacity, budget } = plan;
-  const remarks = [...capacity.unknown, ...capacity.notes].map(printable);
-  return [
-    bold(printable(`Plan for ${title}`)),
-    "",
-    ...table(overview(job, plan)),
-    "",
-    ...table(podRows(capacity), { heading: dim, numeric: [1, 2, 3] }),
-    "",
-    ...table(totalRows(capacity), { heading: dim, numeric: [1, 2, 3] }),
-    ...remarks.length > 0 ? ["", ...remarks] : [],
-    ...budget?.passed ? ["", green("Within the budget.")] : [],
-  ];
+  return paragraphs([
+    [bold(printable(`Plan for ${title}`))],
+    table(overview(job, plan)),
+    table(podRows(capacity), { heading: dim, numeric: [1, 2, 3] }),
+    table(totalRows(capacity), { heading: dim, numeric: [1, 2, 3] }),
+    [...capacity.unknown, ...capacity.notes].map(printable),
+    budget?.passed ? [green("Within the budget.")] : [],
+  ]);
 }
 
 export function originTable(origins: readonly SettingOrigin[], { dim }: Style): string[] {
@@ -169,14 +165,13 @@ const JOB_CHANGES = {
 /** Profiles of a job that changed in the same way are shown once. */
 export function describeJobChanges(jobs: readonly JobChange[], style: Style): string[] {
   const groups = Map.groupBy(jobs, (job) => JSON.stringify({ ...job, profile: null }));
-  return [...groups.values()].flatMap((group, index) => {
+  return paragraphs(Array.from(groups.values(), (group) => {
     const [{ name, file, change, changes }] = group;
     const profiles = group.map(({ profile }) => profile ? `profile ${profile}` : "base");
     const title = `${name} (${file}; ${profiles.join(", ")}): ${JOB_CHANGES[change]}`;
     return [
-      ...index > 0 ? [""] : [],
       style.bold(printable(title)),
       ...describeChanges(changes, style).map((line) => `  ${line}`),
     ];
-  });
+  }));
 }

@@ -52,7 +52,7 @@ export class Terminal {
     return this.format === "json" || this.format === "yaml";
   }
 
-  /** Aborts on a signal or a write error. Ask for it after reading stdin, which no signal could end then. */
+  /** Aborts on a signal or a write error. Read stdin first: once this is used, Ctrl-C cannot end a read. */
   get signal(): AbortSignal {
     if (!this.#listening) {
       this.io.onSignal((signal) => {
@@ -70,7 +70,7 @@ export class Terminal {
     this.#diverted = handler;
   }
 
-  /** Lines for stdout, unless a document goes there. Others' text in them must be `printable`. */
+  /** Writes to stdout, unless a document goes there. Pass untrusted text through `printable`. */
   print(lines: string | readonly string[]): void {
     if (!this.writesDocument) this.write("stdout", `${[lines].flat().join("\n")}\n`);
   }
@@ -94,7 +94,7 @@ export class Terminal {
     this.write("stderr", `${place && `${bold(`${place}:`)} `}${label} ${text}\n`);
   }
 
-  /** Of a message that is about no file, the first line is the failure and the others explain it. */
+  /** If a message names no place, its first line is the failure and the other lines explain it. */
   showError(error: SparkOnK8SError, prefix = "", [cause]: readonly Finding[] = []): void {
     for (const problem of wordError(error).problems) {
       const [headline, ...details] = describePlace(problem)
@@ -159,7 +159,7 @@ export class Terminal {
     return exitCode || exitCodeOf(error ?? this.#writeError);
   }
 
-  /** A reader that has left, as `head` does, is no error. */
+  /** A closed pipe is not an error, since a reader such as `head` may stop early. */
   #failed(stream: string, cause: unknown): void {
     if (cause instanceof Deno.errors.BrokenPipe) return;
     this.#writeError ??= new SparkOnK8SError(

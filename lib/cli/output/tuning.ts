@@ -1,7 +1,7 @@
 import type { RunEstimate, Tuning } from "../../api/mod.ts";
 import { figure, formatMs, formatShare } from "../../support/amounts.ts";
 import { printable } from "../../support/text.ts";
-import { toYaml } from "../../yaml/output.ts";
+import { paragraphs, settingsBlock } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 export function describeTuning(
@@ -14,36 +14,35 @@ export function describeTuning(
     advised === current ? "keep" : String(advised),
     thin_evidence ? `Thin evidence. ${reason}` : reason,
   ]);
-  const row = (label: string, key: keyof RunEstimate, format = figure): string[][] => {
-    const [now, then] = [prediction!.current[key], prediction!.advised[key]];
-    if (now === null || then === null) return [];
-    return [[
-      label,
-      format(now),
-      format(then),
-      `${then > now ? "+" : ""}${formatShare(then - now, now)}`,
-    ]];
-  };
-  const predicted = prediction && [
-    ["PREDICTED", "NOW", "ADVISED", "CHANGE"],
-    ...row("time", "total_ms", (ms) => formatMs(ms!)),
-    ...row("core-hours", "core_hours"),
-    ...row("GiB-hours", "gib_hours"),
-    ...row("cost", "cost"),
-  ];
-  return [
-    ...table([["SETTING", "NOW", "ADVISED", "WHY"], ...settings], {
-      heading: bold,
-      numeric: [1, 2],
-    }),
-    ...predicted ? ["", ...table(predicted, { heading: bold, numeric: [1, 2, 3] })] : [],
-    ...local_mode
+  return paragraphs([
+    table([["SETTING", "NOW", "ADVISED", "WHY"], ...settings], { heading: bold, numeric: [1, 2] }),
+    prediction ? table(predictionRows(prediction), { heading: bold, numeric: [1, 2, 3] }) : [],
+    local_mode
       ? [
-        "",
         `${local_mode.reason}. If the tasks need nothing that only executors have, try:`,
-        ...toYaml(local_mode.settings).trimEnd().split("\n").map((line) => `  ${line}`),
+        ...settingsBlock(local_mode.settings),
       ]
       : [],
-    ...notes.length > 0 ? ["", ...notes.map(printable)] : [],
+    notes.map(printable),
+  ]);
+}
+
+function predictionRows({ current, advised }: NonNullable<Tuning["prediction"]>): string[][] {
+  const row = (
+    label: string,
+    key: keyof RunEstimate,
+    format: (value: number) => string,
+  ): string[][] => {
+    const [now, then] = [current[key], advised[key]];
+    if (now === null || then === null) return [];
+    const change = `${then > now ? "+" : ""}${formatShare(then - now, now)}`;
+    return [[label, format(now), format(then), change]];
+  };
+  return [
+    ["PREDICTED", "NOW", "ADVISED", "CHANGE"],
+    ...row("time", "total_ms", formatMs),
+    ...row("core-hours", "core_hours", figure),
+    ...row("GiB-hours", "gib_hours", figure),
+    ...row("cost", "cost", figure),
   ];
 }

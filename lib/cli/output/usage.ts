@@ -2,6 +2,7 @@ import type { MemoryUse, RoleUsage, UsageReport, Use } from "../../api/mod.ts";
 import { formatMib } from "../../display/format.ts";
 import { figure, formatBytes, formatMs, formatShare } from "../../support/amounts.ts";
 import { plural, printable } from "../../support/text.ts";
+import { paragraphs } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 const UNKNOWN = "unknown";
@@ -11,7 +12,7 @@ const CALL_SITE_WIDTH = 60;
 export function describeReport(report: UsageReport, { bold }: Style): string[] {
   const { id, name, status, spark_version } = report.application;
   const title = `${id ?? name ?? "The application"}: ${status}, ${formatMs(report.time.total_ms)}`;
-  const sections = [
+  return paragraphs([
     [
       bold(printable(title + (spark_version ? `, Spark ${spark_version}` : ""))),
       ...table(facts(report)),
@@ -24,8 +25,7 @@ export function describeReport(report: UsageReport, { bold }: Style): string[] {
       `  ${remedy}`,
     ]),
     report.notes.map(printable),
-  ];
-  return sections.filter(({ length }) => length > 0).flatMap((lines) => ["", ...lines]).slice(1);
+  ]);
 }
 
 function facts({ time, totals, scaling }: UsageReport): string[][] {

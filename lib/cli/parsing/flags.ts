@@ -56,6 +56,10 @@ export function choice<const Value extends string>(
 
 const UNIT_OF: Record<string, Unit | undefined> = { SECONDS: "seconds", MIB: "MiB" };
 
+/** Limits for `number`. */
+export const WHOLE = { whole: true };
+export const COUNT = { min: 1, whole: true };
+
 /** With the placeholder `SECONDS` or `MIB`, it also takes `12h` or `4g`. */
 export function number(
   placeholder: string,

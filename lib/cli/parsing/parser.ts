@@ -35,11 +35,12 @@ const PROGRAM_NAME = "spark-on-k8s";
 export const SHORT_FLAGS = { n: "namespace", o: "output", A: "all-namespaces", l: "selector" };
 
 interface Invocation extends Arguments {
+  command: Command;
   flags: Record<string, unknown>;
 }
 
 interface Context extends CommandContext {
-  accept(flags: Record<string, unknown>, args: string[]): void;
+  accept(invocation: Invocation): void;
 }
 
 /** A command line's flags and arguments, or the help or version that it asks for. */
@@ -47,7 +48,7 @@ export async function parseCommandLine(
   program: Group,
   command: Command | undefined,
   words: readonly string[],
-): Promise<Invocation | string> {
+): Promise<Invocation | { help: string }> {
   const dashes = words.includes("--") ? words.indexOf("--") : words.length;
   const rest = command?.takesRest && dashes < words.length ? words.slice(dashes + 1) : undefined;
   const inputs = [
@@ -57,7 +58,8 @@ export async function parseCommandLine(
   let [invocation, help, complaint]: [Invocation | undefined, string, string] = [undefined, "", ""];
   const text: ApplicationText = {
     ...text_en,
-    exceptionWhileParsingArguments: (error) => explain(error, command!),
+    exceptionWhileParsingArguments: (error) =>
+      command ? explain(error, command) : (error as Error).message,
     noCommandRegisteredForInput: ({ input }) => unknownCommand(program, words, input),
   };
   await run(applicationOf(program, text, command), inputs, {
@@ -65,10 +67,10 @@ export async function parseCommandLine(
       stdout: { write: (part) => void (help += part) },
       stderr: { write: (part) => void (complaint ||= part.trim()) },
     },
-    accept: (flags, args) => void (invocation = { flags, args, rest }),
+    accept: (parsed) => void (invocation = { ...parsed, rest }),
   });
   if (complaint) throw new UsageError(complaint);
-  return invocation ?? help.trimEnd();
+  return invocation ?? { help: help.trimEnd() };
 }
 
 /** The commands, flags and choices that could stand in place of the last word. */
@@ -131,7 +133,7 @@ function commandOf(command: Command): ReturnType<typeof buildCommand<never, neve
           : { kind: "array", ...positional, parameter }),
     } as never,
     func(this: Context, given: Record<string, unknown>, ...args: string[]): void {
-      this.accept(given, args);
+      this.accept({ command, flags: given, args });
     },
   });
 }
