@@ -14,27 +14,27 @@ export type PodPart = object;
 
 /** The fields of `executor_resources` and of `driver_resources`. */
 export interface PodResources {
-  /** Whole cores. Default: 1. */
+  /** The number of cores. Default: 1. */
   cpu?: number | null;
-  /** The JVM's heap, in MiB or as 4g. Default: 1024. */
+  /** The JVM's heap, in MiB or as a size such as 4g. Default: 1024. */
   memory?: number | string | null;
-  /** Memory beyond the heap, in MiB or as 1g. Default: 512. */
+  /** The memory outside the heap, in MiB or as a size such as 1g. Default: 512. */
   memory_overhead?: number | string | null;
 }
 
 /** The fields of `executor_instances`. */
 export interface ExecutorInstances {
-  /** The fewest executors. Turns on dynamic allocation. */
+  /** The minimum number of executors. Turns on dynamic allocation. */
   min?: number | null;
-  /** The most executors. Turns on dynamic allocation. */
+  /** The maximum number of executors. Turns on dynamic allocation. */
   max?: number | null;
-  /** Executors at the start. Default: 2, or the minimum. */
+  /** The number of executors at the start. Default: 2, or the minimum. */
   initial?: number | null;
-  /** The share of waiting tasks to ask executors for. */
+  /** The share of waiting tasks for which Spark requests executors. */
   executor_allocation_ratio?: number | null;
   /** How long tasks wait before executors are added. */
   scheduler_backlog_timeout?: Text | null;
-  /** The same for each further request. */
+  /** How long tasks wait before each further request for executors. */
   sustained_scheduler_backlog_timeout?: Text | null;
 }
 
@@ -42,11 +42,11 @@ export interface ExecutorInstances {
 export interface Schedule {
   /** Five cron fields, or a word like @daily. */
   cron?: Text | null;
-  /** The zone of those times, such as Europe/Paris. Default: Etc/UTC. */
+  /** The schedule's time zone, such as Europe/Paris. Default: Etc/UTC. */
   time_zone?: Text | null;
-  /** What happens when a run is due and the last one has not ended. Default: forbid. */
+  /** What happens when a run is due and the previous run has not ended. Default: forbid. */
   concurrency?: "forbid" | "allow" | "replace" | null;
-  /** Starts no runs while true. */
+  /** Pauses the schedule. */
   suspend?: boolean | null;
   /** How many successful runs to keep. Default: 3. */
   keep_succeeded?: number | null;
@@ -58,19 +58,19 @@ export interface Schedule {
 export interface Queue {
   /** The batch scheduler, which the cluster must have. */
   scheduler?: "kueue" | "volcano" | "yunikorn" | null;
-  /** The queue. Kueue needs one; the others have a default. */
+  /** The queue's name. Only Kueue requires it. */
   name?: string | null;
 }
 
 /** What may stand under `spec` in a job file. In overrides, null removes a setting. */
 export interface JobSettings {
-  /** The Spark image of driver and executors. Required. */
+  /** The Spark image for the driver and the executors. Required. */
   image?: string | null;
   /** The main file as Spark sees it, such as local:///opt/app/etl.py. */
   app_path?: string | null;
   /** Spark SQL statements to run, in place of app_path. */
   sql?: Text | null;
-  /** A local file of statements, in place of sql. */
+  /** A local file of SQL statements, in place of sql. */
   sql_file?: string | null;
   /** The namespace of the run. Default: default. */
   namespace?: string | null;
@@ -96,7 +96,7 @@ export interface JobSettings {
   executor_resources?: PodResources | null;
   /** Runs the tasks in the driver pod, on its cores, with no executors. */
   local_mode?: boolean | null;
-  /** Starts sooner, and computes more slowly. For a few seconds of computing. */
+  /** Starts sooner but computes more slowly. Use it for a few seconds of work. */
   short_job?: boolean | null;
   /** How many executors to run. */
   executor_instances?: ExecutorInstances | null;
@@ -104,17 +104,17 @@ export interface JobSettings {
   image_pull_policy?: "Always" | "IfNotPresent" | "Never" | null;
   /** Whether a submit returns at once, waits, or waits and streams the log. Default: no_wait. */
   app_waiter?: "no_wait" | "wait" | "log" | null;
-  /** How long a waiting submit gives the driver to start, in seconds or as 5m. Default: 0, no limit. */
+  /** How long a submit waits for the driver to start, such as 300 or 5m. Default: 0, no limit. */
   startup_timeout?: number | string | null;
-  /** When Kubernetes stops the driver, in seconds or as 12h; at most 30 days. */
+  /** How long the driver may run, such as 3600 or 12h. At most 30 days. */
   max_runtime?: number | string | null;
-  /** How often Kubernetes runs a failed driver again. An eviction uses none up. */
+  /** How many times Kubernetes retries a failed driver. Evictions do not count. */
   retries?: number | null;
-  /** When Kubernetes removes a finished run and its logs, in seconds or as 7d. */
+  /** How long Kubernetes keeps a finished run and its logs, such as 3600 or 7d. */
   ttl_after_finished?: number | string | null;
-  /** When the deployed job runs: cron text, or a mapping. */
+  /** When the deployed job runs, as a cron expression or a mapping. */
   schedule?: Schedule | string | null;
-  /** With always, the deployed job's driver comes back after any exit. Default: never. */
+  /** Whether the deployed job's driver restarts after every exit. Default: never. */
   restart?: "never" | "always" | null;
   /** Prepares the run for a proxy in front of its UI. */
   ui_reverse_proxy?: boolean | null;
@@ -134,7 +134,7 @@ export interface JobSettings {
   driver_annotations?: TextMap | null;
   /** Annotations of each executor. */
   executor_annotations?: TextMap | null;
-  /** Existing Secrets whose keys become the driver's variables. */
+  /** Existing Secrets whose keys become the driver's environment variables. */
   driver_env_vars_from_secrets?: string[] | null;
   /** The base of the driver pod: a Pod mapping, YAML text, a file, or a list to merge. */
   driver_pod_template?: PodTemplate | null;
@@ -148,11 +148,11 @@ export interface JobSettings {
 
 /** What a program can submit: a job file's settings and some that no job file holds. */
 export interface SubmitSettings extends JobSettings {
-  /** Any text, which is cleaned to start the run's ID. Default: spark-app. */
+  /** The application's name, from which the run's ID is made. Default: spark-app. */
   name?: Text | null;
   /** The values of the SQL's named markers, such as :date. */
   sql_params?: Record<string, { type: "string" | "integer" | "date"; value: Text } | null> | null;
-  /** Variables of driver and executors, kept in the run's Secret. */
+  /** Environment variables for all pods, kept in the run's Secret. */
   secret_values?: TextMap | null;
   /** Volumes that the two lists of mounts refer to. */
   volumes?: PodPart[] | null;
@@ -174,6 +174,6 @@ export interface ClusterChoice {
   config_file?: string;
   /** A context of the kubeconfig. */
   context?: string;
-  /** Use the pod's service account. Excludes the other two. */
+  /** Uses the pod's service account, in place of config_file and context. */
   in_cluster?: boolean;
 }

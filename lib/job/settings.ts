@@ -69,7 +69,7 @@ function resources(role: Role): Declaration[] {
   return [{ name, description: `The size of ${PODS[role]}.` }, {
     name: `${name}.cpu`,
     schema: wholeNumber(1, MAX_INT, "cores", partOfACore),
-    description: "Whole cores.",
+    description: "The number of cores.",
     default: "1",
     variable: `${variable}_CPU`,
     flag: `${role}-cpu CORES`,
@@ -77,7 +77,7 @@ function resources(role: Role): Declaration[] {
   }, {
     name: `${name}.memory`,
     schema: amount(1, MAX_INT, "MiB"),
-    description: "The JVM's heap, in MiB or as 4g.",
+    description: "The JVM's heap, in MiB or as a size such as 4g.",
     default: "1024",
     variable: `${variable}_MEMORY`,
     flag: `${role}-memory MIB`,
@@ -86,7 +86,7 @@ function resources(role: Role): Declaration[] {
   }, {
     name: `${name}.memory_overhead`,
     schema: amount(0, MAX_INT, "MiB"),
-    description: "Memory beyond the heap, in MiB or as 1g.",
+    description: "The memory outside the heap, in MiB or as a size such as 1g.",
     default: "512",
     variable: `${variable}_MEMORY_OVERHEAD`,
     flag: `${role}-memory-overhead MIB`,
@@ -120,7 +120,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "image",
     schema: matching(IMAGE),
-    description: "The Spark image of driver and executors. Required.",
+    description: "The Spark image for the driver and the executors. Required.",
     variable: "DOCKER_IMAGE",
     flag: "image IMAGE",
     conf: COMMON_IMAGE,
@@ -136,7 +136,11 @@ export const SETTINGS: readonly Declaration[] = [
     flag: "path PATH",
   },
   { name: "sql", schema: text, description: "Spark SQL statements to run, in place of app_path." },
-  { name: "sql_file", schema: filled, description: "A local file of statements, in place of sql." },
+  {
+    name: "sql_file",
+    schema: filled,
+    description: "A local file of SQL statements, in place of sql.",
+  },
   {
     name: "namespace",
     schema: matching(DNS_LABEL),
@@ -214,14 +218,14 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "short_job",
     schema: v.boolean(),
-    description: "Starts sooner, and computes more slowly. For a few seconds of computing.",
+    description: "Starts sooner but computes more slowly. Use it for a few seconds of work.",
     flag: "short-job",
   },
   { name: "executor_instances", description: "How many executors to run." },
   {
     name: "executor_instances.min",
     schema: count,
-    description: "The fewest executors. Turns on dynamic allocation.",
+    description: "The minimum number of executors. Turns on dynamic allocation.",
     variable: "EXECUTOR_MIN_INSTANCES",
     flag: "executor-min-instances N",
     conf: `${DYNAMIC}minExecutors`,
@@ -229,7 +233,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "executor_instances.max",
     schema: count,
-    description: "The most executors. Turns on dynamic allocation.",
+    description: "The maximum number of executors. Turns on dynamic allocation.",
     variable: "EXECUTOR_MAX_INSTANCES",
     flag: "executor-max-instances N",
     conf: `${DYNAMIC}maxExecutors`,
@@ -237,7 +241,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "executor_instances.initial",
     schema: count,
-    description: "Executors at the start.",
+    description: "The number of executors at the start.",
     default: "2, or the minimum",
     variable: "EXECUTOR_INITIAL_INSTANCES",
     flag: "executor-initial-instances N",
@@ -245,7 +249,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "executor_instances.executor_allocation_ratio",
     schema: v.pipe(v.number(RATIO), v.gtValue(0, RATIO), v.maxValue(1, RATIO)),
-    description: "The share of waiting tasks to ask executors for.",
+    description: "The share of waiting tasks for which Spark requests executors.",
     variable: "EXECUTOR_ALLOCATION_RATIO",
     flag: "executor-allocation-ratio RATIO",
     conf: `${DYNAMIC}executorAllocationRatio`,
@@ -261,7 +265,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "executor_instances.sustained_scheduler_backlog_timeout",
     schema: text,
-    description: "The same for each further request.",
+    description: "How long tasks wait before each further request for executors.",
     variable: "SUSTAINED_SCHEDULER_BACKLOG_TIMEOUT",
     flag: "sustained-scheduler-backlog-timeout TIME",
     conf: `${DYNAMIC}sustainedSchedulerBacklogTimeout`,
@@ -285,7 +289,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "startup_timeout",
     schema: amount(0, MAX_INT, "seconds"),
-    description: "How long a waiting submit gives the driver to start, in seconds or as 5m.",
+    description: "How long a submit waits for the driver to start, such as 300 or 5m.",
     default: "0, no limit",
     variable: "STARTUP_TIMEOUT",
     flag: "startup-timeout SECONDS",
@@ -294,42 +298,42 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "max_runtime",
     schema: amount(1, 30 * 24 * 3600, "seconds"),
-    description: "When Kubernetes stops the driver, in seconds or as 12h; at most 30 days.",
+    description: "How long the driver may run, such as 3600 or 12h. At most 30 days.",
     flag: "max-runtime SECONDS",
     unit: "seconds",
   },
   {
     name: "retries",
     schema: wholeNumber(0, 1000),
-    description: "How often Kubernetes runs a failed driver again. An eviction uses none up.",
+    description: "How many times Kubernetes retries a failed driver. Evictions do not count.",
     flag: "retries N",
   },
   {
     name: "ttl_after_finished",
     schema: amount(0, MAX_INT, "seconds"),
-    description: "When Kubernetes removes a finished run and its logs, in seconds or as 7d.",
+    description: "How long Kubernetes keeps a finished run and its logs, such as 3600 or 7d.",
     flag: "ttl-after-finished SECONDS",
     unit: "seconds",
   },
   {
     name: "schedule",
-    description: "When the deployed job runs: cron text, or a mapping.",
+    description: "When the deployed job runs, as a cron expression or a mapping.",
     shorthand: "cron",
   },
   { name: "schedule.cron", schema: text, description: "Five cron fields, or a word like @daily." },
   {
     name: "schedule.time_zone",
     schema: text,
-    description: "The zone of those times, such as Europe/Paris.",
+    description: "The schedule's time zone, such as Europe/Paris.",
     default: DEFAULT_TIME_ZONE,
   },
   {
     name: "schedule.concurrency",
     schema: v.picklist(["forbid", "allow", "replace"]),
-    description: "What happens when a run is due and the last one has not ended.",
+    description: "What happens when a run is due and the previous run has not ended.",
     default: "forbid",
   },
-  { name: "schedule.suspend", schema: v.boolean(), description: "Starts no runs while true." },
+  { name: "schedule.suspend", schema: v.boolean(), description: "Pauses the schedule." },
   {
     name: "schedule.keep_succeeded",
     schema: count,
@@ -345,7 +349,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "restart",
     schema: v.picklist(["never", "always"]),
-    description: "With always, the deployed job's driver comes back after any exit.",
+    description: "Whether the deployed job's driver restarts after every exit.",
     default: "never",
   },
   {
@@ -370,7 +374,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "queue.name",
     schema: filled,
-    description: "The queue. Kueue needs one; the others have a default.",
+    description: "The queue's name. Only Kueue requires it.",
   },
   ...podMaps("node_selector", pod.labels, "Labels that a node must have to run", "nodeSelector"),
   ...podMaps("labels", pod.labels, "Labels of", "labels"),
@@ -378,7 +382,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "driver_env_vars_from_secrets",
     schema: v.array(objectName),
-    description: "Existing Secrets whose keys become the driver's variables.",
+    description: "Existing Secrets whose keys become the driver's environment variables.",
     variable: "DRIVER_ENV_VARS_FROM_SECRET",
     flag: "driver-env-vars-from-secrets A,B",
     commas: true,
@@ -414,7 +418,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "name",
     schema: text,
-    description: "Any text, which is cleaned to start the run's ID.",
+    description: "The application's name, from which the run's ID is made.",
     default: DEFAULT_NAME,
     variable: "APP_NAME",
     flag: "name NAME",
@@ -432,7 +436,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "secret_values",
     schema: v.record(matching(DATA_KEY), text),
-    description: "Variables of driver and executors, kept in the run's Secret.",
+    description: "Environment variables for all pods, kept in the run's Secret.",
     variable: "SECRET_ENV_VAR",
     flag: "secret-env-var",
     programOnly: true,
@@ -462,7 +466,7 @@ export const CLUSTER_SETTINGS: readonly Declaration[] = [
   {
     name: "in_cluster",
     schema: v.boolean(),
-    description: "Use the pod's service account. Excludes the other two.",
+    description: "Uses the pod's service account, in place of config_file and context.",
     variable: "IN_CLUSTER",
   },
 ];
