@@ -1,7 +1,14 @@
 #!/bin/bash
-# test.sh ARG...: `deno test` on the files among ARG, or else on all of tests/cluster.
-files=(tests/cluster)
+# test.sh ARG...: `deno test` on the files among ARG, one at a time, or else on all of tests/cluster.
+deno_test=(deno test -A --no-check)
 for argument; do
-  [[ $argument != *tests/cluster* || $argument == -* ]] || files=()
+  [[ $argument != *tests/cluster* || $argument == -* ]] || exec "${deno_test[@]}" "$@"
 done
-exec deno test -A --no-check "${files[@]}" "$@"
+
+status=0
+# Three files at once keep two cores busy while one of them waits for a schedule or a back-off.
+DENO_JOBS=${DENO_JOBS:-3} "${deno_test[@]}" --parallel --ignore=tests/cluster/exclusive \
+  tests/cluster "$@" || status=1
+# These tests add nodes or restart the API server, which would disturb any other test.
+"${deno_test[@]}" tests/cluster/exclusive "$@" || status=1
+exit $status

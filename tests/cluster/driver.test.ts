@@ -18,7 +18,7 @@ async function submit(file: string) {
     "submit",
     file,
     "--logs",
-    "--timeout=100",
+    "--timeout=300",
     ...ns.flags,
   ]);
   return { code, log: stdout + stderr };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { clusterTest, type Json, until } from "../support/cluster.ts";
-import { realRuns } from "../support/real-runs.ts";
+import { IS_RELEASED, realRuns, RELEASABLE } from "../support/real-runs.ts";
 
 const COUNTING = `from pyspark import SparkContext
 print("ready", flush=True)
@@ -20,7 +20,15 @@ clusterTest(
     const report =
       /no executors\. The executor cannot be scheduled.*Insufficient cpu.*executor_resources.cpu/g;
     await until("it is reported twice", () => waiter.stderr.text.match(report)?.[1]);
-    assert.match(waiter.stderr.text, /Executors: 0 running, 2 pending/);
+    // Spark creates its executors one at a time.
+    await until(
+      "both are counted",
+      () => /Executors: 0 running, 2 pending/.test(waiter.stderr.text),
+    );
+    await until("the scheduler has tried both", async () => {
+      const pods = await runs.ns.list("pods", "spark-role=executor");
+      return pods.every(({ status }) => status.conditions?.length);
+    });
     const { status, executors } = (await runs.run("app", "status", waiter.id)).document;
     assert.deepEqual([status, ...executors.map((it: Json) => it.reason)], [
       "Running",
@@ -87,16 +95,20 @@ clusterTest(
 
 clusterTest("a crashed driver leaves no pending executor", async () => {
   await using runs = await realRuns();
-  const crash = `import time, pyspark
+  const crash = `import pyspark, time
+print("ready", flush=True)
 context = pyspark.SparkContext()
-time.sleep(2)
+while not ${IS_RELEASED}: time.sleep(0.1)
 context._jvm.java.lang.Runtime.getRuntime().halt(137)`;
-  const { code, stderr } = await runs.wait(
+  const waiter = await runs.ready(
     crash,
+    ...RELEASABLE,
     ...["--conf", "spark.kubernetes.executor.scheduler.name=nobody"],
     ...["--conf", "spark.scheduler.maxRegisteredResourcesWaitingTime=1s"],
   );
-  assert.match(stderr, /2 pending/);
+  await until("both executors are pending", () => waiter.stderr.text.includes("2 pending"));
+  await runs.release(waiter.id);
+  const { code } = await waiter.done;
   assert.deepEqual([code, await runs.ns.list("pods", "spark-role=executor")], [3, []]);
 });
 

@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
 import { cli } from "../support/cli.ts";
-import { cluster, clusterTest, createNamespace, SMALL_REQUESTS } from "../support/cluster.ts";
+import {
+  cluster,
+  clusterTest,
+  createNamespace,
+  QUICK_JVM,
+  SMALL_REQUESTS,
+} from "../support/cluster.ts";
 import { folder, jobData } from "../support/files.ts";
 
 const APP = `
@@ -17,7 +23,7 @@ clusterTest("passwords in executors' Java options arrive, and are in no pod spec
   const password = `MARKER '"\\ #$(HOME)$$ @a;b=c\n\t%`;
   await namespace.create("secrets", {
     metadata: { name: "jvm" },
-    stringData: { options: `-Dplain=early -Dkept.password="MARKER #'2"\n` },
+    stringData: { options: `${QUICK_JVM} -Dplain=early -Dkept.password="MARKER #'2"\n` },
   });
   using files = folder({
     "app.py": APP,
@@ -31,6 +37,7 @@ clusterTest("passwords in executors' Java options arrive, and are in no pod spec
       executor_resources: { memory: 512 },
       spark_conf: {
         ...SMALL_REQUESTS,
+        "spark.driver.defaultJavaOptions": QUICK_JVM,
         "spark.kubernetes.executor.deleteOnTermination": false,
         "spark.executor.extraJavaOptions": `-Dplain=late -Dssl.password="${
           password.replace(/["\\]/g, "\\$&")

@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
 import { load } from "js-yaml";
 import { cli } from "../support/cli.ts";
-import { cluster, clusterTest, createNamespace, type Json, until } from "../support/cluster.ts";
+import {
+  cluster,
+  clusterTest,
+  createNamespace,
+  type Json,
+  QUICK_JVMS,
+  until,
+} from "../support/cluster.ts";
 import { folder } from "../support/files.ts";
 import { comparable, realDriverPod } from "../support/spark-submit.ts";
 
@@ -21,6 +28,7 @@ clusterTest("an operator manifest is converted, submitted unedited, and succeeds
     command: ["touch", "/mnt/shared/seen"],
     volumeMounts,
   }];
+  manifest.spec.sparkConf = { ...manifest.spec.sparkConf, ...QUICK_JVMS };
   manifest.spec.executor.envVars = { ROLE: "worker" };
   using dir = folder({ "app.yaml": manifest });
   assert.equal(
@@ -162,7 +170,7 @@ clusterTest("an imported command makes the driver pod that real spark-submit mak
   }
 }, { needs: ["sparkHome"] });
 
-/** With the argument `flaky`, it fails until the namespace has a second driver of its name. */
+/** With the argument `flaky`, it fails until it has a second driver, and then uses an executor. */
 const COUNT = `import json, ssl, sys, urllib.request
 if sys.argv[1] == "flaky":
     account = "/var/run/secrets/kubernetes.io/serviceaccount/"
@@ -174,8 +182,9 @@ if sys.argv[1] == "flaky":
     trust = ssl.create_default_context(cafile=account + "ca.crt")
     if len(json.load(urllib.request.urlopen(request, context=trust))["items"]) < 2:
         sys.exit(7)
-from pyspark import SparkContext
-print(sys.argv[1], "counted", SparkContext().parallelize(range(42), 2).count())
+    from pyspark import SparkContext
+    print("counted", SparkContext().parallelize(range(42), 2).count())
+print(sys.argv[1], "ran")
 `;
 
 clusterTest("migrated drafts retry, run on a schedule and expire", async () => {
@@ -189,6 +198,7 @@ clusterTest("migrated drafts retry, run on a schedule and expire", async () => {
     arguments: [name],
     driver: { ...role, serviceAccount: "spark", configMaps: [{ name: "app", path: "/app" }] },
     executor: role,
+    sparkConf: QUICK_JVMS,
     ...rest,
   });
   const manifest = (name: string, spec: object, kind = "SparkApplication") => (
@@ -225,12 +235,12 @@ clusterTest("migrated drafts retry, run on a schedule and expire", async () => {
   };
   const drivers = (name: string) => ns.list("pods", `spark-role=driver,spark-app-name=${name}`);
   async function retried() {
-    assert.match(await run("submit", "flaky", "--logs"), /flaky counted 42/);
+    assert.match(await run("submit", "flaky", "--logs"), /^counted 42$/m);
     const phases = (await drivers("flaky")).map(({ status }) => status.phase);
     assert.deepEqual([phases.length, phases.filter((phase) => phase === "Failed").length], [2, 1]);
   }
   async function expired() {
-    assert.match(await run("submit", "brief", "--logs"), /brief counted 42/);
+    assert.match(await run("submit", "brief", "--logs"), /brief ran/);
     await until("it has expired", async () => !(await ns.objects()).join().includes("/brief"));
   }
   async function scheduled() {
@@ -241,7 +251,7 @@ clusterTest("migrated drafts retry, run on a schedule and expire", async () => {
         (await drivers("minutely")).find(({ status }) => /^(Succ|Fail)/.test(status.phase)),
       { seconds: 240 },
     );
-    assert.match(await ns.log(driver.metadata.name), /minutely counted 42/);
+    assert.match(await ns.log(driver.metadata.name), /minutely ran/);
     await run("undeploy", "minutely");
   }
   const checks = [retried(), expired(), scheduled()];

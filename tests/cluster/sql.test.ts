@@ -17,27 +17,21 @@ function submitSql(namespace: Namespace, ...source: string[]) {
   ]);
 }
 
-clusterTest("a file's SQL statements run in order, whatever semicolons they hold", async () => {
+clusterTest("a file's SQL statements run in order, up to the first bad one", async () => {
   await using namespace = await createNamespace();
   using files = folder({
     "report.sql": "\uFEFF" + [
-      "-- three statements; not four",
+      "-- five statements; not six",
       "CREATE TEMPORARY VIEW numbers AS SELECT id FROM range(5);",
       "CREATE TEMPORARY VIEW total /* ; */ AS SELECT sum(id) AS n FROM numbers;",
       "SELECT concat('süm;', n) AS result FROM total;",
+      "SELECT * FROM absent;",
+      "SELECT concat('af', 'ter!');",
     ].join("\r\n"),
   });
   const { code, stdout, stderr } = await submitSql(namespace, "--file", files.at("report.sql"));
-  assert.equal(code, 0, stdout + stderr);
-  assert.match(stdout, /süm;10/);
-});
-
-clusterTest("the first bad SQL statement fails the run, and no later one runs", async () => {
-  await using namespace = await createNamespace();
-  const sql = "SELECT concat('be', 'fore'); SELECT * FROM absent; SELECT concat('af', 'ter!')";
-  const { code, stdout, stderr } = await submitSql(namespace, "--sql", sql);
   assert.equal(code, 3, stdout + stderr);
-  assert.match(stdout, /before[^]*TABLE_OR_VIEW_NOT_FOUND/);
+  assert.match(stdout, /süm;10[^]*Statement 4 of 5[^]*TABLE_OR_VIEW_NOT_FOUND/);
   assert.doesNotMatch(stdout, /after!/);
 });
 
@@ -92,8 +86,7 @@ function sqlJob(spec: object, params?: object) {
   return jobData({
     image: cluster.image,
     app_path: null,
-    executor_instances: { initial: 1 },
-    executor_resources: { memory: 512 },
+    local_mode: true,
     spark_conf: SMALL_PODS,
     ...spec,
   }, { params });

@@ -1,14 +1,7 @@
 import assert from "node:assert/strict";
 import { JobSpec } from "../../mod.ts";
 import { cli } from "../support/cli.ts";
-import {
-  cluster,
-  clusterTest,
-  type Json,
-  restartApi,
-  SMALL_PODS,
-  until,
-} from "../support/cluster.ts";
+import { cluster, clusterTest, type Json, SMALL_PODS, until } from "../support/cluster.ts";
 import { jobData } from "../support/files.ts";
 import { NO_NODE, realRuns, template } from "../support/real-runs.ts";
 
@@ -182,25 +175,3 @@ clusterTest("a submitter's own token is enough to submit, follow, diagnose and k
     /serviceaccount:.*:ci" cannot create resource "pods"/,
   );
 });
-
-clusterTest("a log and its outcome survive a restart of the API server", async () => {
-  await using runs = await realRuns();
-  const script = `import itertools, os, time
-print("ready", flush=True)
-for n in itertools.takewhile(lambda _: "restarted" not in open("/pod/labels").read(), itertools.count()):
-    print("line", n, flush=True)
-    time.sleep(0.02)
-print("last", n)`;
-  const labels = { path: "labels", fieldRef: { fieldPath: "metadata.labels" } };
-  const volumes = [{ name: "pod", downwardAPI: { items: [labels] } }];
-  const containers = [{ name: "driver", volumeMounts: [{ name: "pod", mountPath: "/pod" }] }];
-  const waiter = await runs.ready(script, ...template({ volumes, containers }));
-  await restartApi();
-  await runs.ns.patch(`pods/${waiter.id}-driver`, { metadata: { labels: { restarted: "yes" } } });
-  const { code, stderr } = await waiter.done;
-  assert.equal(code, 0, stderr.slice(-2000));
-  assert.match(stderr, /Lost sight of the run[^]*answers again/);
-  const numbers = [...stderr.matchAll(/^line (\d+)$/gm)].map(([, n]) => Number(n));
-  const last = Number(/^last (\d+)$/m.exec(stderr)![1]);
-  assert.deepEqual(numbers, Array.from({ length: last + 1 }, (_, n) => n));
-}, { needs: ["restartApi"] });

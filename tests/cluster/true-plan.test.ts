@@ -83,7 +83,11 @@ clusterTest("a run requests exactly what its plan says", async (t) => {
     await t.step(name, async () => {
       await using ns = await createNamespace();
       using dir = folder({
-        "job.yaml": job(spec),
+        // A quota counts pods that no scheduler takes, so the executors need not start.
+        "job.yaml": job({
+          ...spec,
+          spark_conf: { ...spec.spark_conf, "spark.kubernetes.executor.scheduler.name": "nobody" },
+        }),
         "main.py": "import pyspark, time\nsc = pyspark.SparkContext()\ntime.sleep(600)\n",
       });
       const hard = { "requests.cpu": "99", "requests.memory": "99Gi" };
@@ -109,9 +113,7 @@ clusterTest("a run requests exactly what its plan says", async (t) => {
         return [Math.round(amount(used["requests.cpu"]) * 1000), amount(used["requests.memory"])];
       };
       // The quota's controller can lag behind admission.
-      await until("the quota settles", async () => `${await counted()}` === `${planned}`, {
-        seconds: 30,
-      })
+      await until("the quota settles", async () => `${await counted()}` === `${planned}`)
         .catch(async () => assert.deepEqual(await counted(), planned));
     });
   }

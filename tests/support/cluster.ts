@@ -32,11 +32,14 @@ export const SMALL_REQUESTS = {
 };
 
 /** A test's job is nearly all start-up, which takes a third less CPU with the quick compiler alone. */
-export const SMALL_PODS = {
-  ...SMALL_REQUESTS,
-  "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1",
-  "spark.executor.defaultJavaOptions": "-XX:TieredStopAtLevel=1",
+export const QUICK_JVM = "-XX:TieredStopAtLevel=1";
+
+export const QUICK_JVMS = {
+  "spark.driver.defaultJavaOptions": QUICK_JVM,
+  "spark.executor.defaultJavaOptions": QUICK_JVM,
 };
+
+export const SMALL_PODS = { ...SMALL_REQUESTS, ...QUICK_JVMS };
 
 /** One test that hangs must not keep the others from running. */
 const LIMIT_MINUTES = 10;

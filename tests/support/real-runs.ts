@@ -71,6 +71,9 @@ export async function realRuns() {
       await until("the driver is ready", () => /^ready$/m.test(command.stderr.text));
       return { ...command, id: /Submitted run (\S+)/.exec(command.stderr.text)![1] };
     },
+    /** Makes `IS_RELEASED` true in a driver that was submitted with `RELEASABLE`. */
+    release: (id: string) =>
+      ns.patch(`pods/${id}-driver`, { metadata: { labels: { released: "yes" } } }),
     /** Flags that make the image's entrypoint, a bash script, exit 0 on SIGTERM. */
     trapsSigterm: [
       "--local-file",
@@ -89,3 +92,15 @@ export async function realRuns() {
 export const template = (spec: object) => ["--driver-pod-template", JSON.stringify({ spec })];
 
 export const NO_NODE = ["--driver-node-selector", "example.com/pool=none"];
+
+/** Flags that show a driver its own labels, so that its script can wait for the test. */
+export const RELEASABLE = template({
+  volumes: [{
+    name: "pod",
+    downwardAPI: { items: [{ path: "labels", fieldRef: { fieldPath: "metadata.labels" } }] },
+  }],
+  containers: [{ name: "driver", volumeMounts: [{ name: "pod", mountPath: "/pod" }] }],
+});
+
+/** A condition in Python. */
+export const IS_RELEASED = `("released" in open("/pod/labels").read())`;

@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
-import { cluster, type Json, type Namespace } from "./cluster.ts";
+import { cluster, type Json, type Namespace, QUICK_JVM } from "./cluster.ts";
 
 /** Runs real spark-submit in cluster mode, and resolves to the driver pod that it made. */
 export async function realDriverPod(namespace: Namespace, words: string[]): Promise<Json> {
   const { success, stderr } = await new Deno.Command(`${cluster.sparkHome}/bin/spark-submit`, {
     args: ["--conf", "spark.kubernetes.submission.waitAppCompletion=false", ...words],
-    env: { SPARK_HOME: cluster.sparkHome, KUBECONFIG: cluster.kubeconfig },
+    env: {
+      SPARK_HOME: cluster.sparkHome,
+      SPARK_SUBMIT_OPTS: QUICK_JVM,
+      KUBECONFIG: cluster.kubeconfig,
+    },
   }).output();
   assert.ok(success, new TextDecoder().decode(stderr));
   const pods = await namespace.list("pods", "spark-role=driver,spark-version");

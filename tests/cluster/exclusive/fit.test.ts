@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { logIn } from "../support/accounts.ts";
-import { cli } from "../support/cli.ts";
+import { logIn } from "../../support/accounts.ts";
+import { cli } from "../../support/cli.ts";
 import {
   api,
   cluster,
@@ -9,8 +9,8 @@ import {
   type Json,
   type Namespace,
   until,
-} from "../support/cluster.ts";
-import { folder, jobData } from "../support/files.ts";
+} from "../../support/cluster.ts";
+import { folder, jobData } from "../../support/files.ts";
 
 const [POOL, GPU] = ["example.com/made-up", "example.com/gpu"];
 /** No kubelet stands behind these nodes. */
