@@ -6,4 +6,5 @@ cd "$(dirname "$0")/../../python"
 
 ruff format --config pyproject.toml --check . ../scripts ../examples
 ruff check --config pyproject.toml . ../scripts ../examples
-airflow3-python -m mypy --cache-dir "$TOOLS/mypy" spark_on_k8s ../scripts/cluster/config/dns.py
+mypy --python-executable "$VENVS/airflow3/bin/python" --cache-dir "$TOOLS/mypy" \
+  spark_on_k8s ../scripts/cluster/config/dns.py

@@ -8,30 +8,17 @@ cd "$(dirname "$0")/../.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 DENO_INSTALL_ROOT=$work deno task --quiet install --quiet
-(cd python && airflow3-python -m hatchling build -t wheel -d "$work")
-airflow3-python -m pip install --quiet --root-user-action=ignore --disable-pip-version-check \
-  --no-index --target "$work/site" "$work"/*.whl
+(cd python && hatchling build -t wheel -d "$work")
+uv pip install --python "$VENVS/tools" --no-index --no-cache --target "$work/site" "$work"/*.whl
 cp -r --parents python/tests python/pyproject.toml docs examples "$work"
 
 cd "$work"
 export PATH=$work/bin:$PATH PYTHONPATH=$work/site TMPDIR=$work
 
-# test_under MAJOR PYTEST_ARG...
-test_under() {
-  local report=report-$1.xml
-  export TEST_PYTHON=airflow$1-python
-  local command=("$TEST_PYTHON" -m pytest python/tests --junitxml "$report" "${@:2}")
-  "${command[@]}" && return
-  # A failed test is in the report. An emulator that has hung or crashed leaves none.
-  [ "$ARCH" != amd64 ] && [ ! -e "$report" ] || return 1
-  echo "The emulated Python did not finish under Airflow $1; trying once more"
-  "${command[@]}"
-}
-
 # Side by side, as each keeps only one core busy.
 declare -A pids
 for major in ${AIRFLOW_MAJORS:-3 2}; do
-  test_under "$major" "$@" >"output-$major" 2>&1 &
+  "$VENVS/airflow$major/bin/python" -m pytest python/tests "$@" >"output-$major" 2>&1 &
   pids[$major]=$!
 done
 status=0

@@ -26,6 +26,6 @@ os.environ.update(
 
 @pytest.fixture(scope="session", autouse=True)
 def database():
-    import harness
+    from airflow.utils import db
 
-    harness.create_database()
+    db.initdb()

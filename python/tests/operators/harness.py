@@ -1,21 +1,16 @@
 """Does what Airflow's scheduler would, on both major versions."""
 
 import functools
-import importlib
-import os
-import pkgutil
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from datetime import datetime, timezone
 
-import airflow.models
+import airflow
 import sqlalchemy
-from airflow import settings
 from airflow.models.dagbag import DagBag
 from airflow.models.taskinstance import TaskInstance, clear_task_instances
-from airflow.utils import db
 from airflow.utils.session import create_session
 
 AIRFLOW_3 = airflow.__version__ >= "3"
@@ -36,26 +31,6 @@ def new_dag(**kwargs):
     return DAG("test", start_date=DATE, schedule=None, **kwargs)
 
 
-def declare_tables():
-    """Airflow 2's own set-up needs the web server's packages, of which tasks use one table."""
-    for module in pkgutil.iter_modules(airflow.models.__path__):
-        importlib.import_module(f"airflow.models.{module.name}")
-    importlib.import_module("airflow.jobs.job")
-    tables = airflow.models.base.Base.metadata
-    if "ab_user" not in tables.tables:
-        user_id = sqlalchemy.Column("id", sqlalchemy.Integer, primary_key=True)
-        sqlalchemy.Table("ab_user", tables, user_id)
-    return tables
-
-
-def create_database():
-    if AIRFLOW_3:
-        return db.initdb()
-    declare_tables().create_all(settings.engine)
-    db.add_default_pool_if_not_exists()
-    db.synchronize_log_template()
-
-
 def run_dag(dag):
     """Runs a DAG to its end, and returns each task's state."""
     run = dag.test(**{"logical_date" if AIRFLOW_3 else "execution_date": DATE})
@@ -63,9 +38,7 @@ def run_dag(dag):
 
 
 def start(function, dag):
-    # An emulated interpreter cannot start itself, so its launcher can be named.
-    python = os.environ.get("TEST_PYTHON", sys.executable)
-    return subprocess.Popen([python, __file__, function.__name__, dag.dag_id])
+    return subprocess.Popen([sys.executable, __file__, function.__name__, dag.dag_id])
 
 
 @contextmanager
@@ -164,7 +137,5 @@ def until(condition):
 
 
 if __name__ == "__main__":
-    if not AIRFLOW_3:
-        declare_tables()
     function, dag_id = sys.argv[1:]
     globals()[function](DagBag(include_examples=False).dags[dag_id])

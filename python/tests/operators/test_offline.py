@@ -1,6 +1,5 @@
 import asyncio
 import json
-import os
 import re
 import stat
 import subprocess
@@ -153,8 +152,7 @@ def test_kubeconfig_text_does_not_outlive_a_killed_worker(recorder):
         f"#!/bin/sh\ncd {recorder}; cp $SPARK_ON_K8S_CONFIG_FILE copy\n"
         "echo $SPARK_ON_K8S_CONFIG_FILE >path; kill -KILL $PPID"
     )
-    python = os.environ.get("TEST_PYTHON", sys.executable)
-    assert subprocess.run([python, "-c", program]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
     assert (recorder / "copy").read_text() == "hunter2\n"
     until(lambda: not Path((recorder / "path").read_text().strip()).exists())
 

@@ -40,10 +40,15 @@ with dag("both", app_waiter="log"):
     SparkSqlOnK8SOperator(
         task_id="sql",
         sql="SELECT concat('sql on ', '{{ ds }}')",
+        local_mode=True,
         driver_pod_template=str(HERE / "{{ 'pod' }}.yaml"),
     )
     SparkSqlOnK8SOperator(
-        task_id="sql_deferred", sql="query.sql", deferrable=True, on_finish_action="keep_if_failed"
+        task_id="sql_deferred",
+        sql="query.sql",
+        local_mode=True,
+        deferrable=True,
+        on_finish_action="keep_if_failed",
     )
 
 with dag("failing", **SCRIPT, app_arguments=["exit", 7]):
