@@ -21,7 +21,7 @@ fish_indent --check cli/completions/script.fish
 
 ruff format --no-cache --check programs
 ruff check --no-cache programs
-PYTHONPATH=$spark/.. airflow3-python -m mypy --strict --cache-dir "$TOOLS/mypy-programs" programs/*.py
+PYTHONPATH=$spark/.. mypy --strict --cache-dir "$TOOLS/mypy-programs" programs/*.py
 
 clang-format --dry-run --Werror programs/Recorder.java
 # Janino needs raw types and casts. Spark's jars name class paths that do not exist.
