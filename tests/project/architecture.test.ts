@@ -22,6 +22,7 @@ const LAYERS = [
   "migrate",
   "kube",
   "plan",
+  "programs",
   "job",
   "yaml",
   "secrets",

@@ -3,7 +3,7 @@ import type { Connection } from "../../kube/connection/connection.ts";
 import type { PodPort } from "../../kube/connection/port-forward.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
 import { Backoff, type RetryOptions } from "../../kube/retry.ts";
-import { RESULT_OFFER, RESULT_PIECE, RESULT_WAIT_SECONDS } from "../../plan/steps/sql-result.ts";
+import { RESULT_OFFER, RESULT_PIECE, RESULT_WAIT_SECONDS } from "../../programs/contract.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { anySignal } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
