@@ -1,4 +1,4 @@
-// From a server's pod to a server that is known to be safe to use.
+// Waits until a server answers, and checks that it demands its token.
 import { SERVER_PORT } from "../job/server.ts";
 import { ApiError } from "../kube/api.ts";
 import type { Connection } from "../kube/connection/connection.ts";
@@ -10,13 +10,13 @@ import { readLogTail } from "../diagnose/read-log.ts";
 import { redactorFor } from "../diagnose/redaction.ts";
 import { hasStarted, runOf } from "../model/driver.ts";
 import { describeCause, type Finding, isError, withoutPod } from "../model/finding.ts";
-import { type Conclusion, WaitContext } from "../runs/wait/context.ts";
-import { followRun } from "../runs/wait/machine.ts";
-import { emptyReport, reportOn } from "../runs/wait/ending.ts";
+import { DriverWait, type EndingDetail } from "../runs/wait/context.ts";
+import { followDriver } from "../runs/wait/machine.ts";
+import { emptyReport, reportOnDriver } from "../runs/wait/ending.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 
 const PROBE_EVERY_MS = 300;
-/** Changes nothing, and with no session in the request fails in any case. */
+/** This call changes nothing, and fails in any case because the request names no session. */
 const METHOD = "/spark.connect.SparkConnectService/FetchErrorDetails";
 const LOG_LINES = 8;
 
@@ -27,25 +27,27 @@ const NO_TOKEN_CHECK = "it answers a client that has no token, so any user of th
 const OTHER_TOKEN = "it refuses its own token\n" +
   "Remove spark.connect.authenticate.token from the image's spark-defaults.conf";
 
+type Failure = RunReport & { error: SparkOnK8SError };
+
 /** Resolves to nothing once the server answers as it should, or else to a report with the error. */
 export async function untilServing(
   api: Connection,
   pod: LivePod,
   token: string,
   options: WaitOptions & { signal: AbortSignal },
-): Promise<RunReport | undefined> {
+): Promise<Failure | undefined> {
   const over = new AbortController();
   const signal = anySignal(options.signal, over.signal);
-  const wait = new WaitContext(api, pod, options);
+  const wait = new DriverWait(api, pod, options);
   const started = Promise.withResolvers<void>();
-  const followed = followRun(wait, signal, (pod) => hasStarted(pod) && started.resolve());
+  const followed = followDriver(wait, signal, (pod) => hasStarted(pod) && started.resolve());
   // A probe that is aborted leaves it to the wait to say why.
   const probed = started.promise.then(() => faultOf(api, pod, token, signal))
     .catch((error: unknown) => signal.aborted ? followed : Promise.reject(error));
   const first = await Promise.race([followed, probed]).finally(() => over.abort());
   if (first === undefined) return undefined;
   if (typeof first !== "string") return await explain(wait, first);
-  const run = runOf(pod);
+  const { run } = wait;
   const error = new SparkOnK8SError("operation_error", `Server ${run.app_id} is unfit: ${first}`);
   return { ...emptyReport(run.namespace), run, ending: "failed", status: "Failed", error };
 }
@@ -76,16 +78,18 @@ async function faultOf(
 }
 
 /** The pod is about to be removed, so the error holds all that its log would tell. */
-async function explain(wait: WaitContext, conclusion: Conclusion): Promise<RunReport> {
-  const report = await reportOn(wait, conclusion);
+async function explain(wait: DriverWait, detail: EndingDetail): Promise<Failure> {
+  const report = await reportOnDriver(wait, detail);
   const { ending, run } = report;
-  if (ending === "interrupted" || ending === "unknown") return report;
+  if (report.error && (ending === "interrupted" || ending === "unknown")) {
+    return { ...report, error: report.error };
+  }
   const cause = report.findings.find(isError);
-  const headline = conclusion.kind === "aborted"
+  const headline = detail.kind === "aborted"
     ? `has not answered within ${wait.options.timeout} s`
-    : conclusion.kind === "startup_timeout"
+    : detail.kind === "startup_timeout"
     ? `has not started within its startup_timeout of ${wait.options.startup_timeout} s`
-    : conclusion.kind === "stalled"
+    : detail.kind === "stalled"
     ? "cannot start"
     : "ended before it answered";
   const lines = cause?.cause === "main_class_missing" ? [`cannot start: ${NO_CONNECT}`] : [
@@ -94,7 +98,7 @@ async function explain(wait: WaitContext, conclusion: Conclusion): Promise<RunRe
     ...hasStarted(wait.pod) ? await lastLines(wait) : [],
   ];
   const code = report.error?.code ?? "operation_error";
-  const error = new SparkOnK8SError(code, `Server ${run!.app_id} ${lines.join("\n")}`, {
+  const error = new SparkOnK8SError(code, `Server ${run.app_id} ${lines.join("\n")}`, {
     advice: report.findings.flatMap(({ advice }) => advice && !("run" in advice) ? advice : []),
   });
   const findings = report.findings.map(withoutPod);
@@ -106,7 +110,7 @@ function describe(finding: Finding): string {
   return pointsAtLog ? finding.message : describeCause(finding);
 }
 
-async function lastLines({ api, pod }: WaitContext): Promise<string[]> {
+async function lastLines({ api, pod }: DriverWait): Promise<string[]> {
   const signal = AbortSignal.timeout(5000);
   const [log, redact] = await Promise.all([
     readLogTail(api, pod, signal).catch(() => ""),

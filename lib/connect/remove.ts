@@ -17,7 +17,7 @@ import { poll } from "../support/poll.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { runOf } from "../model/driver.ts";
 import { listExecutors } from "../model/executors.ts";
-import { requireNamespace } from "../runs/list/list.ts";
+import { requireNamespace } from "../kube/namespace.ts";
 import { gracePeriodMs } from "../model/outcome.ts";
 import type { ServerName, StoppedServer } from "./types.ts";
 

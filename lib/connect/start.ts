@@ -10,7 +10,7 @@ import {
 import { corePath, hasStatus } from "../kube/api.ts";
 import type { Connection } from "../kube/connection/connection.ts";
 import type { PodPort } from "../kube/connection/port-forward.ts";
-import { isOwnedBy, isTerminal, millis } from "../kube/pod-status.ts";
+import { isOwnedBy, millis } from "../kube/pod-status.ts";
 import {
   briefRetries,
   firstContact,
@@ -27,10 +27,11 @@ import { asRunError, failureText, within } from "../support/abort.ts";
 import { poll } from "../support/poll.ts";
 import { canonicalJson } from "../support/data.ts";
 import { describeProblem, type SparkOnK8SError, withLine } from "../support/errors.ts";
-import { annotation, driverState, isGated, runOf } from "../model/driver.ts";
+import { annotation, isGated, runOf } from "../model/driver.ts";
+import { fromPod } from "../model/from-pod.ts";
 import { submitWarning } from "../runs/events.ts";
 import { fingerprintOf, secretNames } from "../model/fingerprint.ts";
-import { stopReason, timestamp } from "../model/outcome.ts";
+import { timestamp } from "../model/outcome.ts";
 import { requirePortForward, submitterSetup } from "../model/rights.ts";
 import { allSettled } from "../runs/create/dependents.ts";
 import { createGated } from "../runs/create/gate.ts";
@@ -132,13 +133,16 @@ export class Start {
       [OWNER_ANNOTATION]: owner,
       [FINGERPRINT_ANNOTATION]: await this.#fingerprint(),
     };
-    const pod = await createGated(api, {
+    const created = await createGated(api, {
       plan,
       marks: withParams({ annotations }, this.#served),
       onCreated: () =>
         preview.warnings.forEach((it) => this.#say("warning", "Setting", describeProblem(it))),
-      undo: async (pod, error) => Promise.reject(await this.#undo(pod as LivePod, error)),
-    }, options) as LivePod | undefined;
+      undo: async ({ driver }, error) => {
+        throw driver ? await this.#undo(driver, error) : error;
+      },
+    }, options);
+    const pod = created?.driver;
     if (!pod) return undefined;
     const { context, server } = api;
     options.on_event?.({ type: "submitted", run: runOf(pod), attached: false, context, server });
@@ -171,8 +175,8 @@ export class Start {
     const mayYetAnswer = report.ending === "interrupted" || report.ending === "unknown" ||
       (report.ending === "timeout" && reused);
     const error = mayYetAnswer
-      ? withLine(report.error!, "The server was left alone", { action: "delete", run })
-      : await this.#undo(pod, report.error!);
+      ? withLine(report.error, "The server was left alone", { action: "delete", run })
+      : await this.#undo(pod, report.error);
     throw new RunError(error, report);
   }
 
@@ -217,5 +221,6 @@ function endTime({ spec, status }: LivePod): number {
 }
 
 function hasEnded(pod: LivePod): boolean {
-  return isTerminal(pod) || Boolean(driverState(pod).terminated ?? stopReason(pod));
+  const { isOver, isStopping = false } = fromPod(pod);
+  return isOver || isStopping;
 }

@@ -4,7 +4,6 @@ import {
   SUBMISSION_ANNOTATION,
   SUBMITTING_GATE,
 } from "../job/run-identity.ts";
-import { SERVER_LABEL } from "../job/server.ts";
 import { type Api, ApiError, hasStatus, pathOf } from "../kube/api.ts";
 import {
   briefRetries,
@@ -19,11 +18,11 @@ import { dueTimes, isOverdue } from "../plan/steps/pods/controllers.ts";
 import type { LiveCronJob, RunResource } from "../pod/types.ts";
 import { asRunError, failureText } from "../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
-import { runOf } from "../model/driver.ts";
+import { identityOf } from "../model/driver.ts";
 import { submitWarning } from "../runs/events.ts";
 import { isFinal } from "../model/outcome.ts";
 import { submitterSetup } from "../model/rights.ts";
-import { listRoots, summarizeRoot } from "../model/root.ts";
+import { listLiveRuns } from "../model/read.ts";
 import { allSettled } from "../runs/create/dependents.ts";
 import { admit, admitAttempt, requireFields } from "../runs/create/dry-run.ts";
 import { collectionPath, explainRefusal, gated, objectPath } from "../runs/create/objects.ts";
@@ -171,12 +170,12 @@ class Deployment {
     if (!isAlwaysOn(root)) return;
     const { namespace, name } = this.place;
     const selection = { namespace, labelSelector: `${LABELS.appName}=${name}`, jobs: true };
-    const live = (await listRoots(this.api, selection, briefRetries(this.options))).find((each) =>
-      ![DEPLOYED_LABEL, SERVER_LABEL].some((label) => each.metadata.labels![label]) &&
-      !isFinal(summarizeRoot(each))
+    const runs = await listLiveRuns(this.api, selection, briefRetries(this.options));
+    const live = runs.find(({ labels, serverOf, summary }) =>
+      !labels[DEPLOYED_LABEL] && serverOf === undefined && !isFinal(summary)
     );
     if (!live) return;
-    const run = runOf(live);
+    const run = identityOf(live.summary);
     const message =
       `Run ${run.app_id} of this job is alive, and a deploy would start a second driver`;
     throw new SparkOnK8SError("run_conflict", message, { advice: [{ action: "kill", run }] });

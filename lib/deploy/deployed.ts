@@ -6,19 +6,14 @@ import { millis } from "../kube/pod-status.ts";
 import { type CallOptions, firstContact, send, unlessAbsent } from "../kube/requests.ts";
 import { dueTimes } from "../plan/steps/pods/controllers.ts";
 import { checkNamespace } from "../pod/names.ts";
-import type { LiveConfigMap, LiveCronJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
+import type { LiveConfigMap, LiveCronJob, LiveJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import {
-  byAge,
-  endOfJob,
-  type JobRun,
-  jobRuns,
-  listJobs,
-  namingSetup,
-  summarizeJob,
-} from "../model/attempts.ts";
+import { byAge, fromJobs } from "../model/from-job.ts";
+import { listJobs } from "../model/jobs.ts";
+import { withSetupAdvice } from "../model/rights.ts";
+import type { LiveRun } from "../model/run.ts";
 import { annotation } from "../model/driver.ts";
-import { requireNamespace } from "../runs/list/list.ts";
+import { requireNamespace } from "../kube/namespace.ts";
 import { missingObjects } from "./missing.ts";
 import type { DeployedJob } from "./types.ts";
 
@@ -27,6 +22,8 @@ export interface JobPlace {
   namespace: string;
   name: string;
 }
+
+export type DeployedRun = LiveRun<LiveJob>;
 
 type Labelled = { metadata?: V1ObjectMeta };
 
@@ -51,7 +48,7 @@ export async function readCronJob(
 ): Promise<LiveCronJob | undefined> {
   const path = pathOf("cronjobs", namespace, name);
   const reply = send<LiveCronJob>(api, { path }, firstContact(options));
-  const found = await namingSetup(namespace, unlessAbsent(reply));
+  const found = await withSetupAdvice(namespace, unlessAbsent(reply));
   if (!found || found.metadata.labels?.[DEPLOYED_LABEL]) return found;
   const message = `The CronJob ${namespace}/${name} is not a deployed job, and was left alone`;
   throw new SparkOnK8SError("run_conflict", message);
@@ -66,7 +63,7 @@ function list<Item extends Listed>(
 ): Promise<Item[]> {
   const selection = { path: pathOf(collection, namespace), labelSelector };
   const items = Array.fromAsync(listItems<Item>(api, selection, firstContact(options)));
-  return namingSetup(namespace, items);
+  return withSetupAdvice(namespace, items);
 }
 
 function selectorOf(name?: string): string {
@@ -87,10 +84,10 @@ export async function listDeployedRuns(
   api: Api,
   { namespace, name }: { namespace: string | null; name?: string },
   options: CallOptions,
-): Promise<JobRun[]> {
+): Promise<DeployedRun[]> {
   const jobs = await listJobs(api, namespace, selectorOf(name), firstContact(options));
   const pods = await list<LivePod>(api, "pods", namespace, selectorOf(name), options);
-  return jobRuns(jobs.sort(byAge), pods);
+  return fromJobs(jobs.sort(byAge), pods);
 }
 
 export async function listDeployedJobs(
@@ -103,7 +100,7 @@ export async function listDeployedJobs(
   if (cronJobs.length === 0 && namespace !== null) await requireNamespace(api, namespace, options);
   const runs = Map.groupBy(
     await listDeployedRuns(api, { namespace }, options),
-    ({ job }) => job.metadata.ownerReferences?.[0].uid,
+    ({ root }) => root.metadata.ownerReferences?.[0].uid,
   );
   const missing = await missingObjects(api, namespace, cronJobs, options);
   return cronJobs.map((cronJob, index) =>
@@ -113,12 +110,12 @@ export async function listDeployedJobs(
 
 const RECENT = 10;
 
-function describe(cronJob: LiveCronJob, runs: JobRun[], missing: string[]): DeployedJob {
+function describe(cronJob: LiveCronJob, runs: DeployedRun[], missing: string[]): DeployedJob {
   const { metadata, spec, status } = cronJob;
-  const active_runs = runs.filter(({ job }) => !endOfJob(job)).map(summarizeJob);
-  const recent_runs = runs.filter(({ job }) => endOfJob(job)).slice(-RECENT).map(summarizeJob);
+  const active_runs = runs.filter((run) => !run.isOver).map((run) => run.summary);
+  const recent_runs = runs.filter((run) => run.isOver).slice(-RECENT).map((run) => run.summary);
   const kept = recent_runs.at(-1);
-  // History limits and ttl_after_finished remove runs, and then an older one must not speak for them.
+  // History limits and ttl_after_finished remove runs, so the latest that is kept may not be the last.
   const succeededAt = millis(status?.lastSuccessfulTime) ?? 0;
   const keptAt = millis(kept?.finished_at) ?? 0;
   const dueAt = millis(annotation(cronJob, SKIPPED_UNTIL)) === millis(status?.lastScheduleTime)
@@ -146,12 +143,12 @@ function describe(cronJob: LiveCronJob, runs: JobRun[], missing: string[]): Depl
 }
 
 /** Under `forbid`, Kubernetes passes over each due time and leaves the last scheduled one as it is. */
-function blockedSince(cronJob: LiveCronJob, runs: JobRun[]): string | null {
+function blockedSince(cronJob: LiveCronJob, runs: DeployedRun[]): string | null {
   const { spec, status } = cronJob;
-  const holder = runs.find(({ job }) =>
-    !endOfJob(job) && status?.active?.some(({ uid }) => uid === job.metadata?.uid)
+  const isBlocked = runs.some(({ isOver, summary }) =>
+    !isOver && status?.active?.some(({ uid }) => uid === summary.driver_uid)
   );
-  if (!holder || spec?.concurrencyPolicy !== "Forbid") return null;
+  if (!isBlocked || spec.concurrencyPolicy !== "Forbid") return null;
   const [due] = dueTimes(cronJob, 1, millis(status?.lastScheduleTime)) ?? [];
   return due && Date.parse(due) < Date.now() ? due : null;
 }

@@ -15,13 +15,13 @@ import { podOf } from "../pod/template.ts";
 import type { LiveCronJob, LiveJob } from "../pod/types.ts";
 import { poll } from "../support/poll.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { endOfJob, type JobRun, namingSetup, summarizeJob } from "../model/attempts.ts";
-import { driverState, liveSidecars, runOf } from "../model/driver.ts";
-import { stopJob } from "../runs/stop/stop.ts";
+import { driverState, identityOf, liveSidecars } from "../model/driver.ts";
+import { stopJob } from "../model/jobs.ts";
 import { gracePeriodMs } from "../model/outcome.ts";
-import { deleteRoot } from "../model/root.ts";
+import { withSetupAdvice } from "../model/rights.ts";
 import type { Run } from "../model/types.ts";
 import {
+  type DeployedRun,
   isAlwaysOn,
   type JobPlace,
   listConfigMaps,
@@ -44,28 +44,28 @@ export async function retireEarlierRuns(
 ): Promise<Run[]> {
   const retired = new Map<string, Run>();
   while (true) {
-    const live = (await listDeployedRuns(api, place, options)).filter(({ job }) => !endOfJob(job));
+    const live = (await listDeployedRuns(api, place, options)).filter((run) => !run.isOver);
     // Read second, so that the run of a later deploy is never taken for an earlier one.
     const cronJob = live.length > 0 && await readCronJob(api, place, options);
     if (!cronJob) return [...retired.values()];
-    const earlier = live.filter(({ job }) =>
-      versionIdOf(job) !== versionIdOf(cronJob) && !retired.has(job.metadata.uid)
+    const earlier = live.filter(({ root, summary }) =>
+      versionIdOf(root) !== versionIdOf(cronJob) && !retired.has(summary.driver_uid)
     );
-    const next = earlier.find(({ job }) => isAlwaysOn(job) || isAlwaysOn(cronJob));
+    const next = earlier.find(({ root }) => isAlwaysOn(root) || isAlwaysOn(cronJob));
     if (!next) {
       for (const run of earlier) warnIfWaiting(run, options);
       return [...retired.values()];
     }
     await retire(api, next, options);
-    retired.set(next.job.metadata.uid, runOf(next.job));
+    retired.set(next.summary.driver_uid, identityOf(next.summary));
   }
 }
 
 /** A run that can never start or end holds up every later one, whatever the new version has fixed. */
-function warnIfWaiting(whole: JobRun, { on_event }: DeployOptions): void {
-  const [run, { status, reason }] = [runOf(whole.job), summarizeJob(whole)];
-  const [sidecar] = whole.attempts.filter((pod) => driverState(pod).terminated).flatMap(
-    liveSidecars,
+function warnIfWaiting({ summary, attempts }: DeployedRun, { on_event }: DeployOptions): void {
+  const [run, { status, reason }] = [identityOf(summary), summary];
+  const [sidecar] = attempts.flatMap(({ driver }) =>
+    driverState(driver).terminated ? liveSidecars(driver) : []
   );
   if (status !== "Pending" && !sidecar) return;
   const why = sidecar ? `for its sidecar ${sidecar}` : `(${reason ?? "no pod"})`;
@@ -76,14 +76,15 @@ function warnIfWaiting(whole: JobRun, { on_event }: DeployOptions): void {
 }
 
 /** The driver stops first, while it has its executors. Its Job goes last, and frees the schedule. */
-async function retire(api: Api, { job, attempts }: JobRun, options: DeployOptions): Promise<void> {
-  const [run, retries] = [runOf(job), briefRetries(options)];
+async function retire(api: Api, earlier: DeployedRun, options: DeployOptions): Promise<void> {
+  const { root: job, summary, attempts } = earlier;
+  const [run, retries] = [identityOf(summary), briefRetries(options)];
   const message = `Stopping run ${run.app_id}, of the earlier version`;
   options.on_event?.({ type: "progress", state: "stopping", run, reason: "Redeployed", message });
   // A scheduled run has an end to reach, so it must not read as a success.
   const target = isAlwaysOn(job) ? "version" : "driver";
   await stopJob(api, job, target, { backoffLimit: job.status?.failed ?? 0 }, retries);
-  for (const pod of attempts.filter((pod) => !isTerminal(pod))) {
+  for (const { driver: pod } of attempts.filter(({ driver }) => !isTerminal(driver))) {
     const metadata = { annotations: { [KILLED_ANNOTATION]: target } };
     await unlessAbsent(patchObject(api, podPath(pod), pod, { metadata }, retries));
     await deleteObject(api, "pods", pod, retries);
@@ -92,7 +93,7 @@ async function retire(api: Api, { job, attempts }: JobRun, options: DeployOption
       return !current || isTerminal(current);
     });
   }
-  await deleteRoot(api, job, retries);
+  await earlier.remove(api, retries);
 }
 
 /** Resolves once the CronJob has gone, with its runs. */
@@ -133,7 +134,7 @@ export async function undeployJob(
   const retries = briefRetries(options);
   if (cronJob) {
     const deletion = deleteObject(api, "cronjobs", cronJob, retries, { foreground: true });
-    await namingSetup(namespace, deletion);
+    await withSetupAdvice(namespace, deletion);
     await awaitRemoval(api, cronJob, options);
   }
   // ConfigMaps that were applied as manifests have no owner, so no garbage collection finds them.

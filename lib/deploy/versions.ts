@@ -20,7 +20,6 @@ import { isOverdue } from "../plan/steps/pods/controllers.ts";
 import { versionOf } from "../plan/version.ts";
 import type { Having, LiveConfigMap, LiveCronJob, LiveSecret, RunResource } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
-import { endOfJob } from "../model/attempts.ts";
 import { allSettled, ensureObject } from "../runs/create/dependents.ts";
 import { objectPath, ownedBy } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
@@ -124,7 +123,7 @@ export async function removeVersions(
   if (unwanted.length === 0 || isOverdue(cronJob)) return;
   const { namespace, name } = cronJob.metadata;
   const runs = await listDeployedRuns(api, { namespace, name }, options);
-  const inUse = new Set(runs.flatMap(({ job }) => endOfJob(job) ? [] : versionIdOf(job)));
+  const inUse = new Set(runs.flatMap(({ isOver, root }) => isOver ? [] : versionIdOf(root)));
   await allSettled(
     unwanted.filter((each) => !inUse.has(versionIdOf(each)))
       .map((each) => deleteObject(api, "configmaps", each, briefRetries(options))),

@@ -38,6 +38,7 @@ export function fromJob(job: LiveJob, pods: readonly LivePod[] = []): LiveRun<Li
       limit: job.spec.backoffLimit ?? 0,
       ignoresEvictions: job.spec.podFailurePolicy !== undefined,
       hasMore: hasMoreAttempts(job),
+      isComplete: endOfJob(job)?.type === "Complete",
       isSuspended: job.spec.suspend === true,
       findRefusal: async (api, retries) =>
         isOver || !pods.every(isTerminal) ? undefined : await refusalOfAttempt(api, job, retries),

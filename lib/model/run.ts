@@ -68,6 +68,8 @@ export interface Retries {
   ignoresEvictions: boolean;
   /** Whether another attempt follows if the latest one has failed. */
   hasMore: boolean;
+  /** Whether Kubernetes takes the run for a success, as it does if a stopped driver exits 0. */
+  isComplete: boolean;
   /** Whether Kubernetes was told to start no attempt for now. */
   isSuspended: boolean;
   /** Asks why the next attempt cannot be created, if it cannot. */
@@ -84,6 +86,10 @@ export interface LiveRun<Root = LivePod | LiveJob> extends SparkRun {
   release(api: Api, retries: RetryOptions): Promise<LiveRun<Root>>;
   /** The run as it will end, if it has an outcome or if a stop has already decided one. */
   asEnded(): LiveRun<Root> | undefined;
+}
+
+export function isLive(run: SparkRun): run is LiveRun {
+  return "root" in run;
 }
 
 export interface KillOptions extends CallOptions {

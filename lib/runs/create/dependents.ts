@@ -12,7 +12,7 @@ import type { RunPlan } from "../../plan/build.ts";
 import type { RunResource, V1Secret } from "../../pod/types.ts";
 import { poll } from "../../support/poll.ts";
 import { canonicalJson } from "../../support/data.ts";
-import type { Root } from "../../model/driver.ts";
+import type { LiveRun } from "../../model/run.ts";
 import { collectionPath, explainRefusal, objectPath, ownedBy } from "./objects.ts";
 
 /** The garbage collector usually takes a few seconds over the objects of a deleted run. */
@@ -59,15 +59,15 @@ export async function ensureObject(
   return existing;
 }
 
-/** Resolves to false if the run's Secret holds an earlier submit's credentials that cannot be replaced. */
+/** Resolves to false if the Secret has an earlier submit's credentials, and cannot be changed. */
 export async function createDependents(
   api: Api,
   plan: RunPlan,
-  driver: Root,
+  { root }: LiveRun,
   options: CallOptions,
 ): Promise<boolean> {
   const current = await allSettled(plan.dependents.map(async (object) => {
-    const existing = await ensureObject(api, ownedBy(driver, object), plan, options);
+    const existing = await ensureObject(api, ownedBy(root, object), plan, options);
     if (!existing || object.kind !== "Secret") return true;
     const { stringData = {} } = object as V1Secret;
     if (canonicalJson(secretValues(existing)) === canonicalJson(stringData)) return true;

@@ -1,19 +1,19 @@
-import { SUBMISSION_ANNOTATION, SUBMITTING_GATE } from "../../job/run-identity.ts";
-import { type Api, ApiError, hasStatus, pathOf } from "../../kube/api.ts";
+import { SUBMISSION_ANNOTATION } from "../../job/run-identity.ts";
+import { type Api, ApiError, hasStatus } from "../../kube/api.ts";
 import {
   briefRetries,
   type CallOptions,
   cleanUpRetries,
   firstContact,
-  patchObject,
 } from "../../kube/requests.ts";
 import { retrying } from "../../kube/retry.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import { asRunError, delayedSignal, within } from "../../support/abort.ts";
 import { type SparkOnK8SError, withLine } from "../../support/errors.ts";
-import { annotation, isGated, isJob, type Root, runOf } from "../../model/driver.ts";
-import { forgetRun, runKeyLabel } from "../../model/key-record.ts";
-import { deleteRoot, readRoot } from "../../model/root.ts";
+import { annotation, runOf } from "../../model/driver.ts";
+import { forgetRun } from "../../model/key-record.ts";
+import { fromRoot, readLiveRun } from "../../model/read.ts";
+import type { LiveRun } from "../../model/run.ts";
 import { allSettled, createDependents } from "./dependents.ts";
 import { collectionPath, explainRefusal, gated, type Marks } from "./objects.ts";
 
@@ -25,14 +25,14 @@ interface Creation {
   plan: RunPlan;
   marks: Marks;
   /** An earlier submit's run, which is completed instead of creating one. */
-  existing?: Root;
+  existing?: LiveRun;
   /** Runs once the run exists, before the objects that it owns are created. */
-  onCreated(root: Root): Promise<void> | void;
+  onCreated(run: LiveRun): Promise<void> | void;
   /** Runs while those objects are created, and throws if the run must not start. */
   check?(): Promise<void>;
-  beforeRelease?(root: Root): void;
+  beforeRelease?(run: LiveRun): void;
   /** Deals with a failure after the run was created. It throws, unless the run is complete. */
-  undo(root: Root, error: SparkOnK8SError): Promise<Root>;
+  undo(run: LiveRun, error: SparkOnK8SError): Promise<LiveRun>;
 }
 
 /**
@@ -44,40 +44,44 @@ export async function createGated(
   api: Api,
   creation: Creation,
   options: CallOptions,
-): Promise<Root | undefined> {
+): Promise<LiveRun | undefined> {
   const { plan, marks, existing } = creation;
-  async function complete(root: Root): Promise<Root | undefined> {
-    if (!existing || isGated(root)) {
-      const dependents = createDependents(api, plan, root, options);
+  async function complete(run: LiveRun): Promise<LiveRun | undefined> {
+    if (!existing || run.isGated) {
+      const dependents = createDependents(api, plan, run, options);
       await allSettled<unknown>([dependents, creation.check?.()]);
       if (!await dependents) {
         // The run would start with an old credential. It has not started, so it can be made anew.
-        const released = await rollBack(api, root, true, options);
+        const released = await rollBack(api, run, true, options);
         return released && await complete(released);
       }
     }
-    creation.beforeRelease?.(root);
-    return isGated(root) ? await release(api, root, options) : root;
+    creation.beforeRelease?.(run);
+    if (!run.isGated) return run;
+    return await run.release(api, briefRetries(options)).catch((error: unknown) => {
+      if (!(error instanceof ApiError)) throw error;
+      throw new ApiError(`Cannot let the driver start: ${error.message}`, error.failure);
+    });
   }
 
-  const root = existing ?? await createRoot(api, plan, marks, options);
-  if (!root) return undefined;
+  const run = existing ?? await createRun(api, plan, marks, options);
+  if (!run) return undefined;
   try {
-    await creation.onCreated(root);
-    return await complete(root);
+    await creation.onCreated(run);
+    return await complete(run);
   } catch (error) {
-    return await creation.undo(root, asRunError(error, options.signal));
+    return await creation.undo(run, asRunError(error, options.signal));
   }
 }
 
 /** The name is fixed, so a repeated request cannot make a second run. */
-async function createRoot(
+async function createRun(
   api: Api,
   plan: RunPlan,
-  added: Marks,
+  marks: Marks,
   options: CallOptions,
-): Promise<Root | undefined> {
-  const body = gated(plan.root as Root, added);
+): Promise<LiveRun | undefined> {
+  const body = gated(plan.root, marks);
   let mayExist = false;
   using grace = delayedSignal(options.signal, REPLY_GRACE_MS);
   const request = {
@@ -87,18 +91,21 @@ async function createRoot(
     signal: grace.signal,
   } as const;
   try {
-    return await retrying(() =>
-      api.request<Root>(request).catch((error: unknown) => {
-        mayExist ||= !wasNotActedOn(error);
-        throw error;
-      }), firstContact(options));
+    return await retrying(
+      () =>
+        api.request<LiveRun["root"]>(request).then(fromRoot, (error: unknown) => {
+          mayExist ||= !wasNotActedOn(error);
+          throw error;
+        }),
+      firstContact(options),
+    );
   } catch (error) {
     // A proxy may repeat a request, so even a first try can meet its own pod: as a conflict or,
     // since a quota refuses before a taken name does, as a refusal.
     mayExist ||= hasStatus(error, 409);
     const failure = explainRefusal(error, body, plan);
     if (!mayExist && !hasStatus(error, 403)) throw failure;
-    const found = await lookFor(api, body, mayExist, failure, options);
+    const found = await lookFor(api, plan, mayExist, failure, options);
     if (found && isSameSubmission(found, body)) return found;
     if (found || hasStatus(error, 409)) return undefined;
     throw failure;
@@ -110,70 +117,44 @@ function wasNotActedOn(error: unknown): boolean {
   return !error.transient || error.failure.unsent === true || error.failure.status === 429;
 }
 
-function isSameSubmission(found: Root, sent: Root): boolean {
-  return annotation(found, SUBMISSION_ANNOTATION) === annotation(sent, SUBMISSION_ANNOTATION);
+function isSameSubmission({ root }: LiveRun, sent: RunPlan["root"]): boolean {
+  return annotation(root, SUBMISSION_ANNOTATION) === annotation(sent, SUBMISSION_ANNOTATION);
 }
 
 async function lookFor(
   api: Api,
-  sent: Root,
+  { root, namespace }: RunPlan,
   mayExist: boolean,
   failure: unknown,
   options: CallOptions,
-): Promise<Root | undefined> {
-  try {
-    // A server that has just been silent for a whole request is not given that long again.
-    const silent = failure instanceof ApiError && failure.failure.silent;
-    return await readRoot(
-      api,
-      runOf(sent),
-      silent ? { signal: within(REPLY_GRACE_MS) } : cleanUpRetries(options),
-    );
-  } catch {
+): Promise<LiveRun | undefined> {
+  const run = runOf(root as LiveRun["root"]);
+  // A server that has just been silent for a whole request is not given that long again.
+  const silent = failure instanceof ApiError && failure.failure.silent;
+  const retries = silent ? { signal: within(REPLY_GRACE_MS) } : cleanUpRetries(options);
+  return await readLiveRun(api, run, retries).catch(() => {
     if (!mayExist) return undefined;
-    const { name, namespace } = sent.metadata;
-    const note = `The ${
-      isJob(sent) ? "Job" : "pod"
-    } ${name} may exist. It cannot start, and a prune finds it`;
-    throw withLine(asRunError(failure, options.signal), note, {
-      action: "prune",
-      namespace,
-    });
-  }
-}
-
-/** Removes our gate and no other. It is safe to repeat, and fails on any other pod. */
-function release(api: Api, driver: Root, options: CallOptions): Promise<Root> {
-  const change = isJob(driver)
-    ? { metadata: { annotations: { [SUBMITTING_GATE]: null } }, spec: { suspend: false } }
-    : { spec: { schedulingGates: [{ $patch: "delete", name: SUBMITTING_GATE }] } };
-  const { namespace, name } = driver.metadata;
-  const path = pathOf(isJob(driver) ? "jobs" : "pods", namespace, name);
-  return patchObject<Root>(api, path, driver, change, briefRetries(options)).catch((error) => {
-    if (!(error instanceof ApiError)) throw error;
-    throw new ApiError(`Cannot let the driver start: ${error.message}`, error.failure);
+    const note = `${run.driver_pod} may exist. It cannot start, and a prune finds it`;
+    throw withLine(asRunError(failure, options.signal), note, { action: "prune", namespace });
   });
 }
 
 /**
- * Deletes a driver that has not been reported, and its record. With `keepReleased`, one whose gate has gone is
- * kept and returned: its run is complete, and another submitter may have reported it.
+ * Deletes a run that has not been reported, and its key record. With `keepReleased`, a run whose gate
+ * has gone is kept and returned: it is complete, and another submitter may have reported it.
  */
 export async function rollBack(
   api: Api,
-  driver: Root,
+  created: LiveRun,
   keepReleased: boolean,
   options: CallOptions,
-): Promise<Root | undefined> {
+): Promise<LiveRun | undefined> {
   const retries = cleanUpRetries(options);
-  const unchanged = keepReleased && isGated(driver);
-  let root: Root | undefined = driver;
-  while (root && await deleteRoot(api, root, retries, { unchanged }) === "changed") {
-    root = await readRoot(api, runOf(driver), retries);
-    if (root?.metadata?.uid !== driver.metadata.uid) break;
-    if (unchanged && !isGated(root)) return root;
+  const unchanged = keepReleased && created.isGated;
+  let run: LiveRun | undefined = created;
+  while (run && await run.remove(api, retries, { unchanged }) === "changed") {
+    run = await run.reread(api, retries);
+    if (run && unchanged && !run.isGated) return run;
   }
-  if (runKeyLabel(driver)) {
-    await forgetRun(api, runOf(driver), { ...options, signal: retries.signal });
-  }
+  if (created.keyId) await forgetRun(api, created.summary, { ...options, signal: retries.signal });
 }

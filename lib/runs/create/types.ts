@@ -17,7 +17,7 @@ export type SubmissionPhase =
 export interface SubmitOptions extends Omit<WaitOptions, "logs" | "startup_timeout"> {
   /** Submits with one name and key share one run: a later one attaches to it. */
   run_key?: string;
-  /** With a run key, starts another attempt if the latest has failed, or has finished at all. */
+  /** With a run key, starts a rerun if the key's latest run has failed, or has finished at all. */
   rerun?: "failed" | "finished";
   /** A new file to save the run's identity in before the driver may start. */
   receipt_file?: string;
@@ -66,7 +66,7 @@ export interface SubmitRequest {
   options: SubmitOptions;
   /** With this, its key stands for a piece of work, whichever version of the job did it. */
   backfill?: Backfill;
-  /** What the IDs of its key's attempts start with, if that does not follow from the key. */
+  /** The ID of its run key, where that does not follow from the key. */
   keyId?: string;
 }
 

@@ -1,8 +1,8 @@
-// A run of a backfill is for a piece of work, which its profiles and the values of its params name.
+// Each run of a backfill does a piece of work, which is identified by its profiles and its params.
 // A job may gain or lose a param, and an earlier release wrote other keys. So the earlier runs are
-// searched for the same work, and the next attempt follows on from what is found.
+// searched for the same work, and the run takes over the key that is found.
 import type { LimitFunction } from "p-limit";
-import { cleanName, keyedRunId, runKeyId } from "../../job/run-identity.ts";
+import { keyedRunId, runKeyId } from "../../job/run-identity.ts";
 import { scopeOf, writeKey } from "../../model/backfill-key.ts";
 import { readRecord, replaceKey, type StoredRecord } from "../../model/key-record.ts";
 import { EarlierWork, type KeyHistory } from "./earlier-work.ts";
@@ -23,10 +23,7 @@ export async function withBackfillKeys(
   const placeOf = ({ api, valid: { job, preview } }: SubmitRequest): string =>
     JSON.stringify([api.context, api.server, preview.namespace, job.name]);
   for (const ofJob of Map.groupBy(own, placeOf).values()) {
-    const [{ api, valid: { job, preview }, options }] = ofJob;
-    const jobs = preview.root !== preview.pod;
-    const place = { namespace: preview.namespace, name: cleanName(job.name), jobs };
-    const earlier = await EarlierWork.read(api, place, options);
+    const earlier = await EarlierWork.read(ofJob[0]);
     const works = await workOf(ofJob, earlier.digested);
     await Promise.all(
       ofJob.map((request, index) =>

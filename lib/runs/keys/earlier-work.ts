@@ -1,8 +1,5 @@
-import { attemptOf, LABELS, RUN_KEY_LABEL } from "../../job/run-identity.ts";
-import type { Api } from "../../kube/api.ts";
-import { type CallOptions, firstContact } from "../../kube/requests.ts";
+import { attemptOf, cleanName, LABELS, RUN_KEY_LABEL } from "../../job/run-identity.ts";
 import { readKey } from "../../model/backfill-key.ts";
-import { paramsOf, type Root } from "../../model/driver.ts";
 import { isFinal } from "../../model/outcome.ts";
 import {
   labelsOfRecord,
@@ -10,17 +7,19 @@ import {
   runKeyLabel,
   type StoredRecord,
 } from "../../model/key-record.ts";
-import { listRoots, summarizeRoot } from "../../model/root.ts";
+import type { SparkRun } from "../../model/run.ts";
+import type { SubmitRequest } from "../create/types.ts";
+import { listKeyedRuns } from "./run-key.ts";
 import { formsOf, hasDigest, isSameWork, isValueOf, valuesOf, type Work } from "./work.ts";
 
-/** The attempts under one run key. */
+/** The first run and the reruns of one run key. */
 export interface KeyHistory {
   keyId: string;
   isAlive: boolean;
-  /** Of the latest attempt, as are `params`. */
+  /** When the latest run was created. `params` are also those of that run. */
   createdAt: number;
   params: Record<string, string> | null;
-  /** Those that have a key, the latest first. */
+  /** The records that hold a key, the latest first. */
   records: StoredRecord[];
 }
 
@@ -29,33 +28,24 @@ export class EarlierWork {
   /** The params that some key holds a digest of. */
   readonly digested: Set<string> = new Set();
   readonly #histories = new Map<string, KeyHistory>();
-  /** By each form of each value, as a job may have thousands. */
+  /** An index by each form of each param's value, because a job may have thousands of keys. */
   readonly #byValue = new Map<string, KeyHistory[]>();
 
-  static async read(
-    api: Api,
-    { namespace, name, jobs }: { namespace: string; name: string; jobs: boolean },
-    options: CallOptions,
-  ): Promise<EarlierWork> {
-    const selection = {
-      namespace,
-      labelSelector: `${RUN_KEY_LABEL},${LABELS.appName}=${name}`,
-      jobs,
-    };
-    const roots = await listRoots(api, selection, firstContact(options));
-    const records = await listRecords(api, namespace, undefined, options);
+  static async read(request: SubmitRequest): Promise<EarlierWork> {
+    const { api, valid: { job, preview }, options } = request;
+    const name = cleanName(job.name);
+    const live = await listKeyedRuns(request, `${RUN_KEY_LABEL},${LABELS.appName}=${name}`);
+    const records = await listRecords(api, preview.namespace, undefined, options);
     const own = records?.filter((record) => labelsOfRecord(record)[LABELS.appName] === name);
-    return new EarlierWork(roots, own ?? [], records !== undefined);
+    return new EarlierWork(live, own ?? [], records !== undefined);
   }
 
-  private constructor(roots: Root[], records: StoredRecord[], readonly listsRecords: boolean) {
-    const [rootsOf, recordsOf] = [
-      Map.groupBy(roots, runKeyLabel),
-      Map.groupBy(records, runKeyLabel),
-    ];
-    for (const keyId of new Set([...rootsOf.keys(), ...recordsOf.keys()])) {
+  private constructor(live: SparkRun[], records: StoredRecord[], readonly listsRecords: boolean) {
+    const liveOf = Map.groupBy(live, ({ keyId }) => keyId);
+    const recordsOf = Map.groupBy(records, runKeyLabel);
+    for (const keyId of new Set([...liveOf.keys(), ...recordsOf.keys()])) {
       if (keyId === undefined) continue;
-      const history = historyOf(keyId, rootsOf.get(keyId) ?? [], recordsOf.get(keyId) ?? []);
+      const history = historyOf(keyId, liveOf.get(keyId) ?? [], recordsOf.get(keyId) ?? []);
       this.#histories.set(keyId, history);
       const key = readKey(history.records[0]?.key ?? "");
       for (const [name, value] of Object.entries(key ? valuesOf(key, history.records[0]) : {})) {
@@ -67,7 +57,7 @@ export class EarlierWork {
     }
   }
 
-  /** Those whose latest record is for this work. */
+  /** The histories whose latest record is for this work. */
   historiesFor(work: Work): KeyHistory[] {
     const [{ forms, isDefault }] = work.params;
     // A run from before the job had this param stands for its default.
@@ -79,7 +69,7 @@ export class EarlierWork {
     );
   }
 
-  /** The history of this key, if no listed record has its key and the params of its latest run are the work's. */
+  /** This key's history, if no listed record holds the key and its latest run had the work's params. */
   keylessFor(work: Work, keyId: string, unlisted?: StoredRecord): KeyHistory[] {
     const listed = this.#histories.get(keyId);
     const history = listed ?? (unlisted && historyOf(keyId, [], [unlisted]));
@@ -92,17 +82,13 @@ export class EarlierWork {
   }
 }
 
-function historyOf(keyId: string, roots: Root[], records: StoredRecord[]): KeyHistory {
-  const attempts = [
-    ...roots.map((root) => ({ summary: summarizeRoot(root), params: paramsOf(root) })),
-    ...records,
-  ];
-  const [{ summary, params = null }] = attempts.sort((left, right) =>
+function historyOf(keyId: string, live: SparkRun[], records: StoredRecord[]): KeyHistory {
+  const [{ summary, params = null }] = [...live, ...records].sort((left, right) =>
     attemptOf(right.summary.app_id) - attemptOf(left.summary.app_id)
   );
   return {
     keyId,
-    isAlive: roots.some((root) => !isFinal(summarizeRoot(root))),
+    isAlive: live.some(({ summary }) => !isFinal(summary)),
     createdAt: Date.parse(summary.created_at),
     params,
     records: records.filter(({ key }) => key !== null).sort((left, right) =>

@@ -15,20 +15,11 @@ import { briefRetries, firstContact, readIfAllowed, unlessForbidden } from "../.
 import { secretValues } from "../../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../../plan/build.ts";
 import { podOf } from "../../pod/template.ts";
-import type { LiveConfigMap, LivePod, LiveSecret } from "../../pod/types.ts";
+import type { LiveConfigMap, LiveSecret } from "../../pod/types.ts";
 import { poll } from "../../support/poll.ts";
 import { parseJson } from "../../support/data.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
-import {
-  annotation,
-  driverState,
-  identityOf,
-  isGated,
-  isJob,
-  killTarget,
-  type Root,
-  runOf,
-} from "../../model/driver.ts";
+import { identityOf } from "../../model/driver.ts";
 import { submitWarning } from "../events.ts";
 import {
   credentialParams,
@@ -37,18 +28,21 @@ import {
   secretNames,
 } from "../../model/fingerprint.ts";
 import { isSameAsLegacy, type Values } from "../../model/legacy-fingerprint.ts";
-import { gracePeriodMs, isFinal, stopReason } from "../../model/outcome.ts";
+import { gracePeriodMs, isFinal } from "../../model/outcome.ts";
 import {
-  ensureRecord,
   hashNames,
+  isKeyed,
+  keepRecord,
   listRecords,
   readRecord,
-  recordEnd,
+  recordOutcome,
   type StoredRecord,
 } from "../../model/key-record.ts";
 import { submitterSetup } from "../../model/rights.ts";
-import { listRoots, readRoot, summarizeRoot } from "../../model/root.ts";
-import { endOfRoot } from "../../diagnose/ends.ts";
+import { fromRecord } from "../../model/from-record.ts";
+import { listLiveRuns, readLiveRun } from "../../model/read.ts";
+import { isLive, type LiveRun, type SparkRun } from "../../model/run.ts";
+import { withPodFindings } from "../../diagnose/findings.ts";
 import type { Run, RunSummary } from "../../model/types.ts";
 import { ensureObject } from "../create/dependents.ts";
 import { rollBack } from "../create/gate.ts";
@@ -56,16 +50,13 @@ import { type Marks, ownedBy } from "../create/objects.ts";
 import type { SubmitOptions, SubmitRequest } from "../create/types.ts";
 import { defaultsOf } from "./work.ts";
 
-/** The attempt that a key stands for: one that exists, or with only an ID one to create. */
-export interface Attempt {
+/** The run that a submit is for: one that exists, or else the ID of one to create. */
+export interface Choice {
   id: RunId;
-  driver?: Root;
-  /** It stands in for a driver that has gone. */
-  record?: StoredRecord;
+  existing?: SparkRun;
 }
 
-/** What holds a key: a run's root, or else its record. */
-type Holder = { driver: Root; record?: undefined } | { driver?: undefined; record: StoredRecord };
+type Rerun = SubmitOptions["rerun"];
 
 export class RunConflict extends SparkOnK8SError {
   readonly run: Run;
@@ -79,23 +70,35 @@ export class RunConflict extends SparkOnK8SError {
 const STOP_MARGIN_MS = 10_000;
 const SECRET_HASH = "fingerprint";
 
+/** Jobs are listed only for a job that has one itself. Any other is found through its key record. */
+export function listKeyedRuns(
+  { api, valid: { preview: { namespace, root, pod } }, options }: SubmitRequest,
+  labelSelector: string,
+): Promise<LiveRun[]> {
+  return listLiveRuns(api, { namespace, labelSelector, jobs: root !== pod }, firstContact(options));
+}
+
 /** One job's claim on a run key. */
 export class RunKey {
+  readonly #request: SubmitRequest;
   readonly #api: Api;
   readonly #job: Job;
   readonly #preview: RunPlan;
   readonly #options: SubmitOptions;
   readonly #keyId: string;
-  readonly #resume: boolean;
+  /** A backfill's key stands for a piece of work, whichever version of the job did it. */
+  readonly #isBackfill: boolean;
   #keepsRecords = true;
 
-  constructor({ api, valid: { job, preview }, options, backfill }: SubmitRequest, keyId: string) {
-    this.#resume = backfill !== undefined;
+  constructor(request: SubmitRequest, readonly key: string, keyId: string) {
+    const { api, valid: { job, preview }, options, backfill } = request;
+    this.#request = request;
     this.#api = api;
     this.#job = job;
     this.#preview = preview;
-    this.#keyId = keyId;
     this.#options = options;
+    this.#keyId = keyId;
+    this.#isBackfill = backfill !== undefined;
   }
 
   async metadata(): Promise<Marks> {
@@ -110,53 +113,45 @@ export class RunKey {
     };
   }
 
-  async chooseAttempt(rerun: SubmitOptions["rerun"]): Promise<Attempt> {
+  async choose(rerun: Rerun): Promise<Choice> {
     const latest = await this.#latestOnceSettled(rerun);
     if (!latest) return { id: keyedRunId(this.#keyId, 1) };
-    const { driver, record } = latest;
-    const summary = driver ? summarizeRoot(driver) : record.summary;
+    const { summary } = latest;
     const number = attemptOf(summary.app_id);
-    const ended = !driver || isFinal(summary);
+    const ended = latest.isOver || isFinal(summary);
     if (rerun === "finished" ? ended : rerun && summary.status === "Failed") {
       return { id: keyedRunId(this.#keyId, number + 1) };
     }
-    // A pod that a finalizer holds stands for its key only while it has a record.
-    const going = driver?.metadata?.deletionTimestamp;
-    if (going && !(ended && await readRecord(this.#api, summary, this.#options))) {
+    // A run that a finalizer holds stands for its key only while it has a record.
+    if (latest.isDeleting && !(ended && await readRecord(this.#api, summary, this.#options))) {
       throw new RunConflict(summary, "which is still being deleted. Submit again once it is gone");
     }
     const id = keyedRunId(this.#keyId, number);
-    const incomplete = driver && isGated(driver);
-    const takesAny = (!driver && !isFinal(summary)) || (this.#resume && !incomplete);
-    if (takesAny || await this.#isSameJob(latest, id)) return { id, ...latest };
-    if (!this.#resume) throw differs(summary);
+    const takesAnyJob = (ended && !isFinal(summary)) || (this.#isBackfill && !latest.isGated);
+    if (takesAnyJob || await this.#isSameJob(latest, id)) return { id, existing: latest };
+    if (!this.#isBackfill || !isLive(latest)) throw differs(summary);
     // An earlier version of the job never started, and this one cannot complete it.
-    await rollBack(this.#api, driver!, true, this.#options);
-    return await this.chooseAttempt(rerun);
+    await rollBack(this.#api, latest, true, this.#options);
+    return await this.choose(rerun);
   }
 
   /**
-   * Keeps the record of a driver that is about to start or has done so, and the hash of its job's
-   * secret settings. Of two jobs that differ only in those, the first to store its hash has the run.
+   * Stores the run's key record, and the hash of its job's secret settings. If two jobs differ only
+   * in those settings, the first to store its hash gets the run.
    */
-  async keep(driver: Root, plan: RunPlan): Promise<void> {
+  async keep(run: LiveRun, plan: RunPlan): Promise<void> {
     const [api, options] = [this.#api, this.#options];
-    const key = { key: options.run_key!, ...this.#resume && { defaults: defaultsOf(this.#job) } };
-    const record = this.#keepsRecords
-      ? await unlessForbidden(ensureRecord(api, driver, key, options))
-      : undefined;
-    if (!record) {
+    const key = { key: this.key, ...this.#isBackfill && { defaults: defaultsOf(this.#job) } };
+    const seen = withPodFindings(run);
+    const record = this.#keepsRecords && isKeyed(seen) &&
+      await unlessForbidden(keepRecord(api, seen, key, options));
+    if (record) await recordOutcome(api, seen, options);
+    else {
       const message = "Cannot keep a record of this run, so its key lasts only as long as its pod";
-      options.on_event?.(
-        submitWarning("NotRecorded", message, submitterSetup(plan.namespace)),
-      );
+      options.on_event?.(submitWarning("NotRecorded", message, submitterSetup(plan.namespace)));
     }
-    const outcome = summarizeRoot(driver);
-    if (record && isFinal(outcome)) await recordEnd(api, driver, endOfRoot(driver), options);
-    const stored = parseJson(annotation(driver, FINGERPRINT_ANNOTATION) ?? "") as
-      | Fingerprint
-      | undefined;
-    if (!stored?.has_secret_hash || !isGated(driver)) return;
+    const stored = parseJson(run.fingerprint ?? "") as Fingerprint | undefined;
+    if (!stored?.has_secret_hash || !run.isGated) return;
     const { secretHash } = await fingerprintOf(this.#job, stored.secret, stored.params);
     const metadata = {
       name: recordName(plan.appId),
@@ -169,51 +164,48 @@ export class RunKey {
       metadata,
       stringData: { [SECRET_HASH]: secretHash },
     };
-    const owner = record ? { kind: "ConfigMap", metadata: record.metadata } : driver;
+    const owner = record ? { kind: "ConfigMap", metadata: record.metadata } : run.root;
     const existing = await this.#read("secrets", metadata.name);
-    const taken = existing && isOwnedBy(existing, driver)
+    const taken = existing && isOwnedBy(existing, run.root)
       ? existing
       : await ensureObject(api, ownedBy(owner, secret), plan, options);
-    if (taken && secretValues(taken)[SECRET_HASH] !== secretHash) {
-      throw differs(summarizeRoot(driver));
-    }
+    if (taken && secretValues(taken)[SECRET_HASH] !== secretHash) throw differs(run.summary);
   }
 
-  async #isSameJob({ driver, record }: Holder, id: RunId): Promise<boolean> {
-    const marked = driver ? annotation(driver, FINGERPRINT_ANNOTATION) ?? "" : record.fingerprint;
-    const stored = (marked.startsWith("{") ? parseJson(marked) : {}) as Fingerprint & {
+  async #isSameJob(run: SparkRun, id: RunId): Promise<boolean> {
+    const { fingerprint: text = "" } = run;
+    const stored = (text.startsWith("{") ? parseJson(text) : {}) as Fingerprint & {
       legacy?: Values;
     };
-    if (!stored.hash) {
-      const plan = buildRun(this.#job, id);
-      if (!driver) return await isSameAsLegacy(this.#job, plan, { values: stored.legacy! });
-      const names = [["secrets", ""], ["configmaps", "-files"], [
-        "configmaps",
-        "-executor-template",
-      ]];
-      const found = await Promise.all(
-        names.map(([kind, suffix]) => this.#read(kind, id.appId + suffix)),
-      );
-      // A driver that was left gated may lack some, and would get them from this job.
-      const objects = [
-        ...found.filter((object) => object !== undefined),
-        ...isGated(driver) ? plan.dependents : [],
-      ];
-      return await isSameAsLegacy(this.#job, plan, {
-        driver: driver as LivePod,
-        stored: objects as LiveConfigMap[],
-      });
-    }
+    if (!stored.hash) return await this.#isSameAsLegacy(run, id, stored.legacy);
     const { fingerprint, secretHash } = await fingerprintOf(
       this.#job,
       stored.secret,
       stored.params,
     );
     if (fingerprint.hash !== stored.hash) return false;
-    if (!stored.has_secret_hash || (driver && isGated(driver))) return true;
+    if (!stored.has_secret_hash || run.isGated) return true;
     const [original, copy] = hashNames(id.appId);
     const secret = await this.#read("secrets", original) ?? await this.#read("secrets", copy);
     return secret !== undefined && secretValues(secret)[SECRET_HASH] === secretHash;
+  }
+
+  /** An earlier release stored no hash, so the job is compared with the run's objects or values. */
+  async #isSameAsLegacy(
+    { driver, isGated }: SparkRun,
+    id: RunId,
+    values?: Values,
+  ): Promise<boolean> {
+    const plan = buildRun(this.#job, id);
+    if (!driver) return values !== undefined && await isSameAsLegacy(this.#job, plan, { values });
+    const found = await Promise.all([
+      this.#read("secrets", id.appId),
+      this.#read("configmaps", `${id.appId}-files`),
+      this.#read("configmaps", `${id.appId}-executor-template`),
+    ]);
+    // A driver that was left gated may lack some objects, and would get them from this job.
+    const stored = [...found.filter((it) => it !== undefined), ...isGated ? plan.dependents : []];
+    return await isSameAsLegacy(this.#job, plan, { driver, stored: stored as LiveConfigMap[] });
   }
 
   #read(collection: string, name: string): Promise<LiveSecret | undefined> {
@@ -221,62 +213,50 @@ export class RunKey {
     return readIfAllowed(this.#api, path, this.#options);
   }
 
-  /** A retry often comes while the last try is still stopping, and depends on how that ends. */
-  async #latestOnceSettled(rerun: SubmitOptions["rerun"]): Promise<Holder | undefined> {
-    const options = this.#options;
-    let [stopping, said]: [Root | undefined, boolean] = [undefined, false];
-    const { latest } = await poll({ everyMs: 500, signal: options.signal }, async (waitedMs) => {
-      let latest = await this.#latest();
-      if (latest?.record && stopping && hasOutcome(stopping)) {
-        await recordEnd(this.#api, stopping, endOfRoot(stopping), options);
+  /** A repeated submit often comes while the latest run is stopping, and depends on how it ends. */
+  async #latestOnceSettled(rerun: Rerun): Promise<SparkRun | undefined> {
+    const { signal, on_event } = this.#options;
+    let latest = await this.#latest();
+    if (!isStopping(latest, rerun)) return latest;
+    let stopping = latest;
+    const run = identityOf(stopping.summary);
+    const message = `Waiting for run ${run.app_id}, which has this key, to stop`;
+    on_event?.({ type: "progress", state: "submitting", run, reason: "WaitingForKey", message });
+    const limitMs = gracePeriodMs(podOf(stopping.root)) + STOP_MARGIN_MS;
+    await poll({ everyMs: 500, limitMs, signal }, async () => {
+      latest = await this.#latest();
+      const ended = latest && !isLive(latest) && stopping.asEnded();
+      if (ended) {
+        await recordOutcome(this.#api, withPodFindings(ended), this.#options);
         latest = await this.#latest();
       }
-      const driver = stopping = latest?.driver;
-      if (!driver || !isStopping(driver, rerun)) return { latest };
-      if (waitedMs > gracePeriodMs(podOf(driver)) + STOP_MARGIN_MS) return { latest };
-      const run = runOf(driver);
-      const message = `Waiting for run ${run.app_id}, which has this key, to stop`;
-      if (!said) {
-        options.on_event?.({
-          type: "progress",
-          state: "submitting",
-          run,
-          reason: "WaitingForKey",
-          message,
-        });
-      }
-      said = true;
+      if (!isStopping(latest, rerun)) return true;
+      stopping = latest;
     });
     return latest;
   }
 
-  async #latest(): Promise<Holder | undefined> {
+  async #latest(): Promise<SparkRun | undefined> {
     const [api, options, { namespace }] = [this.#api, this.#options, this.#preview];
-    // A Job that another version of this job made is found through its record.
-    const jobs = this.#preview.root !== this.#preview.pod;
-    const selection = { namespace, labelSelector: `${RUN_KEY_LABEL}=${this.#keyId}`, jobs };
-    const roots = await listRoots(api, selection, firstContact(options));
-    const numberOf = (root?: Root): number => root ? attemptOf(runOf(root).app_id) : 0;
-    const [driver] = roots.sort((left, right) => numberOf(right) - numberOf(left));
+    const runs = await listKeyedRuns(this.#request, `${RUN_KEY_LABEL}=${this.#keyId}`);
+    const numberOf = (run?: SparkRun): number => run ? attemptOf(run.summary.app_id) : 0;
+    const [live] = runs.sort((left, right) => numberOf(right) - numberOf(left));
     const listed = await listRecords(api, namespace, this.#keyId, options);
     this.#keepsRecords = listed !== undefined;
-    const [record] = (listed ?? await this.#recordsAfter(numberOf(driver))).sort((left, right) =>
+    const [record] = (listed ?? await this.#recordsAfter(numberOf(live))).sort((left, right) =>
       right.attempt - left.attempt
     );
-    if (!record || record.attempt <= numberOf(driver)) return driver && { driver };
-    // Its pod may be newer than the list of pods.
-    const created = await readRoot(api, record.summary, briefRetries(options));
-    return created ? { driver: created } : { record };
+    if (!record || record.attempt <= numberOf(live)) return live;
+    // The record's run may have been created after the runs were listed.
+    return await readLiveRun(api, record.summary, briefRetries(options)) ?? fromRecord(record);
   }
 
   /** For a submitter that may read a record by its name, but not list them. */
-  async #recordsAfter(attempt: number): Promise<StoredRecord[]> {
-    const run = {
-      namespace: this.#preview.namespace,
-      app_id: keyedRunId(this.#keyId, attempt + 1).appId,
-    };
+  async #recordsAfter(number: number): Promise<StoredRecord[]> {
+    const { namespace } = this.#preview;
+    const run = { namespace, app_id: keyedRunId(this.#keyId, number + 1).appId };
     const record = await readRecord(this.#api, run, this.#options);
-    return record ? [record, ...await this.#recordsAfter(attempt + 1)] : [];
+    return record ? [record, ...await this.#recordsAfter(number + 1)] : [];
   }
 }
 
@@ -288,13 +268,9 @@ function differs(run: RunSummary): RunConflict {
   return new RunConflict(run, problem, { action: "rerun", rerun });
 }
 
-function hasOutcome(root: Root): boolean {
-  return isFinal(summarizeRoot(root)) || (!isJob(root) && stopReason(root) !== undefined);
-}
-
-function isStopping(root: Root, rerun: SubmitOptions["rerun"]): boolean {
-  const ended = isFinal(summarizeRoot(root));
-  if (root.metadata.deletionTimestamp) return !(ended && rerun === "finished");
-  if (!rerun || ended) return false;
-  return Boolean(isJob(root) ? killTarget(root) : stopReason(root) ?? driverState(root).terminated);
+function isStopping(run: SparkRun | undefined, rerun: Rerun): run is LiveRun {
+  if (!run || !isLive(run)) return false;
+  const ended = isFinal(run.summary);
+  if (run.isDeleting) return !(ended && rerun === "finished");
+  return rerun !== undefined && !ended && run.isStopping === true;
 }

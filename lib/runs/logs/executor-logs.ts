@@ -44,7 +44,7 @@ export async function* executorLogs(
 
   async function copy(pod: LivePod, container: string): Promise<void> {
     const { namespace, name, uid } = pod.metadata;
-    const target = { namespace: namespace, pod: name, uid, container, follow, tail };
+    const target = { namespace, pod: name, uid, container, follow, tail };
     const onWarning = (text: string): void =>
       options.on_gap(`Executor ${executorId(pod)}: ${text}`);
     const gap = await missingStart(api, pod, container, reading.signal);

@@ -10,13 +10,13 @@ import { diagnosePod } from "../../diagnose/diagnose.ts";
 import { podFindings } from "../../diagnose/findings.ts";
 import { driverContainer, driverLog, runOf } from "../../model/driver.ts";
 import type { EventHandler } from "../events.ts";
-import { findDriver } from "../../model/find.ts";
+import { findDriver } from "../../model/lookup.ts";
 import { describeCause, type Finding } from "../../model/finding.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import type { RunSelector } from "../../model/types.ts";
-import { WaitContext } from "../wait/context.ts";
+import { DriverWait } from "../wait/context.ts";
 import { executorLogs } from "./executor-logs.ts";
-import { followRun } from "../wait/machine.ts";
+import { followDriver } from "../wait/machine.ts";
 import { missingStart } from "../../diagnose/log-rotation.ts";
 import type { WaitOptions } from "../wait/types.ts";
 
@@ -85,16 +85,16 @@ async function awaitStart(
   onWarning: (text: string) => void,
 ): Promise<void> {
   const on_event: EventHandler = (event) => event.type === "warning" && onWarning(event.message);
-  const wait = new WaitContext(api, driver, { ...options, on_event });
+  const wait = new DriverWait(api, driver, { ...options, on_event });
   const started = new AbortController();
   const signal = anySignal(started.signal, options.signal);
-  const conclusion = await followRun(
+  const detail = await followDriver(
     wait,
     signal,
     (pod) => hasRun(pod, container) && started.abort(),
   );
   if (started.signal.aborted) return;
-  if ("error" in conclusion) throw conclusion.error;
+  if ("error" in detail) throw detail.error;
   const { findings } = await diagnosePod(api, wait.pod, outcomeOf(wait.pod), options);
   throw noLog(wait.pod, container, findings);
 }

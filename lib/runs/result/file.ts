@@ -3,7 +3,7 @@ import { SparkOnK8SError } from "../../support/errors.ts";
 import { systemReason } from "../../support/read-file.ts";
 import { temporaryBeside } from "../../support/write-file.ts";
 
-/** A result file on its way. It takes its name only when it is whole, and else leaves nothing. */
+/** A result file that is being written. It gets its name once it is complete, or else is removed. */
 export class PartialFile implements Disposable {
   size = 0;
   readonly #file: string;

@@ -5,13 +5,13 @@ import { briefRetries, type CallOptions } from "../../kube/requests.ts";
 import { Backoff, type RetryOptions } from "../../kube/retry.ts";
 import { RESULT_OFFER, RESULT_PIECE, RESULT_WAIT_SECONDS } from "../../programs/contract.ts";
 import type { LivePod } from "../../pod/types.ts";
-import { anySignal } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import { linesOf } from "../../support/lines.ts";
 import { plural } from "../../support/text.ts";
 import { driverLog, runOf } from "../../model/driver.ts";
 import { requirePortForward } from "../../model/rights.ts";
-import type { RunReport, WaitOptions } from "../wait/types.ts";
+import type { Notice } from "../events.ts";
+import type { KnownRunReport, WaitOptions } from "../wait/types.ts";
 import { hasContent, PartialFile } from "./file.ts";
 
 interface Offer {
@@ -23,7 +23,7 @@ interface Offer {
   escaped: number;
 }
 
-type ResultReport = RunReport & { result_rows?: number; result_escaped_cells?: number };
+type ResultReport = KnownRunReport & { result_rows?: number; result_escaped_cells?: number };
 
 /** After its offer, a driver writes only the few lines of its shutdown. */
 const LOG_TAIL = 1000;
@@ -45,20 +45,16 @@ export async function waitForResult(
   driver: LivePod,
   file: string,
   options: WaitOptions,
-  wait: (signal: AbortSignal) => Promise<RunReport>,
+  wait: (signal: AbortSignal) => Promise<KnownRunReport>,
 ): Promise<ResultReport> {
   const run = runOf(driver);
   const [over, failed] = [new AbortController(), new AbortController()];
   const { api_timeout = RESULT_WAIT_SECONDS } = options;
   const retries = { signal: over.signal, timings: { giveUpMs: api_timeout * 1000 } };
-  const say = (
-    type: "progress" | "warning",
-    reason: string,
-    message: string,
-    advice?: Advice,
-  ): unknown => options.on_event?.({ type, state: "running", run, reason, message, advice });
+  const say = (type: Notice["type"], reason: string, message: string, advice?: Advice): unknown =>
+    options.on_event?.({ type, state: "running", run, reason, message, advice });
   let saved: Offer | undefined;
-  function reportWith(report: RunReport, { rows, escaped }: Offer): ResultReport {
+  function reportWith(report: KnownRunReport, { rows, escaped }: Offer): ResultReport {
     if (escaped > 0) {
       const what = `${plural(escaped, "text cell")} in ${file} got a leading '`;
       say("warning", "CellsEscaped", `${what}, so that a spreadsheet takes none for a formula`, {
@@ -85,21 +81,20 @@ export async function waitForResult(
   }
 
   const saving = save().catch((error: unknown) => failed.abort(error));
-  const report = await wait(anySignal(failed.signal, options.signal))
-    .finally(() => (over.abort(), saving));
+  const report = await wait(failed.signal).finally(() => (over.abort(), saving));
   if (saved) return reportWith(report, saved);
   if (report.error) return report;
 
   // An earlier submit with this run key may have saved it.
   const offer = await readOffer(api, driver, false, briefRetries(options)).catch(() => undefined);
   const isThere = offer && await hasContent(file, offer.sha256);
-  return isThere ? reportWith(report, offer) : withoutResult(report, file);
+  return isThere ? reportWith(report, offer) : requireResult(report, file);
 }
 
-/** The report on a run that has ended before its result was saved. */
-export function withoutResult(report: RunReport, file: string): RunReport {
-  if (report.error) return report;
-  const message = `Run ${report.run!.app_id} succeeded, but its rows are not in ${file}, ` +
+/** Makes it an error if a run has succeeded, but its result was not saved. */
+export function requireResult(report: ResultReport, file: string): ResultReport {
+  if (report.error || report.result_rows !== undefined) return report;
+  const message = `Run ${report.run.app_id} succeeded, but its rows are not in ${file}, ` +
     "and they went with its driver";
   const advice = [{ action: "rerun", rerun: "finished" } as const];
   return { ...report, error: new SparkOnK8SError("operation_error", message, { advice }) };

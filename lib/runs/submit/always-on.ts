@@ -10,7 +10,7 @@ import {
 import type { LiveCronJob } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { isFinal } from "../../model/outcome.ts";
-import { listRoots, summarizeRoot } from "../../model/root.ts";
+import { listLiveRuns } from "../../model/read.ts";
 import type { ValidJob } from "../create/types.ts";
 
 /**
@@ -41,13 +41,13 @@ async function deployedAs(
   try {
     const path = pathOf("cronjobs", namespace, name);
     const cronJob = await unlessAbsent(send<LiveCronJob>(api, { path }, retries));
-    return cronJob?.metadata?.labels?.[DEPLOYED_LABEL];
+    return cronJob?.metadata.labels?.[DEPLOYED_LABEL];
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
   }
   // A submitter who may not read CronJobs can still see the driver.
   const labelSelector = `${LABELS.appName}=${name},${DEPLOYED_LABEL}=always`;
-  const drivers = listRoots(api, { namespace, labelSelector, jobs: false }, retries);
-  const isAlive = (await unlessForbidden(drivers))?.some((each) => !isFinal(summarizeRoot(each)));
+  const drivers = listLiveRuns(api, { namespace, labelSelector, jobs: false }, retries);
+  const isAlive = (await unlessForbidden(drivers))?.some(({ summary }) => !isFinal(summary));
   return isAlive ? "always" : undefined;
 }

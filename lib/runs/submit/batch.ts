@@ -1,21 +1,20 @@
+import pLimit from "p-limit";
 import { RUN_KEY_LABEL, runKeyId } from "../../job/run-identity.ts";
-import { type Api, ApiError } from "../../kube/api.ts";
-import { type CallOptions, CONCURRENT_REQUESTS, firstContact } from "../../kube/requests.ts";
+import { ApiError } from "../../kube/api.ts";
+import { CONCURRENT_REQUESTS } from "../../kube/requests.ts";
 import { isFinal } from "../../model/outcome.ts";
-import { runKeyLabel } from "../../model/key-record.ts";
-import { listRoots, summarizeRoot } from "../../model/root.ts";
 import { waitForRun } from "../wait/wait.ts";
 import { withBackfillKeys } from "../keys/backfill.ts";
+import { listKeyedRuns } from "../keys/run-key.ts";
 import { submitJob } from "./submit.ts";
 import type { SubmitReport, SubmitRequest } from "../create/types.ts";
-import pLimit from "p-limit";
 
 interface Limits {
   concurrency?: number;
   max_running?: number;
 }
 
-/** How long a run that was given up on may take to stop, before its place goes to no other. */
+/** If a run that was given up on has not stopped after this long, no other run takes its place. */
 const STOP_SECONDS = 120;
 
 /** A report for each request, or nothing for one that `max_running` had no place for. */
@@ -53,33 +52,22 @@ export async function submitJobs(
 
 /** Runs that an earlier submit left alive take their places before any new one starts. */
 async function aliveFirst(requests: readonly SubmitRequest[]): Promise<SubmitRequest[]> {
-  const lists = new Map<string, Promise<Set<string | undefined>>>();
-  const alive = await Promise.all(
-    requests.map(
-      async ({ api, valid: { job, preview: { namespace, root, pod } }, options, keyId }) => {
-        if (options.run_key === undefined) return false;
-        const jobs = root !== pod;
-        const place = `${api.context} ${api.server} ${namespace} ${jobs}`;
-        if (!lists.has(place)) lists.set(place, liveKeys(api, namespace, jobs, options));
-        return (await lists.get(place)!).has(keyId ?? await runKeyId(job.name, options.run_key));
-      },
-    ),
-  );
-  return [
-    ...requests.filter((_, index) => alive[index]),
-    ...requests.filter((_, index) => !alive[index]),
-  ];
+  const keysByPlace = new Map<string, Set<string | undefined>>();
+  const alive = new Set<SubmitRequest>();
+  for (const request of requests) {
+    const { api, valid: { job, preview }, options, keyId } = request;
+    if (options.run_key === undefined) continue;
+    const place = `${api.context} ${api.server} ${preview.namespace} ${preview.root.kind}`;
+    const keys = keysByPlace.get(place) ?? await liveKeys(request);
+    keysByPlace.set(place, keys);
+    if (keys.has(keyId ?? await runKeyId(job.name, options.run_key))) alive.add(request);
+  }
+  return [...alive, ...requests.filter((request) => !alive.has(request))];
 }
 
-async function liveKeys(
-  api: Api,
-  namespace: string,
-  jobs: boolean,
-  options: CallOptions,
-): Promise<Set<string | undefined>> {
-  const selection = { namespace, labelSelector: RUN_KEY_LABEL, jobs };
-  const roots = await listRoots(api, selection, firstContact(options));
-  return new Set(roots.filter((root) => !isFinal(summarizeRoot(root))).map(runKeyLabel));
+async function liveKeys(request: SubmitRequest): Promise<Set<string | undefined>> {
+  const runs = await listKeyedRuns(request, RUN_KEY_LABEL);
+  return new Set(runs.filter(({ summary }) => !isFinal(summary)).map(({ keyId }) => keyId));
 }
 
 async function mayBeAlive(
@@ -94,5 +82,5 @@ async function mayBeAlive(
     const after = await waitForRun(api, run, { signal, api_timeout, timeout: STOP_SECONDS });
     return after.ending === "timeout" || after.ending === "interrupted";
   }
-  return reason !== "PodGone" && !["succeeded", "failed", "vanished"].includes(ending!);
+  return reason !== "PodGone" && !["succeeded", "failed", "vanished"].some((it) => it === ending);
 }

@@ -2,15 +2,14 @@ import { newRunId, runKeyId } from "../../job/run-identity.ts";
 import { buildRun } from "../../plan/build.ts";
 import { failureText } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError, withLine } from "../../support/errors.ts";
-import { identityOf, type Root, runOf } from "../../model/driver.ts";
+import { identityOf } from "../../model/driver.ts";
 import { checkReceiptPath, isReceiptOf, writeReceipt } from "../receipt.ts";
-import type { StoredRecord } from "../../model/key-record.ts";
-import type { Run } from "../../model/types.ts";
+import { isLive, type LiveRun, type SparkRun } from "../../model/run.ts";
 import { refuseIfAlwaysOn } from "./always-on.ts";
 import { createGated, rollBack } from "../create/gate.ts";
 import { admitAttempt, requireFields } from "../create/dry-run.ts";
 import { withParams } from "../create/objects.ts";
-import { type Attempt, RunConflict, RunKey } from "../keys/run-key.ts";
+import { type Choice, RunConflict, RunKey } from "../keys/run-key.ts";
 import type { SubmissionPhase, SubmitRequest } from "../create/types.ts";
 
 /** Each lost race for a name leads to the winner's pod, or to another name. */
@@ -20,10 +19,8 @@ const MAX_NAME_RACES = 5;
 export class Submission {
   phase: SubmissionPhase = "preparing";
   attached = false;
-  /** The driver, or its Job, that is in the cluster, as far as is known. */
-  driver?: Root;
-  /** The record of a keyed run that this attached to, whose driver has gone. */
-  record?: StoredRecord;
+  /** The run that exists in the cluster, as far as is known. */
+  run?: SparkRun;
   readonly #request: SubmitRequest;
 
   constructor(request: SubmitRequest) {
@@ -32,26 +29,28 @@ export class Submission {
 
   async create(): Promise<void> {
     const { valid: { job }, options, keyId } = this.#request;
-    const key = options.run_key === undefined
-      ? undefined
-      : new RunKey(this.#request, keyId ?? await runKeyId(job.name, options.run_key));
+    const key = options.run_key === undefined ? undefined : new RunKey(
+      this.#request,
+      options.run_key,
+      keyId ?? await runKeyId(job.name, options.run_key),
+    );
     for (let races = 0; races < MAX_NAME_RACES; races++) {
-      // Whoever won the race has started the attempt that this submit asked for.
-      const attempt = await key?.chooseAttempt(races === 0 ? options.rerun : undefined);
-      if (await this.#tryAttempt(attempt ?? { id: newRunId(job.name) }, key)) return;
+      // Whoever won the race has started the rerun that this submit asked for.
+      const choice = await key?.choose(races === 0 ? options.rerun : undefined);
+      if (await this.#tryChoice(choice ?? { id: newRunId(job.name) }, key)) return;
     }
     throw new SparkOnK8SError("run_conflict", "A pod that is not this job's has the driver's name");
   }
 
-  /** Resolves to false if the attempt must be chosen again. */
-  async #tryAttempt({ id, driver: existing, record }: Attempt, key?: RunKey): Promise<boolean> {
+  /** Resolves to false if the choice must be made again. */
+  async #tryChoice({ id, existing }: Choice, key?: RunKey): Promise<boolean> {
     const { api, valid, options } = this.#request;
-    this.#checkReceipt(existing ? runOf(existing) : record?.summary);
+    this.#checkReceipt(existing);
     options.signal?.throwIfAborted();
-    this.attached = (existing ?? record) !== undefined;
-    if (record) {
-      this.#saveReceipt(identityOf(record.summary));
-      [this.record, this.phase] = [record, "resources_created"];
+    this.attached = existing !== undefined;
+    if (existing && !isLive(existing)) {
+      this.#saveReceipt(existing);
+      [this.run, this.phase] = [existing, "resources_created"];
       return true;
     }
     const plan = buildRun(valid.job, id);
@@ -61,58 +60,58 @@ export class Submission {
       plan,
       marks: withParams(await key?.metadata() ?? {}, valid),
       existing,
-      onCreated: async (driver) => {
-        [this.driver, this.phase] = [driver, "driver_created"];
-        if (!existing) requireFields(plan.root, driver);
-        if (!driver.metadata.deletionTimestamp) await key?.keep(driver, plan);
+      onCreated: async (run) => {
+        [this.run, this.phase] = [run, "driver_created"];
+        if (!existing) requireFields(plan.root, run.root);
+        if (!run.isDeleting) await key?.keep(run, plan);
       },
-      // The driver exists by now, so a deploy that this check misses will see the driver.
+      // The run exists by now, so a deploy that this check misses will see the run.
       check: () => refuseIfAlwaysOn(api, valid, options),
-      beforeRelease: (driver) => this.#saveReceipt(runOf(driver)),
-      undo: (driver, error) => this.#undo(driver, error),
+      beforeRelease: (run) => this.#saveReceipt(run),
+      undo: (run, error) => this.#undo(run, error),
     }, options);
     if (created) this.phase = "resources_created";
-    else if (this.driver) this.#removeReceipt(this.driver);
-    this.driver = created;
+    else if (this.run) this.#removeReceipt(this.run);
+    this.run = created;
     return created !== undefined;
   }
 
   /** Throws the error with what was done about it, unless the run turns out to be complete. */
-  async #undo(driver: Root, error: SparkOnK8SError): Promise<Root> {
+  async #undo(run: LiveRun, error: SparkOnK8SError): Promise<LiveRun> {
     if (error instanceof RunConflict) {
-      // Another job has claimed the driver, and will complete it.
-      this.driver = undefined;
+      // Another job has claimed the run, and will complete it.
+      this.run = undefined;
       throw error;
     }
-    const { signal, run_key } = this.#request.options;
-    const removal: Advice = { action: "delete", run: runOf(driver) };
+    const { api, options } = this.#request;
+    const removal: Advice = { action: "delete", run: identityOf(run.summary) };
     if (this.attached) throw withLine(error, "The run is an earlier submit's, and stays", removal);
-    const keepReleased = run_key !== undefined || !signal?.aborted;
-    const released = await rollBack(this.#request.api, driver, keepReleased, this.#request.options)
-      .catch((why) => {
-        throw withLine(error, `The run could not be rolled back (${failureText(why)})`, removal);
-      });
+    const keepReleased = options.run_key !== undefined || !options.signal?.aborted;
+    const released = await rollBack(api, run, keepReleased, options).catch((why) => {
+      throw withLine(error, `The run could not be rolled back (${failureText(why)})`, removal);
+    });
     if (released) {
-      this.#saveReceipt(runOf(released));
+      this.#saveReceipt(released);
       return released;
     }
-    this.driver = undefined;
-    this.#removeReceipt(driver);
+    this.run = undefined;
+    this.#removeReceipt(run);
     throw withLine(error, "The run was rolled back");
   }
 
-  #checkReceipt(existing?: Run): void {
+  #checkReceipt(existing?: SparkRun): void {
     const file = this.#request.options.receipt_file;
-    if (file !== undefined && !(existing && isReceiptOf(file, existing))) checkReceiptPath(file);
+    if (file === undefined || (existing && isReceiptOf(file, existing.summary))) return;
+    checkReceiptPath(file);
   }
 
-  #saveReceipt(run: Run): void {
+  #saveReceipt({ summary }: SparkRun): void {
     const file = this.#request.options.receipt_file;
-    if (file !== undefined && !isReceiptOf(file, run)) writeReceipt(file, run);
+    if (file !== undefined && !isReceiptOf(file, summary)) writeReceipt(file, identityOf(summary));
   }
 
-  #removeReceipt(driver: Root): void {
+  #removeReceipt({ summary }: SparkRun): void {
     const file = this.#request.options.receipt_file;
-    if (file !== undefined && isReceiptOf(file, runOf(driver))) Deno.removeSync(file);
+    if (file !== undefined && isReceiptOf(file, summary)) Deno.removeSync(file);
   }
 }

@@ -1,20 +1,18 @@
 import type { LimitFunction } from "p-limit";
 import { newRunId } from "../../job/run-identity.ts";
 import { buildRun } from "../../plan/build.ts";
-import type { LivePod } from "../../pod/types.ts";
 import { asRunError } from "../../support/abort.ts";
-import { identityOf, isJob, runOf } from "../../model/driver.ts";
+import type { Advice } from "../../support/errors.ts";
+import { identityOf } from "../../model/driver.ts";
 import { isFinal } from "../../model/outcome.ts";
-import { checkResultFile, waitForResult, withoutResult } from "../result/result.ts";
-import { summarizeRoot } from "../../model/root.ts";
-import { waitForAttempts } from "../wait/attempts.ts";
-import { emptyReport, reportOnRecord } from "../wait/ending.ts";
-import type { RunReport, WaitOptions } from "../wait/types.ts";
-import { waitForDriver } from "../wait/wait.ts";
+import { checkResultFile, requireResult, waitForResult } from "../result/result.ts";
+import { emptyReport } from "../wait/ending.ts";
+import { waitForEnd } from "../wait/wait.ts";
 import { askAdmission } from "../create/dry-run.ts";
 import { RunConflict } from "../keys/run-key.ts";
 import { Submission } from "./submission.ts";
 import type { SubmitReport, SubmitRequest } from "../create/types.ts";
+
 /** Submits a job, and waits if its settings say so. A failure is part of the report. */
 export async function submitJob(
   request: SubmitRequest,
@@ -26,11 +24,7 @@ export async function submitJob(
   const { context, server } = api;
   const soFar = (): SubmitReport => ({
     ...emptyReport(preview.namespace),
-    run: submission.driver
-      ? runOf(submission.driver)
-      : submission.record
-      ? identityOf(submission.record.summary)
-      : null,
+    run: submission.run ? identityOf(submission.run.summary) : null,
     ...{ context, server, submission_phase: submission.phase, attached: submission.attached },
     ...{ dry_run: options.dry_run !== undefined, conflicting_run: null },
   });
@@ -46,43 +40,28 @@ export async function submitJob(
     const conflicting_run = cause instanceof RunConflict ? cause.run : null;
     return { ...soFar(), conflicting_run, error: asRunError(cause, options.signal) };
   }
-  const { driver, record, attached } = submission;
-  if (options.dry_run) return soFar();
-  if (record && !isFinal(record.summary)) return { ...soFar(), ...reportOnRecord(record) };
-  const run = soFar().run!;
+  const { run: submitted, attached } = submission;
+  if (!submitted) return soFar();
+  const { summary, isOver, driver, retries } = submitted;
+  // Nobody knows how this run ended, which is an error even for a submit that does not wait.
+  if (isOver && !isFinal(summary)) {
+    return { ...soFar(), ...await waitForEnd(api, submitted, options) };
+  }
+  const run = identityOf(summary);
+  const warn = (reason: string, message: string, advice?: Advice): unknown =>
+    options.on_event?.({ type: "warning", state: "ended", run, reason, message, advice });
   await options.on_event?.({ type: "submitted", run, attached, context, server });
-  const { status, reason } = driver ? summarizeRoot(driver) : record!.summary;
-  if (status === "Failed") {
-    const message = `That run has already failed (${reason})`;
-    options.on_event?.({
-      type: "warning",
-      state: "ended",
-      run,
-      reason: "AlreadyFailed",
-      message,
-      advice: { action: "rerun", rerun: "failed" },
-    });
+  if (summary.status === "Failed") {
+    const message = `That run has already failed (${summary.reason})`;
+    warn("AlreadyFailed", message, { action: "rerun", rerun: "failed" });
   }
   const { app_waiter = "no_wait", startup_timeout } = job.settings;
   if (app_waiter === "no_wait" && !alwaysWait) return soFar();
-  if (!driver) {
-    const message = "Its driver pod is gone, and the log with it";
-    if (app_waiter === "log") {
-      options.on_event?.({ type: "warning", state: "ended", run, reason: "PodGone", message });
-    }
-    const report = reportOnRecord(record!);
-    return { ...soFar(), ...file ? withoutResult(report, file) : report };
-  }
-  const waiting = { ...options, startup_timeout, logs: app_waiter === "log" };
-  const onAbort = options.on_abort ?? "detach";
-  const waitFor = (pod: LivePod, own: WaitOptions): Promise<RunReport> => {
-    const wait = (signal = own.signal): Promise<RunReport> =>
-      waitForDriver(api, pod, { ...own, signal }, onAbort);
-    return file ? waitForResult(api, pod, file, own, wait) : wait();
-  };
-  const report = isJob(driver)
-    ? await waitForAttempts(api, driver, waiting, waitFor, onAbort)
-    : await waitFor(driver, waiting);
-  const unsaved = file && (report as SubmitReport).result_rows === undefined;
-  return { ...soFar(), ...unsaved ? withoutResult(report, file) : report };
+  const logs = app_waiter === "log";
+  if (logs && !driver && !retries) warn("PodGone", "Its driver pod is gone, and the log with it");
+  const report = await waitForEnd(api, submitted, { ...options, startup_timeout, logs }, {
+    onAbort: options.on_abort ?? "detach",
+    alongside: file ? (pod, wait) => waitForResult(api, pod, file, options, wait) : undefined,
+  });
+  return { ...soFar(), ...file ? requireResult(report, file) : report };
 }

@@ -2,27 +2,31 @@ import type { Api } from "../../kube/api.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { runOf } from "../../model/driver.ts";
+import { identityOf, runOf } from "../../model/driver.ts";
 import type { Notice, RunState } from "../events.ts";
 import { type Finding, isError } from "../../model/finding.ts";
 import type { Outcome } from "../../model/outcome.ts";
+import type { Run } from "../../model/types.ts";
 import type { WaitOptions } from "./types.ts";
 
-/** Why a wait stopped watching. */
-export type Conclusion =
+/**
+ * A wait's `Ending` in more detail. A `lingering` driver has outlived Spark, an `unseen` run lost
+ * its pod before anyone saw its outcome, and `unobservable` means that the API cannot be asked.
+ */
+export type EndingDetail =
   | { kind: "ended"; outcome: Outcome }
-  | { kind: "vanished" | "stalled" | "lingering" | "startup_timeout" }
+  | { kind: "vanished" | "stalled" | "lingering" | "unseen" | "startup_timeout" }
   | { kind: "aborted" | "unobservable"; error: SparkOnK8SError };
 
 /** What a wait does while the run is in one state. */
 export interface Activity {
   /** Takes each version of the driver pod in this state. */
-  observe?(pod: LivePod): Conclusion | void;
+  observe?(pod: LivePod): EndingDetail | void;
   /** Resolves if the wait should end. The signal aborts when the state changes. */
-  run(signal: AbortSignal): Promise<Conclusion>;
+  run(signal: AbortSignal): Promise<EndingDetail>;
 }
 
-export const DEFAULT_SECONDS = {
+const DEFAULT_SECONDS = {
   stall_timeout: 120,
   sidecar_timeout: 300,
   linger_timeout: 300,
@@ -35,30 +39,14 @@ export type Say = (
   what: Pick<Notice, "reason" | "message" | "advice">,
 ) => void;
 
-/** The run that is awaited, and the limits of the wait. Only the state machine changes its state. */
+/** The limits of a wait, and how it reports on its run. */
 export class WaitContext {
-  readonly api: Api;
-  readonly options: WaitOptions;
-  /** The driver pod as last seen. */
-  pod: LivePod;
+  readonly run: Run;
+  /** Only the state machine changes it. */
   state: RunState = "starting";
-  /** Whether the run was seen to have an executor pod. */
-  sawExecutors = false;
-  /** Spark deletes a failed executor at once, so what was seen of the most telling one is kept. */
-  failure?: Finding;
-  /** Resolves once `failure` has all that the executor's log can add. */
-  failureRead: Promise<void> = Promise.resolve();
-  /** Why no executor can start, while none does. */
-  obstacle?: Finding;
-  /** The warning about output on an executor's own disk. */
-  lostOutput?: Finding;
-  /** Resolves once the logs of the executors that have left have been searched for such output. */
-  outputRead: Promise<void> = Promise.resolve();
 
-  constructor(api: Api, pod: LivePod, options: WaitOptions) {
-    this.api = api;
-    this.pod = pod;
-    this.options = options;
+  constructor(readonly api: Api, run: Run, readonly options: WaitOptions) {
+    this.run = identityOf(run);
   }
 
   limitMs(limit: keyof typeof DEFAULT_SECONDS): number {
@@ -70,17 +58,11 @@ export class WaitContext {
   }
 
   readonly say: Say = (type, { reason, message, advice }) => {
-    this.options.on_event?.({
-      type,
-      state: this.state,
-      run: runOf(this.pod),
-      reason,
-      message,
-      ...advice && { advice },
-    });
+    const { state, run } = this;
+    this.options.on_event?.({ type, state, run, reason, message, ...advice && { advice } });
   };
 
-  /** Like `say`, but it skips a repeat of its last message, or with `remind` repeats it seldom. */
+  /** Like `say`, but it skips a repeated message. With `remind`, it repeats it at an interval. */
   reporter({ remind = false } = {}): Say {
     let last: { message: string; at: number } | undefined;
     return (type, what) => {
@@ -111,7 +93,30 @@ export class WaitContext {
   }
 }
 
-/** Tells how long one obstacle has stood, given what stands in the way at each look. */
+/** The wait for one driver, with the evidence that it has gathered. */
+export class DriverWait extends WaitContext {
+  /** The driver pod as last seen. */
+  pod: LivePod;
+  /** Whether the run was seen to have an executor pod. */
+  sawExecutors = false;
+  /** Spark deletes a failed executor at once, so the most telling failure is kept here. */
+  failure?: Finding;
+  /** Resolves once `failure` has all that the executor's log can add. */
+  failureRead: Promise<void> = Promise.resolve();
+  /** Why no executor can start, while none does. */
+  obstacle?: Finding;
+  /** The warning about output on an executor's own disk. */
+  lostOutput?: Finding;
+  /** Resolves once the logs of the executors that have left have been searched for such output. */
+  outputRead: Promise<void> = Promise.resolve();
+
+  constructor(api: Api, pod: LivePod, options: WaitOptions) {
+    super(api, runOf(pod), options);
+    this.pod = pod;
+  }
+}
+
+/** Returns a function that takes the current obstacle, and tells how long it has been the same. */
 export function stallTimer(): (obstacle: string | undefined) => number {
   let last: { obstacle?: string; since: number } = { since: 0 };
   return (obstacle) => {

@@ -1,4 +1,4 @@
-import type { LivePod } from "../../pod/types.ts";
+// Turns the ending of a wait into its report: the status, the findings and the error.
 import { within } from "../../support/abort.ts";
 import { type Advice, type ErrorCode, SparkOnK8SError, withLine } from "../../support/errors.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
@@ -9,27 +9,17 @@ import { savedFinding, saveFinding } from "../../diagnose/saved.ts";
 import { sparkStopped } from "../../diagnose/spark-stopped.ts";
 import { hasStarted, identityOf } from "../../model/driver.ts";
 import { describeCause, type Finding, isError } from "../../model/finding.ts";
-import { isFinal, type Outcome, outcomeOf, summarize } from "../../model/outcome.ts";
-import type { RunRecord } from "../../model/key-record.ts";
-import type { RunStatus, RunSummary } from "../../model/types.ts";
-import type { Conclusion, WaitContext } from "./context.ts";
-import type { Ending, RunReport, WaitOptions } from "./types.ts";
-
-interface Reading {
-  ending: Ending;
-  status: RunStatus | null;
-  /** Follows the run's ID. */
-  headline: string;
-  /** Where the ending does not decide it. */
-  code?: ErrorCode;
-}
+import { type Outcome, outcomeOf, summarize } from "../../model/outcome.ts";
+import type { RunSummary } from "../../model/types.ts";
+import type { DriverWait, EndingDetail } from "./context.ts";
+import type { Ending, KnownRunReport, RunReport, WaitOptions } from "./types.ts";
 
 const CODES: Record<Exclude<Ending, "succeeded">, ErrorCode> = {
   failed: "operation_error",
   vanished: "not_found",
   timeout: "timeout",
   interrupted: "interrupted",
-  unknown: "api_error",
+  unknown: "operation_error",
 };
 
 export function emptyReport(namespace: string): RunReport {
@@ -39,123 +29,92 @@ export function emptyReport(namespace: string): RunReport {
   };
 }
 
-export async function reportOn(wait: WaitContext, conclusion: Conclusion): Promise<RunReport> {
-  const outcome = conclusion.kind === "ended" ? conclusion.outcome : outcomeOf(wait.pod);
-  const findings = await findingsFor(wait, conclusion, outcome);
-  const cause = conclusion.kind === "stalled"
+export async function reportOnDriver(
+  wait: DriverWait,
+  detail: EndingDetail,
+): Promise<KnownRunReport> {
+  const outcome = detail.kind === "ended" ? detail.outcome : outcomeOf(wait.pod);
+  const findings = await findingsFor(wait, detail, outcome);
+  const cause = detail.kind === "stalled"
     ? findings.find(isError)
-    : conclusion.kind === "lingering"
+    : detail.kind === "lingering"
     ? findings[0]
     : undefined;
   const summary = { ...summarize(wait.pod, outcome), reason: cause?.reason ?? outcome.reason };
-  const options = "error" in conclusion ? { cause: conclusion.error.cause } : {};
-  return report(summary, findings, read(wait, conclusion), options);
+  return report(summary, findings, detail, wait.options);
 }
 
-/** The report on a Job that has no attempt to speak for it. */
-export function reportOnJob(
+/** The report on a run that has no driver pod to speak for it. */
+export function reportWithoutPod(
   summary: RunSummary,
-  conclusion: Conclusion,
+  findings: Finding[],
+  detail: EndingDetail,
   options: WaitOptions,
-  findings: Finding[] = [],
-): RunReport {
-  return report(summary, afterThePod(summary, findings), read({ options }, conclusion));
-}
-
-/** The report on a keyed run whose pod has gone. */
-export function reportOnRecord({ summary, findings: recorded }: RunRecord): RunReport {
-  const findings = afterThePod(summary, recorded);
-  if (isFinal(summary)) return report(summary, findings, readOutcome(summary));
-  const headline = "has an unknown outcome: its driver pod is gone, and nobody saw it end";
-  const reading = {
-    ending: "unknown",
-    status: "Unknown",
-    headline,
-    code: "operation_error",
-  } as const;
-  return withNote(report(summary, findings, reading), "It may have done its work", {
-    action: "rerun",
-    rerun: "finished",
-  });
+): KnownRunReport {
+  const bare = report(summary, afterThePod(summary, findings), detail, options);
+  if (detail.kind !== "unseen") return bare;
+  return withNote(bare, "It may have done its work", { action: "rerun", rerun: "finished" });
 }
 
 function report(
   summary: RunSummary,
   findings: Finding[],
-  { ending, status, headline, code }: Reading,
-  options?: ErrorOptions,
-): RunReport {
+  detail: EndingDetail,
+  options: WaitOptions,
+): KnownRunReport {
   const { namespace, app_id, pod_phase, reason, exit_code } = summary;
+  const [ending, headline] = describeEnding(detail, summary, options);
+  const hasStatus = detail.kind === "ended" || detail.kind === "stalled";
+  const status: RunReport["status"] = hasStatus
+    ? summary.status
+    : ending === "unknown"
+    ? "Unknown"
+    : null;
+  const run = identityOf(summary);
+  const known = { namespace, run, ending, status, pod_phase, reason, exit_code, findings };
+  if (ending === "succeeded") return { ...known, stopped: null, error: null };
+  const failure = "error" in detail ? detail.error : undefined;
+  const code = detail.kind === "unobservable" ? "api_error" : failure?.code ?? CODES[ending];
   const lines = [`Run ${app_id} ${headline}`, ...findings.flatMap(describeFinding)];
   const advice = findings.flatMap((finding) => finding.advice ?? []);
-  const error = ending === "succeeded"
-    ? null
-    : new SparkOnK8SError(code ?? CODES[ending], lines.join("\n"), { ...options, advice });
-  return {
-    namespace,
-    run: identityOf(summary),
-    ending,
-    status,
-    pod_phase,
-    reason,
-    exit_code,
-    findings,
-    stopped: null,
-    error,
-  };
+  const error = new SparkOnK8SError(code, lines.join("\n"), { cause: failure?.cause, advice });
+  return { ...known, stopped: null, error };
 }
 
-/** The advice is added to the last line, which is therefore never one of a log. */
+/** Advice is later appended to the last line, so a log's lines never come last. */
 function describeFinding(finding: Finding): string[] {
   const { message, log_tail, suggestion } = finding;
   if (log_tail.length === 0) return [describeCause(finding)];
   return [`${message}. The executor's log ends:`, ...log_tail.map((it) => `| ${it}`), suggestion];
 }
 
-function readOutcome({ status, reason }: Outcome): Reading {
-  if (status === "Succeeded") return { ending: "succeeded", status, headline: "succeeded" };
-  if (reason === "Deleted") return { ending: "vanished", status, headline: "was deleted" };
-  return { ending: "failed", status, headline: reason === "Killed" ? "was killed" : "failed" };
-}
-
-function read(
-  { options, pod }: { options: WaitOptions; pod?: LivePod },
-  conclusion: Conclusion,
-): Reading {
-  switch (conclusion.kind) {
+/** The public ending, and the words that follow the run's ID in the error. */
+function describeEnding(
+  detail: EndingDetail,
+  { status, reason }: Outcome,
+  { timeout, startup_timeout }: WaitOptions,
+): [Ending, string] {
+  switch (detail.kind) {
     case "ended":
-      return readOutcome(conclusion.outcome);
+      if (status === "Succeeded") return ["succeeded", "succeeded"];
+      if (reason === "Deleted") return ["vanished", "was deleted"];
+      return ["failed", reason === "Killed" ? "was killed" : "failed"];
     case "vanished":
-      return { ending: "vanished", status: null, headline: "vanished before it had an outcome" };
-    case "stalled": {
-      const headline = pod && hasStarted(pod) ? "cannot start any executor" : "cannot start";
-      return { ending: "failed", status: pod ? outcomeOf(pod).status : "Pending", headline };
-    }
-    case "lingering": {
-      const headline = "has an unknown outcome: its driver does not exit";
-      return { ending: "unknown", status: "Unknown", headline, code: "operation_error" };
-    }
-    case "startup_timeout": {
-      const headline = `has not started within its startup_timeout of ${options.startup_timeout} s`;
-      return { ending: "timeout", status: null, headline };
-    }
-    case "aborted": {
-      const { code, message } = conclusion.error;
-      if (code !== "timeout") {
-        return {
-          ending: "interrupted",
-          status: null,
-          headline: `is no longer watched: ${message}`,
-          code,
-        };
-      }
-      const limit = options.timeout ? `${options.timeout} s` : "the time allowed";
-      return { ending: "timeout", status: null, headline: `has not ended within ${limit}` };
-    }
-    case "unobservable": {
-      const headline = `has an unknown outcome: ${conclusion.error.message}`;
-      return { ending: "unknown", status: "Unknown", headline };
-    }
+      return ["vanished", "vanished before it had an outcome"];
+    case "stalled":
+      return ["failed", status === "Pending" ? "cannot start" : "cannot start any executor"];
+    case "startup_timeout":
+      return ["timeout", `has not started within its startup_timeout of ${startup_timeout} s`];
+    case "aborted":
+      return detail.error.code === "timeout"
+        ? ["timeout", `has not ended within ${timeout ? `${timeout} s` : "the time allowed"}`]
+        : ["interrupted", `is no longer watched: ${detail.error.message}`];
+    case "lingering":
+      return ["unknown", "has an unknown outcome: its driver does not exit"];
+    case "unseen":
+      return ["unknown", "has an unknown outcome: its driver pod is gone, and nobody saw it end"];
+    case "unobservable":
+      return ["unknown", `has an unknown outcome: ${detail.error.message}`];
   }
 }
 
@@ -164,8 +123,8 @@ const LOG_START_MS = 3000;
 
 /** Asks the server for more only when the run went wrong, or may have had no executors. */
 async function findingsFor(
-  wait: WaitContext,
-  { kind }: Conclusion,
+  wait: DriverWait,
+  { kind }: EndingDetail,
   outcome: Outcome,
 ): Promise<Finding[]> {
   const { api, pod, options: { signal } } = wait;
@@ -196,6 +155,10 @@ async function findingsFor(
 }
 
 /** The same report, with a last line on what has become of the run. */
-export function withNote(report: RunReport, note: string, ...advice: Advice[]): RunReport {
-  return { ...report, error: withLine(report.error!, note, ...advice) };
+export function withNote(
+  report: KnownRunReport,
+  note: string,
+  ...advice: Advice[]
+): KnownRunReport {
+  return { ...report, error: report.error && withLine(report.error, note, ...advice) };
 }

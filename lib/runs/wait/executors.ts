@@ -7,7 +7,7 @@ import { failedAt, mostTelling, SPELL_MS } from "../../diagnose/first-failure.ts
 import { saveFinding } from "../../diagnose/saved.ts";
 import { executorSelection } from "../../model/executors.ts";
 import type { Finding } from "../../model/finding.ts";
-import type { Say, WaitContext } from "./context.ts";
+import type { DriverWait, Say } from "./context.ts";
 import { OutputWatch } from "./output.ts";
 
 const READ_LOG_MS = 5000;
@@ -21,7 +21,7 @@ export class Executors {
   known = false;
   anyRan = false;
 
-  readonly #wait: WaitContext;
+  readonly #wait: DriverWait;
   readonly #say: Say;
   /** The cause that each failed pod has been examined for. */
   readonly #examined = new Map<string, string>();
@@ -30,7 +30,7 @@ export class Executors {
   /** When the latest one failed. */
   #failedAt = 0;
 
-  constructor(wait: WaitContext) {
+  constructor(wait: DriverWait) {
     this.#wait = wait;
     this.#say = wait.reporter({ remind: true });
   }

@@ -1,20 +1,20 @@
 import { abortable } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { driverContainer, driverLog, runOf } from "../../model/driver.ts";
-import type { WaitContext } from "./context.ts";
+import { driverContainer, driverLog } from "../../model/driver.ts";
+import type { DriverWait } from "./context.ts";
 import { missingStart } from "../../diagnose/log-rotation.ts";
 
 /** Once the outcome is known, a log that has gone quiet for this long is not waited for. */
 const DRAIN_IDLE_MS = 30_000;
 
-/** Passes the driver's log on. Whatever becomes of it, the outcome of the run is the same. */
+/** Passes the driver's log on. A failure to read the log does not change the run's outcome. */
 export class LogRelay implements Disposable {
-  readonly #wait: WaitContext;
+  readonly #wait: DriverWait;
   readonly #stop = new AbortController();
   #copied?: Promise<void>;
   #lastActive = 0;
 
-  constructor(wait: WaitContext) {
+  constructor(wait: DriverWait) {
     this.#wait = wait;
   }
 
@@ -60,7 +60,7 @@ export class LogRelay implements Disposable {
         message,
         advice: this.#wait.pod.metadata.deletionTimestamp
           ? null
-          : { action: "logs", run: runOf(pod) },
+          : { action: "logs", run: this.#wait.run },
       });
     }
   }

@@ -14,7 +14,7 @@ import {
   stopReason,
   verdict,
 } from "../../model/outcome.ts";
-import type { Activity, Conclusion, Say, WaitContext } from "./context.ts";
+import type { Activity, DriverWait, EndingDetail, Say } from "./context.ts";
 import { running } from "./running.ts";
 import { starting } from "./starting.ts";
 
@@ -23,7 +23,7 @@ import { starting } from "./starting.ts";
 
 type LiveState = Exclude<RunState, "submitting" | "ended">;
 
-const ACTIVITIES: Record<LiveState, (wait: WaitContext, end: () => Conclusion) => Activity> = {
+const ACTIVITIES: Record<LiveState, (wait: DriverWait, end: () => EndingDetail) => Activity> = {
   starting,
   running,
   stopping,
@@ -37,27 +37,27 @@ function stateOf(pod: LivePod): LiveState | "ended" {
   return hasStarted(pod) ? "running" : "starting";
 }
 
-/** Follows the driver pod until there is a conclusion. `onPod` sees each version of it. */
-export async function followRun(
-  wait: WaitContext,
+/** Follows the driver pod until the wait ends. `onPod` sees each version of it. */
+export async function followDriver(
+  wait: DriverWait,
   signal: AbortSignal,
   onPod: (pod: LivePod) => void,
-): Promise<Conclusion> {
-  const { promise, resolve, reject } = Promise.withResolvers<Conclusion>();
+): Promise<EndingDetail> {
+  const { promise, resolve, reject } = Promise.withResolvers<EndingDetail>();
   const over = new AbortController();
   let current: { activity: Activity; stop: AbortController } | undefined;
   /** The first final outcome. Later changes to the pod have no bearing on it. */
   let outcome: Outcome | undefined;
-  const end = (): Conclusion => ({ kind: "ended", outcome: outcome ?? verdict(wait.pod) });
+  const end = (): EndingDetail => ({ kind: "ended", outcome: outcome ?? verdict(wait.pod) });
 
-  function conclude(conclusion: Conclusion): void {
-    resolve(conclusion);
+  function conclude(detail: EndingDetail): void {
+    resolve(detail);
     over.abort();
     current?.stop.abort();
   }
 
-  function spawn(task: Promise<Conclusion>, own: AbortSignal): void {
-    task.then((conclusion) => own.aborted || conclude(conclusion), (error: unknown) => {
+  function spawn(task: Promise<EndingDetail>, own: AbortSignal): void {
+    task.then((detail) => own.aborted || conclude(detail), (error: unknown) => {
       if (own.aborted) return;
       if (error instanceof SparkOnK8SError) conclude({ kind: "unobservable", error });
       else reject(error);
@@ -66,21 +66,21 @@ export async function followRun(
 
   function observe(pod: LivePod): void {
     const state = stateOf(pod);
-    const changed = !current || state !== wait.state;
+    const changed = state !== wait.state;
     [wait.pod, wait.state] = [pod, state];
     if (isFinal(outcomeOf(pod))) outcome ??= outcomeOf(pod);
     onPod(pod);
     if (state === "ended") return conclude(end());
-    if (changed) {
+    if (!current || changed) {
       current?.stop.abort();
       current = { activity: ACTIVITIES[state](wait, end), stop: new AbortController() };
       spawn(current.activity.run(current.stop.signal), current.stop.signal);
     }
-    const conclusion = current!.activity.observe?.(pod);
-    if (conclusion) conclude(conclusion);
+    const detail = current.activity.observe?.(pod);
+    if (detail) conclude(detail);
   }
 
-  async function watchPod(): Promise<Conclusion> {
+  async function watchPod(): Promise<EndingDetail> {
     const outage = outageReporter(wait);
     const retries = { ...wait.retries(over.signal), onRetry: outage.onRetry };
     for await (const { pod, gone } of watchDriver(wait.api, wait.pod, retries)) {
@@ -110,7 +110,7 @@ export async function followRun(
 }
 
 function outageReporter(
-  wait: WaitContext,
+  wait: DriverWait,
 ): Required<Pick<RetryOptions, "onRetry">> & { onReply(): void } {
   let say: Say | undefined;
   return {
@@ -134,13 +134,13 @@ function outageReporter(
 /** A node that is gone never confirms that it has stopped a pod. */
 const STOP_MARGIN_MS = 30_000;
 
-function stopping(wait: WaitContext, end: () => Conclusion): Activity {
+function stopping(wait: DriverWait, end: () => EndingDetail): Activity {
   const reason = stopReason(wait.pod)!;
   wait.say("progress", { reason, message: `The driver is being stopped (${reason})` });
   return { run: (signal) => sleep(gracePeriodMs(wait.pod) + STOP_MARGIN_MS, signal).then(end) };
 }
 
-function finishing(wait: WaitContext, end: () => Conclusion): Activity {
+function finishing(wait: DriverWait, end: () => EndingDetail): Activity {
   const { exitCode, finishedAt } = driverState(wait.pod).terminated!;
   const sidecars = liveSidecars(wait.pod);
   let limitMs = gracePeriodMs(wait.pod) + STOP_MARGIN_MS;

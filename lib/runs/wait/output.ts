@@ -6,7 +6,7 @@ import { anySignal, within } from "../../support/abort.ts";
 import { lostOutput } from "../../diagnose/lost-output.ts";
 import { saveFinding } from "../../diagnose/saved.ts";
 import { executorContainer } from "../../model/executors.ts";
-import type { WaitContext } from "./context.ts";
+import type { DriverWait } from "./context.ts";
 
 /** Every log of a large run would load the API server, and most writes use most executors. */
 const FOLLOWED = 2;
@@ -17,13 +17,13 @@ const LAST_LOOK_MS = 3000;
  * reads the end of the others' as they leave.
  */
 export class OutputWatch {
-  readonly #wait: WaitContext;
+  readonly #wait: DriverWait;
   readonly #found = new AbortController();
   readonly #limit = pLimit(CONCURRENT_REQUESTS);
   readonly #looked = new Set<string | undefined>();
   #following = 0;
 
-  constructor(wait: WaitContext) {
+  constructor(wait: DriverWait) {
     this.#wait = wait;
   }
 

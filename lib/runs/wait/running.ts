@@ -16,10 +16,10 @@ import { describeCause, type Finding } from "../../model/finding.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import {
   type Activity,
-  type Conclusion,
+  type DriverWait,
+  type EndingDetail,
   needsFixing,
   stallTimer,
-  type WaitContext,
 } from "./context.ts";
 import { Executors } from "./executors.ts";
 
@@ -30,7 +30,7 @@ const INSPECT_EVERY_MS = 10_000;
 const WRITING_FACTOR = 12;
 
 /** Reports on the executors, and gives up if none can start or if the driver outlives Spark. */
-export function running(wait: WaitContext): Activity {
+export function running(wait: DriverWait): Activity {
   const say = wait.reporter();
   return {
     observe(pod): void {
@@ -49,7 +49,7 @@ interface Idleness {
   limit?: { kind: "stalled" | "lingering"; key: string };
 }
 
-async function supervise(wait: WaitContext, signal: AbortSignal): Promise<Conclusion> {
+async function supervise(wait: DriverWait, signal: AbortSignal): Promise<EndingDetail> {
   const executors = new Executors(wait);
   wait.optional("executors", executors.track(signal), signal).catch(() => {});
   const [count, lastedFor, stoppedFor] = [wait.reporter(), stallTimer(), stallTimer()];
@@ -67,7 +67,7 @@ async function supervise(wait: WaitContext, signal: AbortSignal): Promise<Conclu
   let [inspectedAt, reportedAt] = [performance.now(), performance.now()];
   const everyMs = Math.min(COUNT_EVERY_MS, inspectMs);
   await sleep(everyMs, signal);
-  return await poll({ everyMs, signal }, async (): Promise<Conclusion | undefined> => {
+  return await poll({ everyMs, signal }, async (): Promise<EndingDetail | undefined> => {
     const { Running: working = [], Pending: pending = [] } = Object.groupBy(
       executors.pods.values(),
       phaseOf,
@@ -114,7 +114,7 @@ function noExecutors(why: Finding | string): Idleness["cause"] {
 }
 
 async function whyPending(
-  wait: WaitContext,
+  wait: DriverWait,
   pending: LivePod[],
   signal: AbortSignal,
 ): Promise<Idleness> {
@@ -137,7 +137,7 @@ async function whyPending(
 }
 
 async function whyNone(
-  wait: WaitContext,
+  wait: DriverWait,
   executors: Executors,
   signal: AbortSignal,
 ): Promise<Idleness> {

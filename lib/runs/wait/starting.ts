@@ -11,17 +11,17 @@ import { type Finding, isError } from "../../model/finding.ts";
 import { stopReason } from "../../model/outcome.ts";
 import {
   type Activity,
-  type Conclusion,
+  type DriverWait,
+  type EndingDetail,
   needsFixing,
   stallTimer,
-  type WaitContext,
 } from "./context.ts";
 
 /** Most drivers start within this time, and their events are then never read. */
 const POLL_MS = 3000;
 
 /** Says what the driver is waiting for, and gives up if only a person can fix it. */
-export function starting(wait: WaitContext): Activity {
+export function starting(wait: DriverWait): Activity {
   const [progress, warning] = [wait.reporter({ remind: true }), wait.reporter({ remind: true })];
 
   function report(events: PodEvent[]): Finding[] {
@@ -33,7 +33,7 @@ export function starting(wait: WaitContext): Activity {
     return findings;
   }
 
-  async function untilStalled(signal: AbortSignal): Promise<Conclusion> {
+  async function untilStalled(signal: AbortSignal): Promise<EndingDetail> {
     const stallMs = wait.limitMs("stall_timeout");
     const stalledFor = stallTimer();
     const everyMs = Math.min(POLL_MS, stallMs / 2, wait.limitMs("report_interval"));
@@ -51,7 +51,7 @@ export function starting(wait: WaitContext): Activity {
     return { kind: "stalled" };
   }
 
-  async function untilTimeout(seconds: number, signal: AbortSignal): Promise<Conclusion> {
+  async function untilTimeout(seconds: number, signal: AbortSignal): Promise<EndingDetail> {
     await sleep(seconds * 1000, signal);
     await poll({ everyMs: POLL_MS, signal }, () => isStillStarting(wait, signal));
     return { kind: "startup_timeout" };
@@ -59,7 +59,7 @@ export function starting(wait: WaitContext): Activity {
 
   const { startup_timeout } = wait.options;
   return {
-    observe(): Conclusion | void {
+    observe(): EndingDetail | void {
       const hopeless = report([]).some((each) =>
         each.reason === "InvalidImageName" && isError(each)
       );
@@ -74,7 +74,7 @@ export function starting(wait: WaitContext): Activity {
 }
 
 /** While the API was out of reach, the driver may have started, or even finished. */
-async function isStillStarting(wait: WaitContext, signal: AbortSignal): Promise<boolean> {
+async function isStillStarting(wait: DriverWait, signal: AbortSignal): Promise<boolean> {
   const pod = await rereadPod(wait.api, wait.pod, wait.retries(signal));
   return pod !== undefined && !hasStarted(pod) && !stopReason(pod) && !isTerminal(pod);
 }

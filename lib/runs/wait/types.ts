@@ -55,3 +55,6 @@ export interface RunReport {
   /** Null exactly when all went well. */
   error: SparkOnK8SError | null;
 }
+
+/** A report on a run that was found or created. */
+export type KnownRunReport = RunReport & { run: Run };

@@ -1,117 +1,129 @@
+// The one wait for a run. It follows each attempt's driver, and between attempts the run itself.
 import { type Api, ApiError } from "../../kube/api.ts";
-import { cleanUpRetries, unlessForbidden } from "../../kube/requests.ts";
+import { cleanUpRetries } from "../../kube/requests.ts";
 import type { LivePod } from "../../pod/types.ts";
-import { asRunError, failureText, within } from "../../support/abort.ts";
-import { hasStarted, liveSidecars, runOf } from "../../model/driver.ts";
-import { deleteOrphans } from "../../model/executors.ts";
-import { findRun, type FoundRun } from "../../model/find.ts";
-import { type Finding, isError } from "../../model/finding.ts";
-import { recordEnd, type RunEnd } from "../../model/key-record.ts";
+import { anySignal, asRunError, within } from "../../support/abort.ts";
+import { SparkOnK8SError } from "../../support/errors.ts";
+import { noteOutcome } from "../../model/key-record.ts";
+import { findRun } from "../../model/lookup.ts";
+import type { SparkRun } from "../../model/run.ts";
 import type { RunSelector } from "../../model/types.ts";
-import { waitForAttempts } from "./attempts.ts";
-import { WaitContext } from "./context.ts";
-import { endRun, leftAlone, type OnAbort } from "./give-up.ts";
-import { LogRelay } from "./log-relay.ts";
-import { followRun } from "./machine.ts";
-import { emptyReport, reportOn, reportOnRecord } from "./ending.ts";
-import type { RunReport, WaitOptions } from "./types.ts";
+import { waitForAttempt } from "./attempt.ts";
+import { type EndingDetail, WaitContext } from "./context.ts";
+import { emptyReport, reportWithoutPod, withNote } from "./ending.ts";
+import { giveUp, type OnAbort } from "./give-up.ts";
+import { isLastAttempt, nextAttempt, type RunWait } from "./next-attempt.ts";
+import type { KnownRunReport, RunReport, WaitOptions } from "./types.ts";
 
-/** Waits for a run, and never stops it. */
+/** What a submit adds to its wait. Only a submitter ends a run that it gives up on. */
+interface Submitter {
+  onAbort: OnAbort;
+  /** Works alongside the wait for one attempt, which it can stop through the signal. */
+  alongside?(
+    driver: LivePod,
+    wait: (signal?: AbortSignal) => Promise<KnownRunReport>,
+  ): Promise<KnownRunReport>;
+}
+
+/** Finds a run and waits for it, and never stops it. */
 export async function waitForRun(
   api: Api,
   selector: RunSelector,
   options: WaitOptions,
 ): Promise<RunReport> {
   const signal = within(options.timeout && options.timeout * 1000, options.signal);
-  let found: FoundRun;
+  let run: SparkRun;
   try {
-    found = await findRun(api, selector, { ...options, signal });
+    run = await findRun(api, selector, { ...options, signal });
   } catch (cause) {
     const report = { ...emptyReport(selector.namespace), error: asRunError(cause, signal) };
     const unknown = cause instanceof ApiError && cause.transient;
     return unknown ? { ...report, ending: "unknown", status: "Unknown" } : report;
   }
-  if (found.whole) {
-    const waitFor = (pod: LivePod, own: WaitOptions): Promise<RunReport> =>
-      waitForDriver(api, pod, own);
-    return await waitForAttempts(api, found.whole.job, options, waitFor);
-  }
-  return found.driver
-    ? await waitForDriver(api, found.driver, options)
-    : reportOnRecord(found.record);
+  return await waitForEnd(api, run, options);
 }
 
-/** With `onAbort` the caller is the run's submitter, who ends a run that it gives up on. */
-export async function waitForDriver(
+export async function waitForEnd(
   api: Api,
-  driver: LivePod,
+  run: SparkRun,
   options: WaitOptions,
-  onAbort?: OnAbort,
-): Promise<RunReport> {
-  const wait = new WaitContext(api, driver, options);
+  { onAbort, alongside = (_, wait) => wait() }: Partial<Submitter> = {},
+): Promise<KnownRunReport> {
   const signal = within(options.timeout && options.timeout * 1000, options.signal);
-  using log = new LogRelay(wait);
-  const conclusion = await followRun(wait, signal, (pod) => hasStarted(pod) && log.start());
-  if (conclusion.kind === "ended") await log.drain(signal);
-  else log[Symbol.dispose]();
-  const report = await reportOn(wait, conclusion);
-  switch (conclusion.kind) {
-    case "ended":
-      await cleanUp(wait, { outcome: conclusion.outcome, findings: report.findings });
-      return report;
-    case "vanished":
-      return report;
-    case "stalled":
-    case "startup_timeout":
-      if (onAbort) return await giveUp(wait, report, "kill", report.findings.find(isError));
+  const context = new WaitContext(api, run.summary, options);
+  const wait: RunWait = { context, run, reports: [], findings: run.retries ? [] : run.findings };
+  let report: KnownRunReport;
+  do {
+    const next = await nextAttempt(wait, signal);
+    if (!("driver" in next)) {
+      report = await reportOnRun(wait, next, onAbort);
       break;
-    case "aborted":
-    case "lingering":
-      if (onAbort && onAbort !== "detach") return await giveUp(wait, report, onAbort);
-  }
-  return leftAlone(report);
+    }
+    report = await alongside(next.driver, (stop) => {
+      const own = { ...options, signal: anySignal(stop, options.signal) };
+      return waitForAttempt(api, next.driver, own, anySignal(stop, signal), onAbort);
+    });
+    wait.reports.push(report);
+  } while (run.retries && goesOnAfter(report));
+  return run.retries ? await withAttempts(wait, report) : report;
 }
 
-/** Records the end of a keyed run, removes orphaned executors, and warns of what is left. */
-async function cleanUp({ api, pod, options, say }: WaitContext, end: RunEnd): Promise<void> {
-  const run = runOf(pod);
-  const retries = cleanUpRetries(options);
-  const attempt = (reason: string, what: string, work: Promise<unknown>): Promise<unknown> =>
-    work.catch((error: unknown) =>
-      say("warning", { reason, message: `Cannot ${what}: ${failureText(error)}` })
-    );
-  const deleted = pod.metadata.deletionTimestamp !== undefined;
-  await Promise.all([
-    attempt(
-      "NotRecorded",
-      "record the outcome",
-      recordEnd(api, pod, end, { ...options, signal: retries.signal }),
-    ),
-    hasStarted(pod) && !deleted &&
-    attempt(
-      "OrphansLeft",
-      "remove leftover executors",
-      unlessForbidden(deleteOrphans(api, pod, retries)),
-    ),
-  ]);
-  if (end.outcome.status === "Succeeded") {
-    end.findings.forEach((finding) => say("warning", finding));
-  }
-  const sidecars = liveSidecars(pod);
-  if (sidecars.length === 0 || deleted) return;
-  const message = `The sidecar ${sidecars.join(", ")} keeps the pod running`;
-  say("warning", { reason: "SidecarRunning", message, advice: { action: "kill", run } });
+/** Whether an attempt has ended in such a way that Kubernetes goes on with its run. */
+function goesOnAfter(
+  { status, ending, stopped, reason, exit_code, pod_phase }: RunReport,
+): boolean {
+  const hasEnded = status === "Succeeded" || status === "Failed" || ending === "vanished";
+  // A sidecar that a webhook added keeps the pod, and so the run, from ending.
+  const isHeld = exit_code !== null && pod_phase === "Running" &&
+    !/^(?:Evicted|Deleted|Killed|DeadlineExceeded)$/.test(reason ?? "");
+  return hasEnded && !stopped && !isHeld;
 }
 
-async function giveUp(
-  wait: WaitContext,
-  report: RunReport,
-  how: "kill" | "delete",
-  cause?: Finding,
-): Promise<RunReport> {
-  const ended = await endRun(wait.api, wait.pod, report, how, { ...wait.options, cause });
-  if (ended.stopped === "killed" && cause) {
-    await cleanUp(wait, { outcome: { status: "Failed", reason: "Killed" }, findings: [cause] });
+/** The report on a run that has no further attempt to follow. */
+async function reportOnRun(
+  wait: RunWait,
+  detail: EndingDetail,
+  onAbort?: OnAbort,
+): Promise<KnownRunReport> {
+  const { context, run, reports } = wait;
+  const last = reports.at(-1);
+  if (!last || !speaksForTheRun(last, wait, detail)) {
+    const report = reportWithoutPod(run.summary, wait.findings, detail, context.options);
+    return await giveUp(context, run, report, detail, onAbort);
   }
-  return ended;
+  if (run.killTarget) return last;
+  const note = run.retries?.isComplete
+    ? "The driver exited 0 as it was stopped, so Kubernetes takes the run for complete"
+    : `That was attempt ${reports.length} of run ${run.summary.app_id}, and the last`;
+  return last.status === "Succeeded" ? last : withNote(last, note);
+}
+
+/** Whether no attempt can have come and gone unseen after this one. */
+function speaksForTheRun(last: RunReport, wait: RunWait, detail: EndingDetail): boolean {
+  if (last.status === "Succeeded") return true;
+  if (detail.kind === "ended") {
+    const { status, reason } = detail.outcome;
+    if (wait.run.killTarget) return last.reason === reason;
+    return last.exit_code === 0 || (status === "Failed" && last.status === "Failed");
+  }
+  // A short ttl_after_finished removes the run as it ends.
+  return detail.kind === "vanished" && isLastAttempt(wait);
+}
+
+/** Makes the report one on the run with all its attempts, and records the run's outcome. */
+async function withAttempts(
+  { context: { api, options, run }, run: { summary, keyId }, reports }: RunWait,
+  report: KnownRunReport,
+): Promise<KnownRunReport> {
+  const { status, reason, findings, error } = report;
+  if (status && report.stopped !== "deleted") {
+    const finished_at = summary.finished_at ?? new Date().toISOString();
+    const ended = { keyId, findings, summary: { ...summary, status, reason, finished_at } };
+    await noteOutcome(api, ended, { ...options, signal: cleanUpRetries(options).signal });
+  }
+  // A wait for one attempt would miss the next.
+  const advice = error?.advice.map((each) => each.action === "wait" ? { ...each, run } : each);
+  const restated = error &&
+    new SparkOnK8SError(error.code, error.problems, { cause: error.cause, advice });
+  return { ...report, run, attempts: reports.map(({ run }) => run), error: restated };
 }
