@@ -78,7 +78,7 @@ function readExporter(field: Field, exporter: Exporter): void {
   if (!exporter.jmxExporterJar) {
     field.verdict.unsupported(
       "It names no jmxExporterJar.",
-      "Give the application a name, and assess it again.",
+      "Set jmxExporterJar, and assess the application again.",
     );
   } else if (!exporter.configFile && !exporter.configuration) {
     field.verdict.mapped("spec.driver_pod_template");
