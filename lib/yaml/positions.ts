@@ -6,11 +6,14 @@ export interface Position {
   column: number;
 }
 
-interface Node {
+export interface Node {
   /** Where its key starts, or where it does if it has no key; negative if unknown. */
   offset: number;
+  /** Where the value starts and ends. An empty value is right after its colon or dash. */
+  start: number;
+  end: number;
   event?: Event;
-  children?: Map<string | number, Node>;
+  children: Map<string | number, Node>;
 }
 
 /** Finds paths in a YAML text. It parses on first use, so valid files never pay for positions. */
@@ -25,11 +28,11 @@ export class Positions {
 
   /** The first step of the path is the index of the document. */
   find(path: Path): Position {
-    return this.at(this.#nearest(path).offset);
+    return this.at(this.nearest(path).offset);
   }
 
   findInText(path: Path, inner: Partial<Position>): Position {
-    const { event, offset } = this.#nearest(path);
+    const { event, offset } = this.nearest(path);
     // Only a literal block keeps its lines as they were typed.
     const literal = event?.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.LITERAL_BLOCK;
     if (!literal || !inner.line || !inner.column) return this.at(offset);
@@ -37,10 +40,11 @@ export class Positions {
     return { line: line + inner.line - 1, column: event.indent + inner.column };
   }
 
-  #nearest(path: Path): Node {
+  /** The node at a path, or else its nearest ancestor. */
+  nearest(path: Path): Node {
     let node = this.#root ??= buildTree(this.#text);
     for (const step of path) {
-      const child = node.children?.get(step);
+      const child = node.children.get(step);
       if (!child || child.offset < 0) break;
       node = child;
     }
@@ -62,6 +66,10 @@ export class Positions {
   }
 }
 
+export function isMapping({ event }: Node): boolean {
+  return event?.type === EVENT_ID.MAPPING;
+}
+
 export function startOf(event: Event): number {
   if (event.type === EVENT_ID.ALIAS) return event.anchorStart - 1;
   if (event.type !== EVENT_ID.SCALAR) return "start" in event ? event.start : -1;
@@ -72,39 +80,50 @@ export function startOf(event: Event): number {
 
 function buildTree(text: string): Node {
   const events = parseEvents(text, {});
-  let next = 0;
+  let [next, end] = [0, 0];
+
+  /** The parser gives no place to a closing bracket or an empty value, so they are searched for. */
+  function skipPast(mark: string): number {
+    const pattern = new RegExp(`(?:[\\s,]|#.*$)*${mark}`, "my");
+    pattern.lastIndex = end;
+    return end += pattern.exec(text)?.[0].length ?? 0;
+  }
 
   function readNode(): Node {
     const event = events[next++];
-    if (event.type === EVENT_ID.DOCUMENT) return readItems().get(0) ?? { offset: -1 };
-    const node: Node = { offset: startOf(event), event };
-    if (event.type === EVENT_ID.SEQUENCE) node.children = readItems();
-    if (event.type === EVENT_ID.MAPPING) node.children = readPairs();
-    return node;
+    const offset = startOf(event);
+    const node: Node = { offset, start: offset, end, event, children: new Map() };
+    if (event.type === EVENT_ID.DOCUMENT) return readChildren().get(0) ?? node;
+    if (offset < 0) node.start = skipPast("[:-]");
+    else if (event.type === EVENT_ID.SCALAR) {
+      if (event.indent >= 0) node.start = skipPast("[:-]\\s+[|>]") - 1;
+      const closingQuote = event.valueStart - offset;
+      end = text.slice(0, event.valueEnd + closingQuote).trimEnd().length;
+    } else if (event.type !== EVENT_ID.ALIAS) {
+      const inBrackets = /[[{]/.test(text[offset]);
+      end = inBrackets ? offset + 1 : offset;
+      node.children = readChildren(event.type === EVENT_ID.MAPPING);
+      if (inBrackets) skipPast("[\\]}]");
+    }
+    return { ...node, end };
   }
 
-  function atEnd(): boolean {
-    const ended = next >= events.length || events[next].type === EVENT_ID.POP;
-    if (ended) next++;
-    return ended;
-  }
-
-  function readItems(): Map<number, Node> {
-    const items = new Map<number, Node>();
-    while (!atEnd()) items.set(items.size, readNode());
-    return items;
-  }
-
-  function readPairs(): Map<string, Node> {
-    const pairs = new Map<string, Node>();
-    while (!atEnd()) {
-      const [{ event, offset }, value] = [readNode(), readNode()];
-      if (event?.type === EVENT_ID.SCALAR) {
-        pairs.set(getScalarValue(text, event), { ...value, offset });
+  /** A mapping's values by their keys, or else the items by their indexes. */
+  function readChildren(hasKeys = false): Node["children"] {
+    const children: Node["children"] = new Map();
+    while (next < events.length && events[next].type !== EVENT_ID.POP) {
+      const node = readNode();
+      if (!hasKeys) children.set(children.size, node);
+      else {
+        const value = { ...readNode(), offset: node.offset };
+        if (node.event?.type === EVENT_ID.SCALAR) {
+          children.set(getScalarValue(text, node.event), value);
+        }
       }
     }
-    return pairs;
+    next++;
+    return children;
   }
 
-  return { offset: 0, children: readItems() };
+  return { offset: 0, start: 0, end: text.length, children: readChildren() };
 }
