@@ -1,7 +1,7 @@
 // build.ts [FOLDER]: writes the bundle, dist/main.js and the chunks that only some commands load.
 import { dirname } from "pathe";
 import { build } from "rolldown";
-import { deferCompression, deferGlobs, deferNodeModule } from "./start-up.ts";
+import { deferCompression, deferNodeModule } from "./start-up.ts";
 
 const [folder = "dist"] = Deno.args;
 const staging = Deno.makeTempDirSync({ dir: dirname(folder), prefix: ".dist-" });
@@ -18,7 +18,7 @@ try {
     preserveEntrySignatures: false,
     // Without `using`, so that an older Deno can run the offline commands.
     transform: { target: "es2023" },
-    plugins: [deferNodeModule, deferCompression, deferGlobs],
+    plugins: [deferNodeModule, deferCompression],
     output: { dir: `${staging}/dist`, minify: true, chunkFileNames: "[name].js" },
   });
   // Chunks are named by their contents, so the old ones must go; a failed build leaves them.

@@ -1,7 +1,7 @@
 // Changes to the bundle that only shorten its start.
 import type { Plugin } from "rolldown";
 
-/** Deno's bundler imports node:module for the few CommonJS packages, which adds 40% to a start. */
+/** Deno's bundler imports node:module for the few CommonJS packages, which adds half to the CPU time of --help. */
 export const deferNodeModule: Plugin = {
   name: "defer-node-module",
   transform: (code) =>
@@ -11,7 +11,7 @@ export const deferNodeModule: Plugin = {
     ),
 };
 
-/** fflate fills its tables as it loads, which few jobs need and every start would pay for. */
+/** fflate fills its tables as it loads, which adds 20% to --help. Few jobs need it. */
 export const deferCompression: Plugin = {
   name: "defer-compression",
   transform: (code) =>
@@ -24,14 +24,4 @@ export const deferCompression: Plugin = {
         stubs.join("")
       }`;
     }),
-};
-
-/** So does picomatch, which only a glob needs. */
-export const deferGlobs: Plugin = {
-  name: "defer-globs",
-  transform: (code) =>
-    code.replace(
-      /(?<=^var import_picomatch = )__toESM\((\w+\(\))\)/m,
-      "{ get default() { return $1; } }",
-    ),
 };
