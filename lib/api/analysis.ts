@@ -50,7 +50,7 @@ export async function reportEventLog(
   return await report(() => observeLog(source, options), options);
 }
 
-/** What a job should ask for, going by event logs. It contacts no cluster. */
+/** Recommends sizes for a job from its event logs. It contacts no cluster. */
 export async function tuneJob(job: JobSpec, options: TuneOptions): Promise<Tuning> {
   checkOptions(options, TUNE_RULES);
   return await (await import("./analyze.ts")).advise(job, [], options);

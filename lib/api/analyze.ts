@@ -13,7 +13,7 @@ import { DYNAMIC_ENABLED } from "../spark/keys.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { OptionError } from "./errors.ts";
 import { type EventLogSource, readEventLog, type ReadLogOptions } from "./event-log.ts";
-import { whyForeign } from "./foreign-run.ts";
+import { whyNotOfJob } from "./run-of-job.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 
 /** Options of a report. */
@@ -43,7 +43,7 @@ export async function observeLog(
 export async function report(observer: Observer, options: ReportOptions): Promise<UsageReport> {
   const run = await observer();
   const tuning = options.tune &&
-    { tuning: inOwnWords(tune([run], shapeSeenIn(run), options), run.givenSizes) };
+    { tuning: inJobsTerms(tune([run], shapeSeenIn(run), options), run.givenSizes) };
   return { ...reportOn(run, options), ...tuning };
 }
 
@@ -55,7 +55,7 @@ export async function advise(
   const { job, preview } = contentsOf(spec);
   const appName = new Map(preview.command.conf).get("spark.app.name");
   const ofThisJob = (run: ObservedRun): ObservedRun => {
-    const refusal = whyForeign(run, job.name, appName);
+    const refusal = whyNotOfJob(run, job.name, appName);
     if (refusal) throw new SparkOnK8SError("operation_error", refusal);
     return run;
   };
@@ -69,7 +69,7 @@ export async function advise(
   }
   if (runs.length === 0) throw new OptionError(() => "tuning needs a run or an event log");
   const tuning = tune(runs, shapeOf(preview, job.settings.spark_conf), options);
-  return inOwnWords(tuning, givenSizes(job.settings));
+  return inJobsTerms(tuning, givenSizes(job.settings));
 }
 
 function shapeOf({ command, capacity, pod, executorPod }: RunPlan, written: object = {}): Shape {
@@ -93,8 +93,8 @@ function shapeOf({ command, capacity, pod, executorPod }: RunPlan, written: obje
   return { sizes: { driver, executor }, limits, counts: capacity.executor_counts, dynamic };
 }
 
-/** Where a job gives a size as conf, the setting beside it would be a contradiction. */
-function inOwnWords(tuning: Tuning, given?: string): Tuning {
+/** If the job sets a size through conf, the advice must change that conf key and not the setting. */
+function inJobsTerms(tuning: Tuning, given?: string): Tuning {
   const settings: TunedSettings = {};
   for (const [group, values] of Object.entries(tuning.settings)) {
     for (const [field, value] of Object.entries(values)) {

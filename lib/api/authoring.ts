@@ -7,15 +7,15 @@ import { JobSpec } from "./job-spec.ts";
 import { checkOptions } from "./option-check.ts";
 import { TEXT } from "./option-rules.ts";
 
-/** What a starter job file differs in from Spark's own Pi example. */
+/** Values for a starter job file, which otherwise runs Spark's Pi example. */
 export interface StarterOptions {
   /** A new file to write it to. */
   file?: string;
-  /** The job's name; by default the file's. */
+  /** The job's name; the file's name by default. */
   name?: string;
   /** The Spark image. */
   image?: string;
-  /** The main file as Spark sees it. */
+  /** The application's main file, such as `local:///app/etl.py`. */
   app_path?: string;
   /** `spark` unless given. */
   namespace?: string;

@@ -16,7 +16,7 @@ export interface BatchOptions extends Omit<SubmitOptions, "on_event">, LoadOptio
   concurrency?: number;
   /** Waits for the runs, and keeps at most this many alive. With `each` it is 4 unless given. */
   max_running?: number;
-  /** Takes each event, with the job that it is about. */
+  /** Receives each event, with the job that it is about. */
   on_event?: (event: RunEvent, about: LoadedJob & { job: JobSpec }) => unknown;
 }
 

@@ -53,7 +53,7 @@ import type * as Cluster from "./cluster.ts";
 
 /**
  * A run's ID in the client's namespace, or anything that names a run, such as a {@link Run}. A job's
- * name means its latest run or, for a kill or a delete, its only one.
+ * name means its latest run. `kill` and `delete` accept a name only if the job has one run.
  */
 export type RunReference = string | RunSelector;
 
@@ -93,7 +93,7 @@ export interface SetupReport {
   dry_run: boolean;
   /** The objects that it needs. */
   resources: SetupObject[];
-  /** What became of each; absent in a dry run, like the next two. */
+  /** What was done to each object. A dry run has no `changes`, `context` or `server`. */
   changes?: SetupChange[];
   /** The kubeconfig context that was used. */
   context?: string;
@@ -148,7 +148,7 @@ export class SparkOnK8S implements Disposable {
     this.#connections = new Connections(options);
   }
 
-  /** The namespace of whatever names none. */
+  /** The namespace for runs and jobs that do not name one. */
   get namespace(): string {
     return this.#options.namespace ?? defaultOf("namespace", this.#connections.defaults) ??
       DEFAULT_NAMESPACE;
@@ -216,7 +216,7 @@ export class SparkOnK8S implements Disposable {
     );
   }
 
-  /** Where else to look when a listing is empty: in the context's namespace, if that is another. */
+  /** For an empty listing, suggests the context's namespace if it is not the one searched. */
   async adviseNamespace(options: ListOptions = {}): Promise<Advice[]> {
     checkOptions(options, LIST_RULES);
     const searched = this.#scope(options);
@@ -244,7 +244,7 @@ export class SparkOnK8S implements Disposable {
     );
   }
 
-  /** The same wait as a stream of events, which ends once the run has succeeded, or throws. */
+  /** Like `wait`, as a stream of events. The stream ends if the run succeeds, and throws otherwise. */
   watch(run: RunReference, options: Omit<WaitOptions, "on_event"> = {}): AsyncIterable<RunEvent> {
     checkOptions(options, rule.WATCH);
     return eventsOf((listening) => this.wait(run, { ...options, ...listening }), options.signal);
@@ -270,7 +270,7 @@ export class SparkOnK8S implements Disposable {
   }
 
   /**
-   * What a job should ask for, going by these runs and by any event logs. An ID is looked up in the
+   * Recommends sizes for a job from these runs and any event logs. An ID is looked up in the
    * job's namespace and cluster, unless the client's options name others.
    */
   async tune(
@@ -293,7 +293,7 @@ export class SparkOnK8S implements Disposable {
     return await this.#call(options, (it, api) => it.killRun(api, this.#select(run), options));
   }
 
-  /** Deletes a run's driver, and with it all that the run made. It frees the run's key. */
+  /** Deletes a run and all of its objects, which frees the run's key. */
   async delete(run: RunReference, options: DeleteOptions = {}): Promise<Stopped> {
     checkOptions(options, rule.DELETE);
     return await this.#call(options, (it, api) => it.deleteRun(api, this.#select(run), options));
@@ -315,8 +315,8 @@ export class SparkOnK8S implements Disposable {
   }
 
   /**
-   * All runs, at once and after each change, from one watch. It throws if the first listing fails.
-   * After that it outlasts any outage, and says so in `lost`. A slow reader gets only the latest.
+   * Yields all runs now and after each change. It throws if the first listing fails, and reports a
+   * later outage in `lost`. A slow reader gets only the latest list.
    */
   watchRuns(options: ListOptions = {}): AsyncIterable<RunList> {
     checkOptions(options, LIST_RULES);
@@ -352,15 +352,15 @@ export class SparkOnK8S implements Disposable {
   }
 
   /**
-   * Resolves once a job's Spark Connect server answers, and starts it unless it is running. One that
-   * does not come to answer is removed, and a `RunError` says why.
+   * Starts a job's Spark Connect server unless it is running, and resolves once it answers. If a new
+   * server never answers, it is removed, and a `RunError` says why.
    */
   async startServer(server: ServerSpec, options: ServerOptions = {}): Promise<ConnectServer> {
     checkOptions(options, rule.SERVER);
     return await this.#serve(server, options, (it, ...given) => it.startServer(...given));
   }
 
-  /** The same, and serves it on loopback. A connection that is cut is made again by its client. */
+  /** Like `startServer`, and also serves the server on a loopback port. Clients may reconnect. */
   async openServer(server: ServerSpec, options: TunnelOptions = {}): Promise<ServerTunnel> {
     checkOptions(options, { ...rule.SERVER, port: rule.PORT });
     const { on_warning = () => {} } = this.#options;
@@ -371,7 +371,7 @@ export class SparkOnK8S implements Disposable {
     );
   }
 
-  /** Removes a job's server, if it has one, and resolves once all of it has gone. */
+  /** Removes a job's server, if it has one, and resolves once its objects are gone. */
   async stopServer(
     server: ServerSpec | ServerName,
     options: CallOptions = {},
@@ -385,7 +385,7 @@ export class SparkOnK8S implements Disposable {
     return await this.#call(options, (it, api) => it.stopServer(api, name, options), name);
   }
 
-  /** Gives a namespace what drivers need. It adds what is missing, and takes nothing away. */
+  /** Gives a namespace what drivers need. It adds what is missing, and removes nothing. */
   async setup(options: SetupOptions = {}): Promise<SetupReport> {
     checkOptions(options, { ...NAMESPACE_RULES, submitters: rule.TEXTS, dry_run: rule.BOOLEAN });
     const { dry_run = false, submitters } = options;

@@ -8,15 +8,15 @@ import { canonicalJson } from "../support/data.ts";
 
 /** Which cluster a client talks to. What is not given comes from `SPARK_ON_K8S_` variables. */
 export interface ClientOptions extends ClusterChoice {
-  /** The namespace of whatever names none. */
+  /** The namespace for runs and jobs that do not name one. */
   namespace?: string;
   /** Reads a variable; the process's own unless given. */
   env?: (name: string) => string | undefined;
   /** Whether `SPARK_ON_K8S_` variables fill in what is not given; true unless given. */
   use_defaults?: boolean;
-  /** Takes warnings about the connection and about logs. */
+  /** Receives warnings about the connection and about logs. */
   on_warning?: (message: string) => void;
-  /** Takes the run that a job's name was found to mean. */
+  /** Receives the run that was chosen when a job's name was given in place of an ID. */
   on_named?: (run: Run) => void;
 }
 

@@ -23,8 +23,8 @@ function notDeployable(spec: JobSpec): SparkOnK8SError {
 }
 
 /**
- * The jobs of files and folders that can be deployed. Throws if any is invalid, if two have one
- * name, or if a file that is named by itself has nothing to deploy.
+ * Loads the deployable jobs in files and folders. It throws if a job is invalid, if two jobs have
+ * the same name, or if a file that `paths` names directly has nothing to deploy.
  *
  * @example
  * ```ts

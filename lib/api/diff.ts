@@ -2,7 +2,7 @@ import { findJobFiles, shareParams } from "../job/discover.ts";
 import type { JobFile, JobSelection } from "../job/job-file.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
-import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
+import { joinErrors, orError, SparkOnK8SError } from "../support/errors.ts";
 import { GitFiles } from "../support/git-files.ts";
 import { readingFrom, tryStat } from "../support/read-file.ts";
 import { type JobOptions, layersOf } from "./sources.ts";
@@ -53,7 +53,7 @@ interface Variant {
 /**
  * Compares job files, and the job files below folders, with a git commit. The old side's parents,
  * templates, SQL and shipped files all come from that commit. Without `profile`, it compares the
- * base definition and every profile. A sample stands for each required param that is not given.
+ * base definition and every profile. Required params that are not given get samples.
  * It throws if one of today's jobs is invalid, and needs permission to run `git`.
  *
  * @example
@@ -98,7 +98,7 @@ function variantsOf(files: readonly string[], options: DiffOptions): Variant[] {
   const overrides = layersOf(options.overrides ?? [], {}, "overrides");
   const chosen = [options.profile ?? []].flat();
   return found.flatMap(({ file, jobFile, error }): Variant[] => {
-    if (!jobFile) return error ? [{ file, profile: null, plan: error }] : [];
+    if (!jobFile) return [{ file, profile: null, plan: error }];
     const profiles = chosen.length > 0 ? [chosen] : [[], ...jobFile.profiles.map((it) => [it])];
     return profiles.map((profile) => ({
       file,
@@ -110,14 +110,8 @@ function variantsOf(files: readonly string[], options: DiffOptions): Variant[] {
 }
 
 function planOf(file: JobFile, selection: JobSelection): Variant["plan"] {
-  const build = (samples: JobSelection["samples"]): Variant["plan"] => {
-    try {
-      return buildRun(file.job({ ...selection, samples }));
-    } catch (error) {
-      if (error instanceof SparkOnK8SError) return error;
-      throw error;
-    }
-  };
+  const build = (samples: JobSelection["samples"]): Variant["plan"] =>
+    orError(() => buildRun(file.job({ ...selection, samples })));
   // Without samples, a defaults file gets the error that says what it is.
   if (file.isDefaults) return build(undefined);
   const first = build(SAMPLES);
@@ -125,7 +119,7 @@ function planOf(file: JobFile, selection: JobSelection): Variant["plan"] {
   return second instanceof SparkOnK8SError ? first : second;
 }
 
-/** A job is known by its name, so that moving its file is no change and renaming it is one. */
+/** Jobs are matched by name, so moving a file is not a change, but renaming a job is. */
 function compare(before: readonly Variant[], after: readonly Variant[]): JobChange[] {
   const pairs = new Map<Variant, Variant>();
   const unpaired = new Set(before);
@@ -133,8 +127,8 @@ function compare(before: readonly Variant[], after: readonly Variant[]): JobChan
     const keyOf = (variant: Variant): string => JSON.stringify(parts.map((part) => variant[part]));
     const candidates = Map.groupBy(unpaired, keyOf);
     for (const variant of after.filter((it) => !pairs.has(it))) {
-      const twin = candidates.get(keyOf(variant))?.shift();
-      if (twin && unpaired.delete(twin)) pairs.set(variant, twin);
+      const match = candidates.get(keyOf(variant))?.shift();
+      if (match && unpaired.delete(match)) pairs.set(variant, match);
     }
   }
   const unreadable = new Set(before.flatMap(({ file, name }) => name === undefined ? file : []));

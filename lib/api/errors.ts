@@ -14,7 +14,7 @@ export class OptionError extends SparkOnK8SError {
   }
 }
 
-/** A caller that ignores the result must not take a failed run for a success. */
+/** A caller that ignores the result must not mistake a failed run for a success. */
 export function orThrow<Report extends RunReport>(report: Report): Report {
   if (report.error) throw new RunError(report.error, report);
   return report;

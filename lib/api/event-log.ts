@@ -13,7 +13,7 @@ export type EventLogSource = string | Uint8Array | AsyncIterable<Uint8Array>;
 
 /** Options of reading event logs. */
 export interface ReadLogOptions extends InputOptions, CallOptions {
-  /** Says that the runs of the logs succeeded, which a log cannot show. Only then are sizes lowered. */
+  /** Says that the logged runs succeeded, which a log cannot show. Without it, no size is lowered. */
   succeeded?: boolean;
 }
 

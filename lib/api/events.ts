@@ -36,7 +36,7 @@ export class HandlerGuard {
     }
   };
 
-  /** The report, which is a failure if the handler has failed, even when the run did not. */
+  /** Waits for the handler. If it has failed, the report gets its error even if the run succeeded. */
   async settle<Report extends RunReport>(report: Report): Promise<Report> {
     if (report.error) return report;
     await abortable(Promise.all(this.#pending), this.signal).catch(() => {});

@@ -4,7 +4,7 @@ import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
 /**
- * Those of a watch's runs that pass the filters of a listing.
+ * Applies the filters of `list` to the runs from `watchRuns`.
  *
  * @example
  * ```ts ignore

@@ -31,7 +31,7 @@ export interface SettingsOptions extends InputOptions {
   env?: (name: string) => string | undefined;
 }
 
-/** A job as settings that need no other file but those that it ships. */
+/** A job as settings, which refer to no files except the ones that the job ships. */
 export interface JobExport {
   /** With templates inlined, and nothing redacted. */
   settings: SubmitSettings;
@@ -90,7 +90,7 @@ export class JobSpec {
     return JobSpec.#from(readJobFile(path, options), options);
   }
 
-  /** The same for a job file's text. */
+  /** Like `fromFile`, for the text of a job file. */
   static fromText(text: string, options: TextOptions = {}): JobSpec {
     checkArgument("text", text, rule.TEXT);
     checkOptions(options, { ...rule.JOB, file: rule.TEXT });
@@ -138,7 +138,7 @@ export class JobSpec {
     return this.#job.settings.app_waiter ?? "no_wait";
   }
 
-  /** The same file and overrides with another profile, or with none the base definition. */
+  /** The same file and overrides with another profile. Without one, it gives the base definition. */
   withProfile(profile?: string | readonly string[]): JobSpec {
     checkOptions({ profile }, rule.VARIANT);
     return new JobSpec(this.#load, { ...this.#variant, profile });

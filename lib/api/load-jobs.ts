@@ -25,8 +25,8 @@ export interface LoadedJob {
 }
 
 /**
- * The jobs of files and folders, or with `each` one for every value. A file's values stop at the
- * first that is invalid, as the others would mostly repeat its error.
+ * Loads the jobs in files and folders. With `each`, it makes one job for every value, and stops at
+ * a file's first invalid value, because the others would mostly repeat the error.
  *
  * @example
  * ```ts
@@ -61,10 +61,10 @@ export function* loadJobs(
     }
     const found = inSource[index];
     const jobs = found.filter(({ jobFile }) => !jobFile?.isDefaults);
-    // With no job beside it, a defaults file gets the error that says what it is.
+    // If there are only defaults files, loading them gives the error that they are not jobs.
     for (const { file, jobFile, error } of jobs.length > 0 ? jobs : found) {
       if (jobFile) yield* variantsOf(file, jobFile, { ...options, params: paramsOf(jobFile) });
-      else yield { file, job: null, error: error! };
+      else yield { file, job: null, error };
     }
   }
 }
@@ -79,7 +79,7 @@ function* variantsOf(file: string, jobFile: JobFile, options: LoadOptions): Gene
     };
     const declared = getOwn(jobFile.params, each.param) as Param | undefined;
     const labels = new Set<string>();
-    // The job itself says that it has no such param, and which was meant.
+    // If the param is not declared, loading the job reports that and suggests a name.
     for (const value of declared ? expandValues(each.values, declared.type, refuse) : [""]) {
       // Until its job has loaded, only a value's name and form can tell a credential.
       const isSecret = namesCredential(each.param, value);

@@ -1,14 +1,14 @@
 import { isFolder, yamlFilesIn } from "../job/discover.ts";
 import type { Assessment } from "../migrate/assessment.ts";
 import type { Application, Skipped } from "../migrate/operator/manifests.ts";
-import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
+import { joinErrors, orError, SparkOnK8SError } from "../support/errors.ts";
 import type { InputOptions } from "./sources.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
 /** Options of drafting job files. */
 export interface DraftOptions extends InputOptions {
-  /** Writes each draft into this folder, and never over a file. */
+  /** Writes each draft into this folder, and never overwrites a file. */
   draft_dir?: string;
 }
 
@@ -16,7 +16,7 @@ const DRAFT_RULES = { ...rule.INPUT, draft_dir: rule.TEXT };
 
 /** Where a draft was written. */
 export interface DraftFile {
-  /** Null if it was not. */
+  /** Null if the draft was not written to a file. */
   draft_file: string | null;
 }
 
@@ -26,9 +26,9 @@ export interface OperatorAssessment {
   migration_ready: boolean;
   /** Each application, with its draft. */
   applications: (Application & DraftFile)[];
-  /** The documents that are no applications. */
+  /** The documents that are not applications. */
   skipped: Skipped[];
-  /** The files that could not be read or written. One does not stop the others. */
+  /** The files that could not be read or written. The other files are still assessed. */
   error: SparkOnK8SError | null;
 }
 
@@ -43,29 +43,22 @@ export async function assessOperator(
   const { assessManifests } = await import("../migrate/operator/manifests.ts");
   const { DraftFolder } = await import("../migrate/draft-files.ts");
   const folder = draft_dir === undefined ? undefined : new DraftFolder(draft_dir);
-  const [applications, skipped, errors]: [
-    OperatorAssessment["applications"],
-    Skipped[],
-    SparkOnK8SError[],
-  ] = [[], [], []];
-  function attempt<Result>(action: () => Result): Result | undefined {
-    try {
-      return action();
-    } catch (error) {
-      if (!(error instanceof SparkOnK8SError)) throw error;
-      errors.push(error);
-    }
+  const applications: OperatorAssessment["applications"] = [];
+  const skipped: Skipped[] = [];
+  const errors: SparkOnK8SError[] = [];
+  function collectError<Result>(action: () => Result): Result | undefined {
+    const result = orError(action);
+    if (!(result instanceof SparkOnK8SError)) return result;
+    errors.push(result);
   }
   const named = new Set(paths);
   for (const file of paths.flatMap((path) => isFolder(path) ? [...yamlFilesIn(path)] : path)) {
     const inFolder = !named.has(file);
-    for (const result of attempt(() => assessManifests(file, { stdin, inFolder })) ?? []) {
+    for (const result of collectError(() => assessManifests(file, { stdin, inFolder })) ?? []) {
       if ("reason" in result) skipped.push(result);
       else {
-        applications.push({
-          ...result,
-          draft_file: attempt(() => folder?.write(result)) ?? null,
-        });
+        const draft_file = collectError(() => folder?.write(result)) ?? null;
+        applications.push({ ...result, draft_file });
       }
     }
   }

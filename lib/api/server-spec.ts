@@ -17,7 +17,7 @@ import * as rule from "./option-rules.ts";
 
 /** Whose server it is. */
 export interface OwnerOptions {
-  /** Those who give one name share a server. By default `SPARK_ON_K8S_OWNER`, or the login name. */
+  /** Users who give the same owner share a server. By default `SPARK_ON_K8S_OWNER`, or the login name. */
   owner?: string;
   /** Reads a variable; the process's own unless given. */
   env?: (name: string) => string | undefined;
@@ -35,8 +35,8 @@ const BY_NAME = "To stop the server without this file, give the job's name and i
 export let serverJobOf: (spec: ServerSpec) => ServerJob;
 
 /**
- * A job file as a Spark Connect server. The file needs no application, and one that it has is left
- * out, with its schedule and retries. Each owner has one server for each job and choice of profiles.
+ * A job file as a Spark Connect server. Any application, schedule and retries in the file are
+ * ignored. Each owner has one server for each job and choice of profiles.
  *
  * @example
  * ```ts
@@ -70,7 +70,7 @@ export class ServerSpec {
 
   /**
    * Finds which server a job file stands for, so that it can be stopped. The file may be invalid,
-   * except in its name, namespace and cluster. Where no such file exists, it takes a job's name.
+   * except in its name, namespace and cluster. If no such file exists, `job` is the job's name.
    */
   static locate(job: string | URL, options: JobOptions & OwnerOptions = {}): ServerName {
     checkArgument("job", job, rule.PATH);
@@ -101,7 +101,7 @@ export class ServerSpec {
     return new ServerSpec(readJobFile(path, options), options);
   }
 
-  /** The same for a job file's text. */
+  /** Like `fromFile`, for the text of a job file. */
   static fromText(text: string, options: TextOptions & OwnerOptions = {}): ServerSpec {
     checkArgument("text", text, rule.TEXT);
     checkOptions(options, { ...SERVER_RULES, file: rule.TEXT });
@@ -137,7 +137,7 @@ function selectionOf(options: JobOptions): JobSelection {
 function nameOf(job: Job, options: JobOptions & OwnerOptions): ServerName {
   const { profile = [], env = Deno.env.get } = options;
   const owner = options.owner ?? OWNER_VARIABLES.map((name) => env(name)).find(Boolean) ?? "user";
-  // An unset variable in a script must not lead to a server that others have too.
+  // An unset variable in a script must not select a server that others share.
   if (!/^[^\p{C}]{1,100}$/u.test(owner)) {
     throw new OptionError((name) => `${name("owner")} must be a name of 1 to 100 characters`);
   }

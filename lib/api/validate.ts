@@ -6,7 +6,7 @@ import type { Samples } from "../job/params.ts";
 import { budgetError, type BudgetLimits, checkBudget } from "../plan/budget.ts";
 import { checkRun } from "../plan/build.ts";
 import { canonicalJson, isEmpty } from "../support/data.ts";
-import { type Problem, SparkOnK8SError } from "../support/errors.ts";
+import { orError, type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { OptionError } from "./errors.ts";
 import { type JobOptions, layersOf } from "./sources.ts";
 import { duplicateCheck } from "./duplicate-jobs.ts";
@@ -14,7 +14,7 @@ import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
 export const SAMPLES: Samples = { string: "sample", integer: "1", date: "2027-01-31" };
-/** For a param that stands for memory or an upper bound. */
+/** The second try, for a param that stands for memory or an upper bound. */
 export const LARGE_SAMPLES: Samples = { ...SAMPLES, string: "2048m", integer: "2048" };
 
 /** Options of validating job files. */
@@ -27,7 +27,7 @@ export interface ValidateOptions extends JobOptions {
 
 /** The verdict on one profile of a job file. */
 export interface ProfileResult {
-  /** Null for the base definition. Several that were merged are joined by commas. */
+  /** Null for the base definition. The names of merged profiles are joined by commas. */
   profile: string | null;
   /** Everything wrong with it; null if it is valid. */
   error: SparkOnK8SError | null;
@@ -57,7 +57,7 @@ export interface Validation {
 
 /**
  * Checks job files, and the job files below folders, without a cluster. What is wrong with them is
- * part of the result. A sample stands for each required param that is not given.
+ * part of the result. Required params that are not given get sample values.
  *
  * @example
  * ```ts
@@ -82,48 +82,37 @@ export function validate(paths: readonly string[], options: ValidateOptions = {}
   const paramsOf = shareParams(all ?? [], options.params);
   let searched = false;
   const [duplicateOf, seen] = [duplicateCheck(), new Set<string>()];
-  const files = Array.from(
-    all ?? found,
-    ({ file, jobFile, error, named }): FileResult => {
-      searched ||= !named;
-      if (!jobFile) return { file, profiles: [], error: error! };
-      const selection = { params: paramsOf(jobFile), overrides, samples: SAMPLES };
-      if (options.all_profiles) error = refusalToCheckAll(jobFile, selection);
-      if (error) return { file, profiles: [], error };
-      const names = options.all_profiles ? [undefined, ...jobFile.profiles] : [options.profile];
-      // A file that is named beside its folder is not its own duplicate.
-      const isNew = !seen.has(resolve(file));
-      seen.add(resolve(file));
-      const profiles = names.map((profile) => {
-        const { job, ...result } = checkWithSamples(
-          jobFile,
-          { ...selection, profile },
-          options.budget,
-        );
-        const duplicate = job && isNew
-          ? duplicateOf(job, file, [profile, canonicalJson(job.cluster)])
-          : null;
-        return { ...result, error: result.error ?? duplicate ?? null };
-      });
-      return { file, profiles, error: profiles.find(({ error }) => error)?.error ?? null };
-    },
-  );
+  const files = Array.from(all ?? found, ({ file, jobFile, error, named }): FileResult => {
+    searched ||= !named;
+    if (!jobFile) return { file, profiles: [], error };
+    const selection = { params: paramsOf(jobFile), overrides, samples: SAMPLES };
+    const refusal = options.all_profiles && orError(() => jobFile.refusalToCheckAll(selection));
+    if (refusal) return { file, profiles: [], error: refusal };
+    const names = options.all_profiles ? [undefined, ...jobFile.profiles] : [options.profile];
+    // A file that is named and also found in a named folder is not a duplicate of itself.
+    const path = resolve(Deno.cwd(), file);
+    const isNew = !seen.has(path);
+    seen.add(path);
+    const profiles = names.map((profile) => {
+      const { job, ...result } = checkWithSamples(
+        jobFile,
+        { ...selection, profile },
+        options.budget,
+      );
+      const duplicate = job && isNew
+        ? duplicateOf(job, file, [profile, canonicalJson(job.cluster)])
+        : null;
+      return { ...result, error: result.error ?? duplicate ?? null };
+    });
+    return { file, profiles, error: profiles.find(({ error }) => error)?.error ?? null };
+  });
   return { valid: files.every(({ error }) => !error), files, searched };
-}
-
-function refusalToCheckAll(file: JobFile, selection: JobSelection): SparkOnK8SError | undefined {
-  try {
-    return file.refusalToCheckAll(selection);
-  } catch (error) {
-    if (error instanceof SparkOnK8SError) return error;
-    throw error;
-  }
 }
 
 /** `job` is set once it is known to make a run. */
 type Checked = ProfileResult & { job?: Job };
 
-/** A job is not at fault for a sample that does not suit it. */
+/** Tries larger samples too, so that a sample that is too small does not fail a valid job. */
 function checkWithSamples(
   file: JobFile,
   selection: JobSelection,
@@ -139,7 +128,7 @@ function checkWithSamples(
 function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): Checked {
   const names = [selection.profile ?? []].flat();
   const profile = names.length > 0 ? names.join(",") : null;
-  try {
+  const checked = orError((): Checked => {
     const job = file.job(selection);
     if (file.isDefaults) {
       // Whether its settings make a run depends on the job that extends it.
@@ -149,8 +138,6 @@ function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): C
     const { warnings, measure } = checkRun(job);
     const error = budget && budgetError(checkBudget(measure(), budget), job.place([]).file);
     return { profile, error: error ?? null, warnings, job };
-  } catch (error) {
-    if (error instanceof SparkOnK8SError) return { profile, error, warnings: [] };
-    throw error;
-  }
+  });
+  return checked instanceof SparkOnK8SError ? { profile, error: checked, warnings: [] } : checked;
 }

@@ -1,7 +1,7 @@
 import type { TunedSettings } from "../analysis/types.ts";
 import { setInText } from "../job/edit.ts";
 import { JobFile } from "../job/job-file.ts";
-import { SparkOnK8SError, withLine } from "../support/errors.ts";
+import { orError, SparkOnK8SError, withLine } from "../support/errors.ts";
 import { readBytes, systemReason } from "../support/read-file.ts";
 import { temporaryBeside } from "../support/write-file.ts";
 import { JobSpec } from "./job-spec.ts";
@@ -10,9 +10,9 @@ import type { JobOptions } from "./sources.ts";
 const BYTE_ORDER_MARK = /^\ufeff/;
 
 export function editJobFile(file: string, settings: TunedSettings, options: JobOptions): void {
-  const whole = new TextDecoder("utf-8", { ignoreBOM: true })
+  const original = new TextDecoder("utf-8", { ignoreBOM: true })
     .decode(readBytes(file, { regularOnly: true }));
-  const before = whole.replace(BYTE_ORDER_MARK, "");
+  const before = original.replace(BYTE_ORDER_MARK, "");
   JobSpec.fromFile(file, options);
   const profile = [options.profile ?? []].flat().at(-1);
   const root = profile === undefined ? ["spec"] : ["profiles", profile, "spec"];
@@ -24,26 +24,20 @@ export function editJobFile(file: string, settings: TunedSettings, options: JobO
   }
   if (text === before) return;
 
-  const errorIn = (text: string, profile: JobOptions["profile"]): SparkOnK8SError | undefined => {
-    try {
-      JobSpec.fromText(text, { ...options, profile, file });
-    } catch (error) {
-      if (error instanceof SparkOnK8SError) return error;
-      throw error;
-    }
-  };
+  const load = (text: string, profile: JobOptions["profile"]): JobSpec | SparkOnK8SError =>
+    orError(() => JobSpec.fromText(text, { ...options, profile, file }));
   // Every profile builds on the base.
   const others = profile === undefined ? JobFile.parse(before, file).profiles : [];
   for (const each of [options.profile, ...others]) {
-    const error = errorIn(text, each);
-    if (error && !errorIn(before, each)) {
-      throw withLine(error, `That is with the new settings, so ${file} is left as it is`);
+    const edited = load(text, each);
+    if (edited instanceof SparkOnK8SError && load(before, each) instanceof JobSpec) {
+      throw withLine(edited, `The new settings cause this error, so ${file} is left as it is`);
     }
   }
-  replaceFile(file, whole.slice(0, whole.length - before.length) + text);
+  replaceFile(file, original.slice(0, original.length - before.length) + text);
 }
 
-/** At once, and through a link, with the mode kept. */
+/** Replaces a file atomically. It follows a link, and keeps the file's mode. */
 function replaceFile(file: string, text: string): void {
   let temporary: string | undefined;
   try {

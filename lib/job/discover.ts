@@ -1,6 +1,6 @@
 import { dirname, join } from "pathe";
 import { getOwn } from "../support/data.ts";
-import { SparkOnK8SError } from "../support/errors.ts";
+import { orError, SparkOnK8SError } from "../support/errors.ts";
 import {
   type ByteSource,
   fileMatches,
@@ -15,13 +15,13 @@ import type { ParamValues } from "./params.ts";
 import { DEFAULTS_KIND, KIND } from "./schema.ts";
 
 /** A job file, or the reason that it could not be read. */
-interface FoundFile {
-  file: string;
-  jobFile?: JobFile;
-  error?: SparkOnK8SError;
-  /** It was named itself, and not found through a folder. */
-  named?: boolean;
-}
+type FoundFile =
+  & ({ jobFile: JobFile; error?: undefined } | { jobFile?: undefined; error: SparkOnK8SError })
+  & {
+    file: string;
+    /** Whether it was named itself, and not found through a folder. */
+    named?: boolean;
+  };
 
 interface SearchOptions {
   stdin?: ByteSource;
@@ -36,7 +36,7 @@ export function* findJobFiles(
 ): Generator<FoundFile> {
   const shared = new SharedFiles();
   for (const path of paths) {
-    const found = attempt(path, () => JobFile.read(path, options.stdin, shared));
+    const found = asFound(path, orError(() => JobFile.read(path, options.stdin, shared)));
     if (found.error && isFolder(path)) yield* jobFilesIn(path, shared, options.defaults);
     else yield { ...found, named: true };
   }
@@ -61,25 +61,18 @@ function* jobFilesIn(
 ): Generator<FoundFile> {
   let count = 0;
   for (const file of yamlFilesIn(folder)) {
-    const found = attempt(file, () => readIfJob(file, shared));
-    if (found.jobFile?.isDefaults && !defaults) continue;
-    if (found.jobFile || found.error) {
-      count++;
-      yield found;
-    }
+    const read = orError(() => readIfJob(file, shared));
+    if (!read || (read instanceof JobFile && read.isDefaults && !defaults)) continue;
+    count++;
+    yield asFound(file, read);
   }
   if (count > 0) return;
   const problem = { file: folder, message: "holds no job file" };
   yield { file: folder, error: new SparkOnK8SError("read_error", [problem]) };
 }
 
-function attempt(file: string, read: () => JobFile | undefined): FoundFile {
-  try {
-    return { file, jobFile: read() };
-  } catch (error) {
-    if (error instanceof SparkOnK8SError) return { file, error };
-    throw error;
-  }
+function asFound(file: string, read: JobFile | SparkOnK8SError): FoundFile {
+  return read instanceof SparkOnK8SError ? { file, error: read } : { file, jobFile: read };
 }
 
 export function isFolder(path: string): boolean {

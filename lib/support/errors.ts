@@ -94,3 +94,13 @@ export function joinErrors(errors: readonly SparkOnK8SError[]): SparkOnK8SError 
     advice: errors.flatMap(({ advice }) => advice),
   });
 }
+
+/** Returns the library's own error in place of throwing it. Any other error is thrown. */
+export function orError<Result>(action: () => Result): Result | SparkOnK8SError {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof SparkOnK8SError) return error;
+    throw error;
+  }
+}

@@ -59,7 +59,7 @@ function nodeTable(nodes: NodeFit[], style: Style): string[] {
   const usable = nodes.flatMap((
     { name, allocatable, executors_when_empty, limited_by, stranded },
   ) =>
-    limited_by && stranded
+    limited_by !== null && stranded
       ? {
         name,
         cells: [size(allocatable), String(executors_when_empty), limited_by, size(stranded)],

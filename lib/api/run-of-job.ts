@@ -1,11 +1,11 @@
 import type { ObservedRun } from "../analysis/run.ts";
 import { cleanName, declaredId } from "../job/run-identity.ts";
 
-/** The ID of a run that is submitted, keyed or scheduled, or of a Job's attempt at one. */
+/** Matches the ID of a submitted, keyed or scheduled run, or of one of its attempts. */
 const RUN_ID = /^(.+)-(?:\d{14}-[a-z2-7]{5}|[a-z2-7]{12}-\d+|\d{8})(?:-[a-z\d]{5})?$/;
 
 /** Undefined if the run is of this job, whose `spark.app.name` is `appName`. */
-export function whyForeign(run: ObservedRun, job: string, appName = job): string | undefined {
+export function whyNotOfJob(run: ObservedRun, job: string, appName = job): string | undefined {
   const id = run.app?.run ?? run.id ?? "";
   const owner = run.job ?? RUN_ID.exec(id)?.[1];
   if (owner !== undefined) {
