@@ -56,8 +56,8 @@ export function forResultFile(valid: ValidJob, options: SharedOptions): ValidJob
     .find((format) => file.toLowerCase().endsWith(`.${format}`));
   if (!format) refuse("result_file", "must end in .csv or .jsonl");
   if (settings.sql === undefined) refuse("result_file", "needs a job with sql or sql_file");
-  const result_format = format === "csv" && exact_csv ? "exact_csv" : format;
+  const resultFormat = format === "csv" && exact_csv ? "exact_csv" : format;
   const app_waiter = settings.app_waiter === "log" ? "log" : "wait";
-  const job: Job = { ...valid.job, settings: { ...settings, result_format, app_waiter } };
+  const job: Job = { ...valid.job, settings: { ...settings, app_waiter }, resultFormat };
   return { job, preview: buildRun(job) };
 }

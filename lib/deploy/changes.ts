@@ -3,7 +3,7 @@ import type { RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
 import { commandOf } from "../plan/steps/conf/command.ts";
 import { podOf } from "../pod/template.ts";
-import type { RunResource, V1ConfigMap, V1CronJob } from "../pod/types.ts";
+import type { RunResource, V1ConfigMap, V1CronJob, PlannedPod } from "../pod/types.ts";
 import { credentialsInData } from "../secrets/data.ts";
 import { versionIdOf } from "./deployed.ts";
 
@@ -34,13 +34,13 @@ function asPlan({ cronJob, dependents }: Version, preview: RunPlan): RunPlan {
     JSON.stringify([{ kind: "CronJob", spec: cronJob.spec }, ...contents])
       .replaceAll(versionIdOf(cronJob), preview.appId),
   );
-  const pod = podOf(root);
+  const pod = podOf(root) as PlannedPod;
   return {
     ...preview,
     root,
     pod,
     dependents: rest,
-    command: commandOf(pod.spec!.containers[0].args ?? []),
+    command: commandOf(pod.spec.containers[0].args ?? []),
     credentials: new Set([...preview.credentials, ...credentialsInData(pod)]),
   };
 }

@@ -1,3 +1,4 @@
+import type { Having } from "../pod/types.ts";
 import { getOwn, type Mapping, setPath } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
 import { type Problem, SparkOnK8SError } from "../support/errors.ts";
@@ -8,7 +9,7 @@ import { type Job, resolveJob } from "./job.ts";
 import { type Layer, plainLayer } from "./layers.ts";
 import { describeSettings, settingAt, type SettingInfo } from "./schema.ts";
 import type { ClusterChoice } from "./setting-types.ts";
-import { CLUSTER_SETTINGS } from "./settings.ts";
+import { CLUSTER_SETTINGS, type Declaration } from "./settings.ts";
 
 export type Environment = (name: string) => string | undefined;
 
@@ -19,15 +20,23 @@ export function jobFromSettings(layers: readonly Layer[], env: Environment): Job
   return resolveJob({ layers: [nothing, defaultsLayer(env), ...layers] });
 }
 
+/** The settings that a variable can give a default. */
+function withVariables(declarations?: readonly Declaration[]): Having<SettingInfo, "variable">[] {
+  return describeSettings(declarations).flatMap(({ variable, ...rest }) =>
+    variable ? { ...rest, variable } : []
+  );
+}
+
 /** The text of a setting's variable. */
 export function defaultOf(setting: string, env: Environment): string | undefined {
-  return env(describeSettings().find(({ name }) => name === setting)!.variable!) || undefined;
+  const found = withVariables().find(({ name }) => name === setting);
+  return found && env(found.variable) || undefined;
 }
 
 export function defaultCluster(env: Environment): ClusterChoice {
   const choice: Mapping = {};
-  for (const { name, type, variable } of describeSettings(CLUSTER_SETTINGS)) {
-    const text = env(variable!);
+  for (const { name, type, variable } of withVariables(CLUSTER_SETTINGS)) {
+    const text = env(variable);
     if (!text) continue;
     choice[name] = type === "boolean"
       ? toBoolean(text) ?? getOwn({ 0: false, 1: true }, text)
@@ -42,14 +51,14 @@ export function defaultCluster(env: Environment): ClusterChoice {
 
 function defaultsLayer(env: Environment): Layer {
   const data: Mapping = {};
-  const settings = describeSettings().filter(({ variable }) => variable);
+  const settings = withVariables();
   for (const setting of settings) {
-    const text = env(setting.variable!);
+    const text = env(setting.variable);
     if (text) setPath(data, setting.name.split("."), readVariable(setting, text));
   }
   return plainLayer(data, (path) => {
     const [setting, rest] = settingAt(settings, path);
-    return formatPath(setting ? [setting.variable!, ...rest] : path);
+    return formatPath(setting ? [setting.variable, ...rest] : path);
   });
 }
 

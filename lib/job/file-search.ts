@@ -11,10 +11,10 @@ const GLOB = /[*?[{]/;
 /** A negation would ship everything else, where its writer meant to leave something out. */
 const PLAIN_GLOBS = { noext: true, nonegate: true };
 const LEFT_OUT = /^(?:\.|__pycache__$|node_modules$)|\.py[co]$/;
-/** The last is what a byte that is not UTF-8 is read as. */
+/** A byte that is not UTF-8 is read as U+FFFD. */
 const ODD_CHARACTER = /[\p{Cc}\\\uFFFD]/u;
 const MAX_ENTRIES = 20_000;
-/** Each one multiplies the time that a match can take by the name's length. */
+/** Each wildcard multiplies the time that a match can take by the name's length. */
 const MAX_WILDCARDS = 4;
 
 function refuse(file: string, message: string): never {
@@ -47,8 +47,8 @@ function search(entry: string, root: string, prefix: string, pattern: string[]):
 
   /** `steps` are the parts of the pattern that the next name may match. */
   function enter(folder: string, prefix: string, steps: Set<number>): void {
-    const { dev, ino } = tryStat(folder)!;
-    const identity = ino ? `${dev}:${ino}` : folder;
+    const stat = tryStat(folder);
+    const identity = stat?.ino ? `${stat.dev}:${stat.ino}` : folder;
     if (ancestors.has(identity)) refuse(folder, "is a link to a folder that contains it");
     ancestors.add(identity);
     for (const step of steps) if (pattern[step] === "**") steps.add(step + 1);

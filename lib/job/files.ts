@@ -14,7 +14,7 @@ export const CONFIG_MAP_LIMIT = MIB;
 export const WAYS_TO_SHIP_MORE = "name fewer files, or put the large ones in the image, " +
   "or in object storage with spark.files, spark.submit.pyFiles or spark.archives";
 
-/** Before compression. Little that is larger would fit after it. */
+/** The most bytes before compression. Larger files would hardly ever fit after compression. */
 const MAX_SIZE = 16 * MIB;
 const TOO_LARGE = `brings the files to more than ${MAX_SIZE / MIB} MiB, ` +
   `and a ConfigMap holds 1 MiB after compression; ${WAYS_TO_SHIP_MORE}`;
@@ -145,20 +145,21 @@ export class FileLoader {
 
   #once<T>(key: unknown[], make: () => T): T {
     const text = JSON.stringify(key);
-    if (!this.#known.has(text)) {
+    let known = this.#known.get(text);
+    if (!known) {
       try {
-        this.#known.set(text, { value: make() });
+        known = { value: make() };
       } catch (error) {
-        this.#known.set(text, { error });
+        known = { error };
       }
+      this.#known.set(text, known);
     }
-    const { value, error } = this.#known.get(text)!;
-    if (error) throw error;
-    return value as T;
+    if (known.error) throw known.error;
+    return known.value as T;
   }
 }
 
-/** A main file that is given by its path here goes by its shipped name. */
+/** If the main file is given by its local path and is shipped, returns its shipped name. */
 export function nameOfMainFile(path: string, layer: Layer, { byName, byPath }: Shipment): string {
   // An absolute path is the image's.
   if (path.startsWith("/") || byName.has(normalize(path))) return path;

@@ -20,7 +20,7 @@ export interface JobSelection {
   params?: ParamValues;
   /** Per-run values, merged after the profiles. */
   overrides?: readonly Layer[];
-  /** Makes it a check: they stand for required params, and a defaults file is taken too. */
+  /** For a check: these values stand in for required params, and a defaults file is accepted. */
   samples?: Samples;
   /** A server runs no application, so a defaults file is taken, and unused params need no value. */
   forServer?: boolean;
@@ -82,7 +82,10 @@ export class JobFile {
 
   job({ profile = [], params = {}, overrides = [], samples, forServer }: JobSelection = {}): Job {
     if (this.isDefaults && !samples && !forServer) {
-      throw this.#invalid(["kind"], `${DEFAULTS_KIND} is no job; use a job file that extends it`);
+      throw this.#invalid(
+        ["kind"],
+        `${DEFAULTS_KIND} is not a job; use a job file that extends it`,
+      );
     }
     const profiles = typeof profile === "string" ? [profile] : profile;
     const job = resolveJob({

@@ -52,10 +52,6 @@ interface PodParts {
 /** Settings as the user gave them, merged and typed, with templates loaded and no defaults. */
 export type Settings = Omit<Checked<SubmitSettings>, keyof PodParts | "schedule"> & PodParts & {
   schedule?: Checked<Schedule>;
-  /** Set by a submit that saves the last query's rows. */
-  result_format?: "csv" | "exact_csv" | "jsonl";
-  /** Set for a Spark Connect server, and empty in its plan. */
-  server_token?: string;
 };
 
 /** What the builder takes. It may be invalid: `buildRun` throws every problem at once. */
@@ -66,18 +62,22 @@ export interface Job {
   readonly params: BoundParams;
   readonly paramUses: readonly ParamUse[];
   readonly shipment: Shipment;
-  /** Whether `app_path` is no shipped name, and leads to a file on this machine. */
+  /** Whether `app_path` names no shipped file, but does name a file on this machine. */
   readonly mainFileIsHere: boolean;
   /** The template settings that named a file. */
   readonly templateFiles: readonly string[];
   /** It came through a pipe, but names other files, which were read from the working directory. */
   readonly isPipedWithFiles?: boolean;
   readonly cluster: ClusterChoice;
-  /** What loading it has found wrong. */
+  /** Makes the driver of a SQL job offer the rows of its last query in this format. */
+  readonly resultFormat?: "csv" | "exact_csv" | "jsonl";
+  /** Makes the driver a Spark Connect server. The token is empty in a plan. */
+  readonly server?: { readonly token: string };
+  /** The problems that were found while it was loaded. */
   readonly problems: Problems;
   /** Where the setting at a path was written. */
   place(path: Path, section?: Section): Place;
-  /** Of two settings that disagree, the one with the higher rank wins. */
+  /** If two settings disagree, the one with the higher rank wins. */
   rank(path: Path): number;
 }
 

@@ -39,7 +39,7 @@ export function jobFileJsonSchema(): JsonSchema {
       return { ...jsonSchema, additionalProperties: { anyOf: [values, { type: "null" }] } };
     },
   });
-  schema.properties!.kind = { enum: [KIND, DEFAULTS_KIND] };
+  schema.properties = { ...schema.properties, kind: { enum: [KIND, DEFAULTS_KIND] } };
   schema.if = { properties: { kind: { const: KIND } } };
   schema.then = { required: ["metadata"], properties: { metadata: { type: "object" } } };
   const spec = schema.$defs!.spec as JsonSchema;

@@ -1,7 +1,6 @@
-import { getOwn, isMapping, type Mapping, type Path, setOwn } from "../support/data.ts";
+import { getOwn, isMapping, type Mapping, MAX_DEPTH, type Path, setOwn } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
 import type { Place } from "../support/errors.ts";
-import { MAX_DEPTH } from "../yaml/limits.ts";
 import type { Position } from "../yaml/positions.ts";
 import { SETTINGS } from "./settings.ts";
 
@@ -15,7 +14,7 @@ export interface Layer extends Readonly<Partial<Record<Section, Mapping>>> {
   readonly takesParams?: boolean;
   /** Whether it is the base of a job file or of a parent. */
   readonly isBase?: boolean;
-  /** Whether it is the base of the job's own file, where a setting that none gives is missed. */
+  /** Whether it is the base of the job's own file, where a missing setting is reported. */
   readonly isJob?: boolean;
   /** Where a path of a section was written. */
   place(section: Section, path: Path): Place;
@@ -28,14 +27,16 @@ export function plainLayer(spec: object, nameOf: (path: Path) => string = format
   return { spec: spec as Mapping, directory: ".", place: (_, path) => ({ path: nameOf(path) }) };
 }
 
-const SHORT_GROUPS = SETTINGS.filter(({ shorthand }) => shorthand);
+const SHORT_GROUPS = SETTINGS.flatMap(({ name, shorthand }) =>
+  shorthand ? { name, shorthand } : []
+);
 
 /** A layer's section with each shorthand written out, so that it merges with the long form. */
 function sectionOf(layer: Layer, section: Section): Mapping | undefined {
   let values = layer[section];
   for (const { name, shorthand } of section === "spec" ? SHORT_GROUPS : []) {
     const value = getOwn(values, name) ?? {};
-    if (!isMapping(value)) values = { ...values, [name]: { [shorthand!]: value } };
+    if (!isMapping(value)) values = { ...values, [name]: { [shorthand]: value } };
   }
   return values;
 }
@@ -45,7 +46,7 @@ export function mergeLayers(layers: readonly Layer[], section: Section = "spec")
   let merged = sectionOf(layers[0], section) ?? {};
   layers.forEach((layer, index) => {
     const changes = sectionOf(layer, section);
-    // In a base, a null with nothing to remove is a value left out, as it is with no parent.
+    // In a base, a null that has nothing to remove stays, as it would in a file with no parent.
     const removes = (path: Path): boolean =>
       !layer.isBase ||
       layers.slice(0, index).some((layer) =>
@@ -78,7 +79,7 @@ function mergeOver(
   return merged;
 }
 
-/** The index of the last layer that holds a path or, failing that, the most of it. */
+/** The index of the last layer that holds a path, or else the longest start of it. */
 export function rankOf(layers: readonly Layer[], path: Path, section: Section = "spec"): number {
   let [rank, longest] = [0, 1];
   layers.forEach((layer, index) => {

@@ -31,10 +31,10 @@ export type BoundParams = Readonly<
   Record<string, { type: ParamType; value: string; isDefault: boolean }>
 >;
 
-/** The same, where a required param may lack its value for as long as nothing uses it. */
+/** A job's params, in which a required param may lack its value as long as nothing uses it. */
 export type GivenParams = Readonly<Record<string, BoundParams[string] | undefined>>;
 
-/** What stands for required params in a check, by type. */
+/** The values that stand in for required params in a check, by type. */
 export type Samples = Readonly<Record<ParamType, string>>;
 
 export type Fill = (text: string, path: Path, isKey?: boolean) => string | Unquoted;
@@ -65,8 +65,9 @@ function reportOn(layers: readonly Layer[]): Problems {
 export function declareParams(layers: readonly Layer[]): Record<string, Param> {
   if (!layers.some(({ params }) => params)) return {};
   const problems = reportOn(layers);
-  const written = readWithSchema(paramsSchema, mergeLayers(layers, "params"), problems.error)!;
+  const written = readWithSchema(paramsSchema, mergeLayers(layers, "params"), problems.error);
   problems.throwIfFailed();
+  if (!written) return {};
   const params = mapValues(written, (each) => ({ type: "string", ...each }) as Param);
   for (const [name, param] of Object.entries(params)) {
     if (param.values?.length === 0) problems.error([name, "values"], "must not be empty");
@@ -102,7 +103,8 @@ export function bindParams(
     const fault = value === undefined ? "must be text or a number" : faultOf(param, value);
     if (own === undefined && fault) problems.error([name], "is required, and no value was given");
     else if (fault) problems.error([name], `the given value ${fault}`);
-    return { type: param.type, value: value!, isDefault: value === param.default };
+    if (value === undefined) return undefined;
+    return { type: param.type, value, isDefault: value === param.default };
   });
   problems.throwIfFailed();
   return bound;
@@ -127,7 +129,7 @@ function isDate(text: string): boolean {
   return /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text) === true;
 }
 
-/** Puts params into the text at a path. What they hold is not looked at again. */
+/** Puts params into the text at a path. A placeholder inside a param's value is left as it is. */
 export function fillText(
   text: string,
   path: Path,
@@ -183,7 +185,7 @@ export function fillValues(
   });
 }
 
-/** Pasted into statements, a value could change what they do. */
+/** A value that is pasted into a statement could change what the statement does. */
 export function refuseParamsInSql(sql: string, complain: Complain): void {
   const [found] = sql.matchAll(PLACEHOLDER);
   if (!found) return;

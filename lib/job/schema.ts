@@ -9,7 +9,7 @@ export const KIND = "SparkJob";
 export const DEFAULTS_KIND = "SparkDefaults";
 const VARIABLE_PREFIX = "SPARK_ON_K8S_";
 
-/** Where that goes which people look for under `spec`, by its key. */
+/** Hints for keys that people try under `spec`, but that belong elsewhere. */
 const ELSEWHERE: [RegExp, string][] = [
   [
     /(?:^|_|driver|executor)env(?:ironment|_?var(?:iable)?s?)?$/i,
@@ -41,7 +41,7 @@ export interface SettingInfo extends Omit<Declaration, "schema" | "flag" | "prog
     | "map"
     | "template";
   choices?: readonly string[];
-  /** The whole name. */
+  /** The variable's name, with its prefix. */
   variable?: string;
   /** Its name has no dashes in front. */
   flag?: { name: string; placeholder?: string };
@@ -61,11 +61,11 @@ const TYPES: Record<string, SettingInfo["type"]> = {
 export function describeSettings(declarations: readonly Declaration[] = SETTINGS): SettingInfo[] {
   return declarations.map(({ schema, flag, variable, programOnly, ...rest }) => {
     const { options, pipe } = (schema ?? {}) as { options?: string[]; pipe?: { type: string }[] };
-    const whole = pipe?.some(({ type }) => type === "integer");
+    const isInteger = pipe?.some(({ type }) => type === "integer");
     const [name, placeholder] = flag?.split(" ") ?? [];
     return {
       ...rest,
-      type: !schema ? "group" : whole ? "integer" : TYPES[schema.type] ?? "group",
+      type: !schema ? "group" : isInteger ? "integer" : TYPES[schema.type] ?? "group",
       choices: options,
       variable: variable && VARIABLE_PREFIX + variable,
       flag: name ? { name, placeholder } : undefined,
@@ -75,10 +75,10 @@ export function describeSettings(declarations: readonly Declaration[] = SETTINGS
 }
 
 /** The setting that a path starts with, and the rest of the path. */
-export function settingAt(
-  settings: readonly SettingInfo[],
+export function settingAt<Setting extends SettingInfo>(
+  settings: readonly Setting[],
   path: Path,
-): [SettingInfo | undefined, Path] {
+): [Setting | undefined, Path] {
   const dotted = `${path.join(".")}.`;
   const setting = settings.find(({ name }) => dotted.startsWith(`${name}.`));
   return [setting, path.slice(setting?.name.split(".").length)];

@@ -1,4 +1,4 @@
-// A job as the Spark Connect server that has its image, conf, templates, secrets and files.
+// Turns a job into a Spark Connect server with the job's image, conf, templates, secrets and files.
 import type { Job } from "./job.ts";
 import { type Layer, plainLayer } from "./layers.ts";
 import { cleanName, randomPart, type RunId, shortHash } from "./run-identity.ts";
@@ -6,7 +6,7 @@ import { cleanName, randomPart, type RunId, shortHash } from "./run-identity.ts"
 /** On a server's driver pod. Its value is the protocol, `connect`. */
 export const SERVER_LABEL = "spark-on-k8s.io/server";
 
-/** Whose server it is. */
+/** Names the user who started the server. */
 export const OWNER_ANNOTATION = "spark-on-k8s.io/owner";
 
 /** Set once a server was seen to take its token, and to refuse a client without it. */
@@ -37,9 +37,9 @@ export const SERVER_LAYER: Layer = plainLayer({
 });
 
 /** Takes a job that was loaded with `SERVER_LAYER`. A plan has no token yet. */
-export function asServer(job: Job, server_token = ""): Job {
+export function asServer(job: Job, token = ""): Job {
   const { max_runtime = DEFAULT_RUNTIME_SECONDS } = job.settings;
-  return { ...job, settings: { ...job.settings, max_runtime, server_token } };
+  return { ...job, settings: { ...job.settings, max_runtime }, server: { token } };
 }
 
 /** One ID for each job, owner and choice of profiles, so that Kubernetes allows only one server. */

@@ -2,10 +2,11 @@ import { markersIn, splitSql } from "../spark/sql.ts";
 import { describePlace, type Place } from "../support/errors.ts";
 import { type ReadOptions, readText } from "../support/read-file.ts";
 import type { Problems } from "../support/problems.ts";
-import type { Settings } from "./job.ts";
 import { type Layer, layerOf } from "./layers.ts";
 import type { BoundParams } from "./params.ts";
 import { locate, reportFileError } from "./templates.ts";
+
+type SqlParams = Record<string, Omit<BoundParams[string], "isDefault">>;
 
 /** A string that spans lines must not depend on how the file was checked out. */
 export function readSql(file: string, options: ReadOptions): string {
@@ -33,8 +34,8 @@ export function loadSqlFile(
   return file;
 }
 
-/** The params that the SQL has markers for. No other one is sent to the driver. */
-export function paramsOfSql(sql: string, params: BoundParams): Settings["sql_params"] {
+/** The params that the SQL has markers for. No other param is sent to the driver. */
+export function paramsOfSql(sql: string, params: BoundParams): SqlParams | undefined {
   const names = new Set(splitSql(sql).statements.flatMap(markersIn).map(({ name }) => name));
   const used = Object.entries(params).filter(([name]) => names.has(name))
     .map(([name, { type, value }]) => [name, { type, value }]);
@@ -45,9 +46,9 @@ export function paramsOfSql(sql: string, params: BoundParams): Settings["sql_par
 export function placeInSql(layers: readonly Layer[], file?: string, line?: number): Place {
   if (file !== undefined) return line ? { file, line } : { file };
   const layer = layerOf(layers, ["sql"]);
-  const whole = layer.place("spec", ["sql"]);
-  if (!line) return whole;
+  const ofSetting = layer.place("spec", ["sql"]);
+  if (!line) return ofSetting;
   const exact = layer.placeInText?.(["sql"], { line, column: 1 });
-  if (exact && describePlace(exact) !== describePlace(whole)) return exact;
-  return { ...whole, path: `${whole.path}, line ${line}` };
+  if (exact && describePlace(exact) !== describePlace(ofSetting)) return exact;
+  return { ...ofSetting, path: `${ofSetting.path}, line ${line}` };
 }

@@ -149,11 +149,11 @@ function warnIfReplaced(setting: string, layers: readonly Layer[], problems: Pro
   );
 }
 
-/** A fault inside a file is shown there; one with the whole file, where the file is named. */
+/** Reports a problem at its line in the file. If it has no line, it goes where the file is named. */
 export function reportFileError(error: unknown, namedAt: Place, problems: Problems): void {
   if (!(error instanceof SparkOnK8SError)) throw error;
   const [problem] = error.problems;
-  const message = `${hideEmbeddedSecrets(problem.file!)} ${problem.message}`;
+  const message = [problem.file && hideEmbeddedSecrets(problem.file), problem.message].join(" ");
   const unreadable = error.code === "read_error";
   problems.add(problem.line ? problem : { ...namedAt, message }, { unreadable });
 }

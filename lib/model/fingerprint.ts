@@ -28,13 +28,18 @@ export async function sha256(data: unknown): Promise<string> {
 }
 
 /** The job's values by name. Each key of the maps that can hold credentials is one. */
-function valuesOf({ settings, shipment: { files } }: Job): Record<string, unknown> {
+function valuesOf(
+  { settings, shipment: { files }, resultFormat, server }: Job,
+): Record<string, unknown> {
   const { spark_conf = {}, secret_values = {}, sql_params = {}, ...rest } = settings;
   const entries = (prefix: string, map: object): [string, unknown][] =>
     Object.entries(map).map(([key, value]) => [`${prefix}:${key}`, value]);
   return {
     ...compact({
       ...rest,
+      // Stored hashes cover these two under these names.
+      result_format: resultFormat,
+      server_token: server?.token,
       namespace: undefined,
       app_waiter: undefined,
       startup_timeout: undefined,

@@ -82,7 +82,7 @@ function planDocument(run: RunPlan): PlanDocument {
     preview: true,
     namespace: run.namespace,
     app_id: run.appId,
-    driver_pod: run.root === run.pod ? run.pod.metadata!.name! : jobReference(run.appId),
+    driver_pod: run.root === run.pod ? run.pod.metadata.name : jobReference(run.appId),
     resources: redact(run).resources as Manifest[],
     ...next_times && { next_times },
     capacity: run.capacity,

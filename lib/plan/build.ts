@@ -1,5 +1,5 @@
 import type { Job } from "../job/job.ts";
-import type { V1CronJob, V1Job, V1Pod } from "../pod/types.ts";
+import type { PlannedCronJob, PlannedJob, PlannedPod, PodWithSpec } from "../pod/types.ts";
 import { checkConf } from "../spark/check.ts";
 import { countExecutors } from "../spark/counts.ts";
 import { sizeDriver, sizeExecutor } from "../spark/sizing.ts";
@@ -56,9 +56,9 @@ export interface RunPlan {
   readonly appId: string;
   readonly namespace: string;
   /** Its first container runs the driver. */
-  readonly pod: V1Pod;
+  readonly pod: PlannedPod;
   /** What is created first and owns the rest: that pod, or the controller whose template it is. */
-  readonly root: V1Pod | V1Job | V1CronJob;
+  readonly root: PlannedPod | PlannedJob | PlannedCronJob;
   /** What that container's arguments were made from. */
   readonly command: DriverCommand;
   /** The Service, the Secret and the ConfigMaps, as far as the run has them. */
@@ -68,7 +68,7 @@ export interface RunPlan {
   /** The credentials that were found in the job. */
   readonly credentials: ReadonlySet<string>;
   /** An executor pod's containers and volumes; undefined if only Spark can read its template. */
-  readonly executorPod: V1Pod | undefined;
+  readonly executorPod: PodWithSpec | undefined;
   /** The settings that lost to a later layer's value for the same thing. */
   readonly overruled: readonly Path[];
   readonly capacity: Capacity;
@@ -79,7 +79,7 @@ export interface RunPlan {
 export function buildRun(job: Job, id: RunId = declaredId(job.name)): RunPlan {
   const { context, appPath, pod, service, executorPod, measure } = runSteps(job, id);
   const command = buildCommand(context, appPath);
-  pod.spec!.containers[0].args = driverArguments(command);
+  pod.spec.containers[0].args = driverArguments(command);
   return {
     appId: id.appId,
     namespace: context.namespace,
@@ -110,9 +110,9 @@ export function checkRun(job: Job): { warnings: readonly Problem[]; measure(): C
 interface Parts {
   context: BuildContext;
   appPath: string;
-  pod: V1Pod;
+  pod: PlannedPod;
   service: ServiceMetadata;
-  executorPod: V1Pod | undefined;
+  executorPod: PodWithSpec | undefined;
   measure(): Capacity;
 }
 
@@ -151,12 +151,12 @@ function runSteps(job: Job, id: RunId): Parts {
   if (controlledFor) addAttemptIdentity(context, controlledFor);
   const pod = buildDriverPod(context, driver.resources);
   if (controlledFor) checkController(context, pod, controlledFor);
-  if (pod.spec && executorPod?.spec && counts.maximum !== 0) {
+  if (executorPod && counts.maximum !== 0) {
     warnOfWhatExecutorsLack(context, { driver: pod.spec, executor: executorPod.spec }, appPath);
   }
   const service = readServiceMetadata(context);
   const measure = (): Capacity =>
-    measureCapacity(pod.spec!, executorPod?.spec, executor, counts, hasDefaultsFile);
+    measureCapacity(pod.spec, executorPod?.spec, executor, counts, hasDefaultsFile);
   reserveGang(context, pod, executorPod, measure);
   problems.throwIfFailed();
   return { context, appPath, pod, service, executorPod, measure };

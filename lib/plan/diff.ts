@@ -1,10 +1,10 @@
 import { podOf } from "../pod/template.ts";
-import type { RunResource, V1CronJob, V1Job, V1Pod } from "../pod/types.ts";
+import type { PlannedPod, PodWithSpec, V1CronJob, V1Job } from "../pod/types.ts";
 import { compact, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
 import { MASK } from "../secrets/text.ts";
 import type { RunPlan } from "./build.ts";
-import { redact, resourcesOf } from "./redact.ts";
+import { type PlannedResource, redact, resourcesOf } from "./redact.ts";
 import type { DriverCommand } from "./steps/conf/command.ts";
 
 /** One value that differs between two plans. */
@@ -33,10 +33,9 @@ interface Leaf {
 export function diffRuns(from: RunPlan, to: RunPlan): Change[] {
   const [before, after] = [leavesOf(from), leavesOf(to)];
   const changes: Change[] = [];
-  for (const key of new Set([...before.keys(), ...after.keys()])) {
+  for (const [key, { object, path }] of new Map([...before, ...after])) {
     const [old, next] = [before.get(key), after.get(key)];
     if (old && next && JSON.stringify(old.raw) === JSON.stringify(next.raw)) continue;
-    const { object, path } = (old ?? next)!;
     const [from, to] = [shownBeside(old, next), shownBeside(next, old)];
     changes.push({
       object,
@@ -56,7 +55,7 @@ export function diffRuns(from: RunPlan, to: RunPlan): Change[] {
 /** A variable that the kubelet fills in, or a file of executors' Java options. */
 const FROM_SECRET = /\$\(SECRET_|@\S+\/java-option-\d/;
 
-/** What one side keeps in a Secret, the other may hold in the open, with an earlier password. */
+/** If one plan keeps a value in a Secret, the other plan's open value may be an earlier password. */
 function shownBeside(leaf: Leaf | undefined, other: Leaf | undefined): unknown {
   const isInSecret = (it?: Leaf): boolean => FROM_SECRET.test(String(it?.raw));
   const isOpen = leaf && leaf.shown === leaf.raw && !isInSecret(leaf);
@@ -87,7 +86,7 @@ function leavesOf(run: RunPlan): Map<string, Leaf> {
   return leaves;
 }
 
-/** Entries go by name where they have one each, so that one insertion is one change. */
+/** Entries are matched by name if each has its own, so that one insertion is one change. */
 function stepsOfList(list: readonly unknown[]): Path {
   const names = list.map((item) => getOwn(item, "name"));
   const distinct = names.every((name) => typeof name === "string") &&
@@ -95,15 +94,15 @@ function stepsOfList(list: readonly unknown[]): Path {
   return distinct ? names as string[] : [...list.keys()];
 }
 
-function titleOf({ kind, metadata }: RunResource, { appId }: RunPlan): string {
-  return kind === "ConfigMap" ? `${kind} ${metadata!.name!.slice(appId.length + 1)}` : kind!;
+function titleOf({ kind, metadata }: PlannedResource, { appId }: RunPlan): string {
+  return kind === "ConfigMap" ? `${kind} ${metadata.name.slice(appId.length + 1)}` : kind;
 }
 
 /** Has the driver's command in place of its arguments, so that conf is compared key by key. */
-function comparable(resource: RunResource, command: DriverCommand): object {
-  if (!/^(?:Pod|Job|CronJob)$/.test(resource.kind!)) return resource;
-  const { metadata, spec } = podOf(resource as V1Pod);
-  const [{ args: _, ...driver }, ...sidecars] = spec!.containers;
+function comparable(resource: PlannedResource, command: DriverCommand): object {
+  if (!/^(?:Pod|Job|CronJob)$/.test(resource.kind)) return resource;
+  const { metadata, spec } = podOf(resource as PlannedPod) as PodWithSpec;
+  const [{ args: _, ...driver }, ...sidecars] = spec.containers;
   const { class_name, packages, conf, app_path, app_arguments } = command;
   const { jobTemplate, ...ofCronJob } = (resource as V1CronJob).spec;
   const ofJob = jobTemplate?.spec ?? (resource as V1Job).spec;

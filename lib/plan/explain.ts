@@ -13,7 +13,7 @@ export interface SettingOrigin extends Place {
   value: unknown;
 }
 
-/** Every value that a job sets, but those that lost to another name for the same thing. */
+/** Every value that a job sets, except those that a later layer overruled under another name. */
 export function explainJob(job: Job, run: RunPlan): SettingOrigin[] {
   const origins: SettingOrigin[] = [];
   const overruled = new Set(run.overruled.map((path) => formatPath(["spec", ...path])));

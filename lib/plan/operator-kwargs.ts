@@ -16,14 +16,16 @@ export function operatorKwargs(job: Job): SubmitSettings {
   }
   const controlledFor = controllerSetting(job.settings);
   if (controlledFor) {
-    const message = "is Kubernetes' to do, and Airflow retries and schedules its own tasks; " +
+    const message =
+      "is carried out by Kubernetes, but Airflow retries and schedules its own tasks; " +
       "use a profile that removes it with null";
     throw new SparkOnK8SError("invalid_job", [{ ...job.place([controlledFor]), message }]);
   }
   const settings = structuredClone(job.settings);
   // Without layers, a setting that a later layer overruled would read as a conflict.
   for (const path of overruled) {
-    delete (path.slice(0, -1).reduce(getOwn, settings) as Mapping | undefined)?.[path.at(-1)!];
+    delete (path.slice(0, -1).reduce(getOwn, settings) as Mapping | undefined)
+      ?.[String(path.at(-1))];
   }
   settings.files &&= job.shipment.entries.map((entry) => resolve(Deno.cwd(), entry));
   return { name: job.name, ...settings, namespace };

@@ -1,5 +1,4 @@
 // Applies the redactor to the parts of a plan.
-import type { RunResource } from "../pod/types.ts";
 import { KnownSecrets, maskAll, MIN_LENGTH } from "../secrets/known.ts";
 import { Redactor } from "../secrets/redactor.ts";
 import { hideEmbeddedSecrets, MASK } from "../secrets/text.ts";
@@ -7,7 +6,9 @@ import { type Mapping, mapValues } from "../support/data.ts";
 import type { RunPlan } from "./build.ts";
 import { driverArguments, type DriverCommand } from "./steps/conf/command.ts";
 
-export function resourcesOf({ root, dependents }: RunPlan): RunResource[] {
+export type PlannedResource = RunPlan["root"] | RunPlan["dependents"][number];
+
+export function resourcesOf({ root, dependents }: RunPlan): PlannedResource[] {
   return [root, ...dependents];
 }
 
@@ -15,10 +16,10 @@ export function resourcesOf({ root, dependents }: RunPlan): RunResource[] {
 export function redact(
   run: RunPlan,
   redactor: Redactor = new Redactor(run.credentials),
-): { resources: RunResource[]; command: DriverCommand } {
+): { resources: PlannedResource[]; command: DriverCommand } {
   const command = redactCommand(run, redactor);
-  const replaced = new Map([[run.pod.spec!.containers[0].args, driverArguments(command)]]);
-  return { resources: redactor.data(resourcesOf(run), "", replaced) as RunResource[], command };
+  const replaced = new Map([[run.pod.spec.containers[0].args, driverArguments(command)]]);
+  return { resources: redactor.data(resourcesOf(run), "", replaced) as PlannedResource[], command };
 }
 
 export function redactCommand(

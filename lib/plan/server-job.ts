@@ -10,7 +10,7 @@ export function serverJob(file: JobFile, chosen: JobSelection): Job {
   const selection = { ...chosen, forServer: true };
   const { app_path = "" } = file.job(selection).settings;
   const job = file.job({ ...selection, overrides: [...selection.overrides ?? [], SERVER_LAYER] });
-  // A script runs on the client, where it is edited all the time. A jar's classes are of use.
+  // A script runs on the client, where it is edited all the time. A jar stays, since the server can use its classes.
   const script = app_path.endsWith(".py") && (shippedName(app_path) ?? normalize(app_path));
   return asServer(script ? { ...job, shipment: without(job.shipment, script) } : job);
 }

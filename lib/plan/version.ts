@@ -4,7 +4,7 @@ import { canonicalJson } from "../support/data.ts";
 import type { RunPlan } from "./build.ts";
 
 /**
- * Names what a job's runs are made from, whenever they are due. A pod shows it, so it covers no
+ * A hash of what a job's runs are made from, without their schedule. Pods show it, so it covers no
  * value of the Secret: a hash of a password gives the password away.
  */
 export function versionOf({ root, dependents }: RunPlan): Promise<string> {

@@ -6,17 +6,17 @@ import { MERGE_KEYS, portNumber } from "./merge.ts";
 import { parseQuantity } from "./quantity.ts";
 import { containersRequest, isNativeSidecar } from "./requests.ts";
 import { forEachDuplicate } from "./template.ts";
-import type { V1Container, V1ContainerPort, V1Pod, V1PodSpec, V1Volume } from "./types.ts";
+import type { PodWithSpec, V1Container, V1ContainerPort, V1PodSpec, V1Volume } from "./types.ts";
 
 /** Takes a problem with a part of a merged pod. The caller knows where that part was written. */
 export type Blame = (part: object, message: string) => void;
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
-/** What the API server or the node would refuse in a whole pod, whose first container is Spark's. */
-export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
-  const { containers, initContainers = [], volumes = [] } = spec!;
-  const all = containers.concat(initContainers);
+/** Reports what the API server or the node would refuse. The first container must be Spark's. */
+export function checkPod({ metadata, spec }: PodWithSpec, blame: Blame): void {
+  const { containers, initContainers = [], volumes = [] } = spec;
+  const all = [...containers, ...initContainers];
   const twice = (what: string) => (part: object, key: string): void =>
     blame(part, `the pod already has a ${what} named ${JSON.stringify(key)}`);
   forEachDuplicate(all, MERGE_KEYS.name, twice("container"));
@@ -33,8 +33,8 @@ export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
     checkLimits(container, blame);
   }
   checkPorts([...containers, ...initContainers.filter(isNativeSidecar)], blame);
-  checkPodLevelResources(spec!, blame);
-  for (const toleration of spec!.tolerations ?? []) {
+  checkPodLevelResources(spec, blame);
+  for (const toleration of spec.tolerations ?? []) {
     const exists = toleration.operator === "Exists";
     if (exists && toleration.value) blame(toleration, "the operator Exists takes no value");
     if (toleration.key && !QUALIFIED_NAME.pattern.test(toleration.key)) {
@@ -42,14 +42,8 @@ export function checkPod({ metadata, spec }: V1Pod, blame: Blame): void {
     }
     if (!exists && !toleration.key) blame(toleration, "needs a key, or the operator Exists");
   }
-  const annotations = metadata?.annotations;
-  if (
-    annotations &&
-    isLargerThan(
-      Object.keys(annotations).join("") + Object.values(annotations).join(""),
-      MAX_ANNOTATION_BYTES,
-    )
-  ) {
+  const { annotations = {} } = metadata ?? {};
+  if (isLargerThan(Object.entries(annotations).flat().join(""), MAX_ANNOTATION_BYTES)) {
     blame(annotations, "the pod's annotations are larger than Kubernetes' limit of 256 KiB");
   }
 }
@@ -117,10 +111,11 @@ function checkLimits(container: V1Container, blame: Blame): void {
   for (const [resource, request] of Object.entries(requests)) {
     const limit = limits[resource];
     if (request === limit || (limit === undefined && !isDevice(resource))) continue;
-    if (parseQuantity(request, resource)! > parseQuantity(limit, resource)!) {
+    const [requested, allowed] = [request, limit].map((it) => parseQuantity(it, resource));
+    if (requested !== undefined && allowed !== undefined && requested > allowed) {
       blame(container, `the ${resource} request (${request}) is above its limit (${limit})`);
     } else if (
-      isDevice(resource) && parseQuantity(request, resource) !== parseQuantity(limit, resource)
+      isDevice(resource) && requested !== allowed
     ) {
       blame(container, `the ${resource} request needs a limit of the same amount`);
     }
@@ -151,19 +146,19 @@ function checkPorts(running: readonly V1Container[], blame: Blame): void {
 
 function checkPodLevelResources(spec: V1PodSpec, blame: Blame): void {
   if (!spec.resources) return;
-  const { requests, limits } = spec.resources;
+  const { requests = {}, limits = {} } = spec.resources;
   for (const resource of ["cpu", "memory"] as const) {
     const needed = containersRequest(spec, resource);
-    const request = parseQuantity(requests?.[resource], resource);
-    const limit = parseQuantity(limits?.[resource], resource);
+    const request = parseQuantity(requests[resource], resource);
+    const limit = parseQuantity(limits[resource], resource);
     const shown = resource === "cpu" ? `${needed}m` : `${Math.ceil(needed / 2 ** 20)}Mi`;
     const largestLimit = Math.max(
       ...spec.containers.map((c) => parseQuantity(c.resources?.limits?.[resource], resource) ?? 0),
     );
-    if (request! < needed) {
-      blame(requests!, `the pod's ${resource} request is below the ${shown} of its containers`);
-    } else if (limit! < Math.max(request ?? needed, largestLimit)) {
-      blame(limits!, `the pod's ${resource} limit is below a request or limit inside it`);
+    if (request !== undefined && request < needed) {
+      blame(requests, `the pod's ${resource} request is below the ${shown} of its containers`);
+    } else if (limit !== undefined && limit < Math.max(request ?? needed, largestLimit)) {
+      blame(limits, `the pod's ${resource} limit is below a request or limit inside it`);
     }
   }
 }

@@ -50,8 +50,8 @@ export function parseCron(text: string): Cron | { problem: string } {
     const every = text.includes("d") || text.includes("min")
       ? undefined
       : parseWithUnit(text.slice("@every ".length), "seconds");
-    return every! >= 60
-      ? { every: Math.floor(every!) }
+    return every !== undefined && every >= 60
+      ? { every: Math.floor(every) }
       : { problem: "@every takes a minute or more, in h, m and s, such as 1h30m" };
   }
   if (text.startsWith("@") && !WORDS.has(text)) {
@@ -76,7 +76,7 @@ export function parseCron(text: string): Cron | { problem: string } {
     : { problem: "names a day that never comes" };
 }
 
-/** Empty if the field is wrong. */
+/** The values that a field allows, or none if the field is invalid. */
 function parseField(text: string, { min, max, names = [] }: Field): number[] {
   const valueOf = (word: string): number => {
     const index = names.indexOf(word.toLowerCase());
@@ -84,11 +84,11 @@ function parseField(text: string, { min, max, names = [] }: Field): number[] {
   };
   const values = new Set<number>();
   for (const range of text.split(",").filter(Boolean)) {
-    const [whole, from, to, step] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(range) ?? [];
+    const [match, from, to, step] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(range) ?? [];
     const first = from ? valueOf(from) : min;
     const last = to ? valueOf(to) : from && !step ? first : max;
     const stride = Number(step ?? 1);
-    if (!(whole && min <= first && first <= last && last <= max && stride > 0)) return [];
+    if (!(match && min <= first && first <= last && last <= max && stride > 0)) return [];
     for (let value = first; value <= last; value += stride) values.add(value);
   }
   return [...values].sort((left, right) => left - right);
@@ -99,7 +99,7 @@ export function timeZoneProblem(name: string): string | undefined {
   let known: string | undefined;
   try {
     known = /^[a-z][\w/+-]*$/i.test(name) ? Temporal.Now.zonedDateTimeISO(name).timeZoneId : "";
-  } catch { /* It is no zone. */ }
+  } catch { /* The name is not a time zone. */ }
   if (known === name) return undefined;
   return known ? `must be written ${known}` : "must be a time zone such as Europe/Paris or Etc/UTC";
 }

@@ -4,7 +4,7 @@ import type { V1PodSpec } from "./types.ts";
 /** Kubernetes sets the first before it deletes a pod, and Kueue sets the second. */
 export const EVICTION_CONDITIONS: readonly string[] = ["DisruptionTarget", "TerminationTarget"];
 
-/** Where no condition is set, a driver under a Job that was deleted ends with this code. */
+/** A Job's driver exits with this code if its pod was deleted without such a condition. */
 export const PREEMPTED_EXIT_CODE = 213;
 
 /** YuniKorn preempts with a plain delete, which leaves no condition. */

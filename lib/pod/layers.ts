@@ -11,12 +11,12 @@ export interface Written {
 const by = (...fields: string[]) => (entry: unknown): string =>
   fields.map((field) => scalarText(getOwn(entry, field))).join("\0");
 
-const whole = (entry: unknown): string =>
+const byContent = (entry: unknown): string =>
   canonicalJson(
     JSON.parse(JSON.stringify(entry ?? null, (_, value) => scalarText(value) ?? value)),
   );
 
-/** Kubernetes' merge keys. It has none for the last three, whose distinct entries add up. */
+/** Kubernetes' merge keys. The last three lists have none, so their distinct entries add up. */
 const KEYS: Record<string, (entry: unknown) => string> = {
   containers: by("name"),
   initContainers: by("name"),
@@ -31,12 +31,12 @@ const KEYS: Record<string, (entry: unknown) => string> = {
   hostAliases: by("ip"),
   topologySpreadConstraints: by("topologyKey", "whenUnsatisfiable"),
   ports: (port) => `${by("containerPort")(port)}/${by("protocol")(port) || "TCP"}`,
-  tolerations: whole,
-  envFrom: whole,
-  finalizers: whole,
+  tolerations: byContent,
+  envFrom: byContent,
+  finalizers: byContent,
 };
 
-/** Each has exactly one source, so a merge of two would be invalid. */
+/** An entry of these lists has exactly one source, so two merged entries would be invalid. */
 const REPLACED_WHOLE = ["volumes", "env"];
 
 /** Lays one template over another. Mappings merge, null removes, and lists merge by key or replace. */
@@ -61,12 +61,13 @@ export function overlay(base: Written, changes: Written, field = ""): Written {
 function overlayList(base: Written, changes: Written, field: string): Written {
   const entriesOf = (list: Written): Written[] =>
     Array.isArray(list.data) ? list.data.map((_, index) => partOf(list, index)) : [];
-  const entries: (Written | undefined)[] = entriesOf(base);
-  const indexes = new Map(entries.map((entry, index) => [KEYS[field](entry!.data), index]));
+  const earlier = entriesOf(base);
+  const indexes = new Map(earlier.map(({ data }, index) => [KEYS[field](data), index]));
+  const entries: (Written | undefined)[] = earlier;
   for (const entry of entriesOf(changes)) {
     const key = KEYS[field](entry.data);
     const index = indexes.get(key) ?? entries.length;
-    // A key that one template has twice stays twice, for the check to find.
+    // A key that one template has twice stays twice, so that the check reports it.
     indexes.delete(key);
     if (getOwn(entry.data, "$patch") === "delete") entries[index] = undefined;
     else if (!entries[index] || REPLACED_WHOLE.includes(field)) entries[index] = entry;

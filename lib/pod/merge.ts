@@ -1,5 +1,6 @@
 import { canonicalJson, compact } from "../support/data.ts";
 import type {
+  PodWithSpec,
   V1Container,
   V1ContainerPort,
   V1ObjectMeta,
@@ -27,10 +28,10 @@ export function portNumber({ containerPort, protocol = "TCP" }: V1ContainerPort)
 export function mergePod(
   template: V1Pod,
   selected: V1Container | undefined,
-  overlay: V1Pod,
-): V1Pod {
+  overlay: PodWithSpec,
+): PodWithSpec {
   const base: Partial<V1PodSpec> = template.spec ?? {};
-  const spec = overlay.spec!;
+  const { spec } = overlay;
   const sidecars = base.containers?.filter((container) => container !== selected) ?? [];
   return {
     apiVersion: "v1",
@@ -52,8 +53,8 @@ export function mergePod(
 }
 
 function mergeContainer(base: V1Container | undefined, overlay: V1Container): V1Container {
-  const taken = base?.ports && new Set(overlay.ports?.map(portNumber));
-  const ports = base?.ports?.filter((port) => port.name || !taken!.has(portNumber(port)));
+  const taken = new Set(overlay.ports?.map(portNumber));
+  const ports = base?.ports?.filter((port) => port.name || !taken.has(portNumber(port)));
   return compact<V1Container>(base, overlay, {
     name: overlay.name,
     env: mergeByKey(base?.env, overlay.env, MERGE_KEYS.name),

@@ -19,19 +19,19 @@ export function referencesIn(text = ""): string[] {
   return splitReferences(text).filter((_, index) => index % 2 === 1).map((t) => t.slice(2, -1));
 }
 
-/** A text as it arrives, apart from its references. */
+/** The text as the process receives it, except that references are not filled in. */
 export function unescapeText(text: string): string {
   return text.replaceAll("$$", "$");
 }
 
-/** Makes a text arrive as it is, whatever follows it. Spark's own `${...}` keeps its looks. */
+/** Escapes only the `$` that the kubelet could act on, so Spark's own `${...}` stays readable. */
 export function escapeText(text: string): string {
   return text.replace(/\$(?=[$(]|$)/g, "$$$$");
 }
 
-/** Doubles every `$`. */
+/** Escapes every `$`. */
 export function escapeForKubelet(text: string): string {
-  return text.includes("$") ? text.replaceAll("$", "$$$$") : text;
+  return text.replaceAll("$", "$$$$");
 }
 
 /** Keeps a text's references, and rewrites what stands between them. */

@@ -4,7 +4,7 @@ type Labels = Readonly<Record<string, string>>;
 
 const TERM = /^(?:(!?)\s*([^\s!=]+)|([^\s!=]+)\s*(==?|!=)\s*(\S*)|(\S+)\s+(in|notin)\s*\((.*)\))$/;
 
-/** A label selector as kubectl takes it. Undefined if it is not one. */
+/** Parses a label selector as kubectl does. Returns undefined if the text is invalid. */
 export function parseSelector(text: string): ((labels: Labels) => boolean) | undefined {
   const tests = text.split(/,(?![^(]*\))/).map((term) => {
     const [, not, bare, left, sign, value, member, word, list] = TERM.exec(term.trim()) ?? [];
@@ -17,5 +17,6 @@ export function parseSelector(text: string): ((labels: Labels) => boolean) | und
     return (labels: Labels): boolean =>
       (Object.hasOwn(labels, key) && (values?.includes(labels[key]) ?? true)) !== negated;
   });
-  return tests.includes(undefined) ? undefined : (labels) => tests.every((test) => test!(labels));
+  if (!tests.every((test) => test !== undefined)) return undefined;
+  return (labels) => tests.every((test) => test(labels));
 }

@@ -33,11 +33,21 @@ export type {
 /** An object as the API server returns it, which always has these fields. */
 export type Live<Object> = Omit<Object, "metadata"> & { metadata: LiveMetadata };
 export type LiveMetadata = Having<V1ObjectMeta, "name" | "namespace" | "uid" | "creationTimestamp">;
-export type LivePod = Live<Having<V1Pod, "spec">>;
+export type LivePod = Live<PodWithSpec>;
 export type LiveJob = Live<Having<V1Job, "spec">>;
 export type LiveCronJob = Live<Having<V1CronJob, "spec">>;
 export type LiveConfigMap = Live<V1ConfigMap>;
 export type LiveSecret = Live<V1Secret>;
+
+/** An object as the builder makes it, which always has these fields. */
+export type Planned<Object> = Omit<Object, "kind" | "metadata"> & {
+  kind: string;
+  metadata: Having<V1ObjectMeta, "name" | "namespace" | "labels">;
+};
+export type PodWithSpec = Having<V1Pod, "spec">;
+export type PlannedPod = Planned<PodWithSpec>;
+export type PlannedJob = Planned<Having<V1Job, "spec">>;
+export type PlannedCronJob = Planned<Having<V1CronJob, "spec">>;
 
 /** The type, with these optional fields required. */
 export type Having<Object, Field extends keyof Object> = Object & Required<Pick<Object, Field>>;

@@ -50,10 +50,10 @@ export class Conf {
 
   /** The items of a comma-separated value. */
   list(key: string): string[] {
-    return this.has(key) ? splitList(this.get(key)!) : [];
+    return splitList(this.get(key) ?? "");
   }
 
-  /** The entries under a prefix that are no defaults, each with the rest of its key. */
+  /** The entries under a prefix, except defaults, each with the rest of its key. */
   under(prefix: string): [name: string, entry: ConfEntry][] {
     const found: [string, ConfEntry][] = [];
     for (const entry of this.#given.values()) {
@@ -97,12 +97,15 @@ export class Conf {
 
   #parse(key: string): unknown {
     const text = this.get(key);
-    return text === undefined ? undefined : KEY_TYPES.get(key)!.parse(text);
+    if (text === undefined) return undefined;
+    const type = KEY_TYPES.get(key);
+    if (!type) throw new TypeError(`Cannot parse ${key}: it is not in KEY_TYPES`);
+    return type.parse(text);
   }
 }
 
 /** Whether two texts mean the same to Spark, as `4g` and `4096m` do. */
 export function sameValue(key: string, left: string, right: string): boolean {
-  const parsed = KEY_TYPES.get(key)?.parse(left);
-  return left === right || (parsed !== undefined && parsed === KEY_TYPES.get(key)!.parse(right));
+  const [first, second] = [left, right].map((text) => KEY_TYPES.get(key)?.parse(text));
+  return left === right || (first !== undefined && first === second);
 }

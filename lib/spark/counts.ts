@@ -39,16 +39,16 @@ export function countExecutors(conf: Conf): ExecutorCounts {
 function countDynamic(conf: Conf): ExecutorCounts {
   const maximum = conf.number(MAX) ?? null;
   const starts = [MIN, INITIAL, INSTANCES].map((key) => ({ key, count: conf.number(key) ?? 0 }));
-  const initial = Math.max(...starts.map(({ count }) => count));
+  const { key, count: initial } = starts.reduce((most, it) => it.count > most.count ? it : most);
   if (maximum !== null && initial > maximum) {
-    const { key } = starts.find(({ count }) => count === initial)!;
     conf.fail(
       [key, MAX],
       `${initial} executors at the start are more than the maximum of ${maximum}`,
     );
   }
   for (const key of ["schedulerBacklogTimeout", "sustainedSchedulerBacklogTimeout"]) {
-    if (conf.number(DYNAMIC + key)! < 1000) conf.fail(DYNAMIC + key, "must be 1s or more");
+    const timeout = conf.number(DYNAMIC + key);
+    if (timeout !== undefined && timeout < 1000) conf.fail(DYNAMIC + key, "must be 1s or more");
   }
   if (!keepsShuffleData(conf)) {
     conf.fail(

@@ -1,13 +1,13 @@
 // Spark skips a key that it does not know, and add-ons and applications have keys of their own. So
 // only a key that is very like one of Spark's counts as a slip.
 import leven from "leven";
+import { remember } from "../support/text.ts";
 import { DECLARED_KEYS } from "./declared-keys.ts";
-import { K8S, KEYS } from "./keys.ts";
+import { DRIVER_ENV, EXECUTOR_ENV, K8S, KEYS } from "./keys.ts";
 
 const SPARK = "spark.";
-const [EXECUTOR_ENV, DRIVER_ENV] = ["spark.executorEnv.", `${K8S}driverEnv.`];
 
-/** Any name may follow these. */
+/** Any name may follow these prefixes. */
 const FAMILIES = [
   EXECUTOR_ENV,
   DRIVER_ENV,
@@ -19,7 +19,7 @@ const FAMILIES = [
   `${K8S}node.selector.`,
   ...Object.values(KEYS.executor).filter((prefix) => prefix.endsWith(".")),
 ];
-/** The same, but a near miss of these is another's key, or is refused where the driver is built. */
+/** Misspellings of these prefixes are other tools' keys, or are refused when the driver is built. */
 const OTHER_FAMILIES = ["spark.hive.", `${K8S}driver.`];
 const MISPLACED = /^spark\.(?:kubernetes\.)?(executor|driver)\.?env\./i;
 
@@ -42,29 +42,17 @@ function isDeclared(name: string): boolean {
   return keysBeside(name).includes(`\n${name}\n`);
 }
 
-/** The key of Spark that was probably meant by one that starts with `spark.` and is none. */
+/** The Spark key that was probably meant by an unknown key that starts with `spark.`. */
 export function likelyMeant(key: string): string | undefined {
   // Most unknown keys have a first word of their own, and cost no more than this.
   return wordsLike(firstWord(key.slice(SPARK.length))).length > 0 ? verdict(key) : undefined;
-}
-
-const MAX_REMEMBERED = 1000;
-
-/** The jobs of one folder repeat their keys. */
-function remembered<T>(compute: (text: string) => T): (text: string) => T {
-  const known = new Map<string, T>();
-  return (text) => {
-    if (known.size > MAX_REMEMBERED) known.clear();
-    if (!known.has(text)) known.set(text, compute(text));
-    return known.get(text) as T;
-  };
 }
 
 const FIRST_WORDS = Object.keys(DECLARED_KEYS);
 const FOLDED_WORDS = FIRST_WORDS.map((word) => word.toLowerCase());
 
 /** The first words of Spark's keys that a word may stand for. `sql` is often left out. */
-const wordsLike = remembered((word) => {
+const wordsLike = remember((word) => {
   const typed = fold(word);
   const like = FIRST_WORDS.filter((_, index) => {
     const known = FOLDED_WORDS[index];
@@ -80,7 +68,7 @@ const wordsLike = remembered((word) => {
   return like.length === 0 && DECLARED_KEYS.sql.includes(`\nsql.${word}`) ? ["sql"] : like;
 });
 
-const verdict = remembered((key) => {
+const verdict = remember((key) => {
   if (isSparkKey(key) || OTHER_FAMILIES.some((prefix) => key.startsWith(prefix))) return undefined;
   const misplaced = MISPLACED.exec(key);
   if (misplaced) {
@@ -92,7 +80,7 @@ const verdict = remembered((key) => {
   return meant ? SPARK + meant : inMisspelledFamily(key);
 });
 
-const tableOf = remembered((word) => (
+const tableOf = remember((word) => (
   { names: DECLARED_KEYS[word].split("\n"), folded: fold(DECLARED_KEYS[word]).split("\n") }
 ));
 

@@ -1,7 +1,6 @@
-import { compact } from "../support/data.ts";
 import { MIB } from "../support/read-file.ts";
 import type { Role } from "../pod/template.ts";
-import type { V1ResourceRequirements } from "../pod/types.ts";
+import type { Having, V1ResourceRequirements } from "../pod/types.ts";
 import type { Conf } from "./conf.ts";
 import { K8S, KEYS, RESOURCE_TYPE, SHARED_FACTOR } from "./keys.ts";
 import { parseSize } from "./values.ts";
@@ -14,9 +13,11 @@ export interface Memory {
   pyspark: number;
 }
 
+export type Resources = Having<V1ResourceRequirements, "requests" | "limits">;
+
 export interface Sizing {
   memory: Memory;
-  resources: V1ResourceRequirements;
+  resources: Resources;
   /** Where Spark's versions differ. */
   notes: string[];
 }
@@ -45,8 +46,8 @@ export function clusterModeFactor(resourceType = "java"): number {
 }
 
 /**
- * As Spark's cluster mode sizes a driver, but with a CPU limit unless a request is given. One that
- * runs the `tasks` also needs their memory outside the heap.
+ * Sizes a driver as Spark's cluster mode does, but with a CPU limit unless a request is given. A
+ * driver that runs the `tasks` also needs their memory outside the heap.
  */
 export function sizeDriver(conf: Conf, tasks?: Memory): Sizing {
   const heap = mebibytes(conf, "spark.driver.memory") ?? DEFAULT_HEAP;
@@ -60,7 +61,7 @@ export function sizeDriver(conf: Conf, tasks?: Memory): Sizing {
   return { memory, resources: resourcesOf(conf, "driver", memory), notes: [] };
 }
 
-/** As a driver in client mode sizes its executors. */
+/** Sizes an executor as a driver in client mode does. */
 export function sizeExecutor(conf: Conf): Sizing {
   const heap = executorHeap(conf);
   // Spark 3.5 does not know this key, so it may ask for more or less than 4.1.
@@ -90,7 +91,8 @@ function executorHeap(conf: Conf): number {
   const heap = mebibytes(conf, key) ?? DEFAULT_HEAP;
   // Spark checks a bare number as bytes, and then requests it as MiB.
   const bare = /^\s*\d+\s*$/.test(conf.get(key) ?? "");
-  if (parseSize(conf.get(key) ?? "", 1)! < MIN_HEAP * MIB) {
+  const bytes = parseSize(conf.get(key) ?? "", 1);
+  if (bytes !== undefined && bytes < MIN_HEAP * MIB) {
     const tooSmall = `Spark's executors need at least ${MIN_HEAP} MiB to start`;
     conf.fail(key, bare && heap >= MIN_HEAP ? `needs a unit; write ${heap}m for MiB` : tooSmall);
   } else if (bare) conf.warn(key, `has no unit, so Spark requests ${heap} MiB`);
@@ -129,7 +131,7 @@ function pysparkOf(conf: Conf): number {
   return 0;
 }
 
-function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequirements {
+function resourcesOf(conf: Conf, role: Role, parts: Memory): Resources {
   warnOfUnusedOverheadKeys(conf, role);
   const memory = `${parts.heap + parts.overhead + parts.offHeap + parts.pyspark}Mi`;
   const cores = String(conf.number(KEYS[role].cores) ?? 1);
@@ -139,7 +141,7 @@ function resourcesOf(conf: Conf, role: Role, parts: Memory): V1ResourceRequireme
   const devices = devicesOf(conf, role);
   return {
     requests: { cpu: request ?? cores, memory },
-    limits: compact({ cpu: limit!, memory, ...devices }),
+    limits: { ...limit !== undefined && { cpu: limit }, memory, ...devices },
   };
 }
 

@@ -8,13 +8,13 @@ import type { Conf, ConfEntry } from "./conf.ts";
 import { KEYS } from "./keys.ts";
 import { boolean } from "./values.ts";
 
-interface MountedVolume {
+interface VolumeFromConf {
   volume: V1Volume;
   mount: V1VolumeMount;
   origin: Path;
 }
 
-/** Spark spills to the volumes whose names start so. */
+/** Spark spills to the volumes whose names have this prefix. */
 export const LOCAL_DIRECTORY_PREFIX = "spark-local-dir-";
 
 const MOUNT_FIELDS = ["path", "readOnly", "subPath", "subPathExpr"].map((name) => `mount.${name}`);
@@ -28,7 +28,7 @@ const TYPES: Record<string, { required: string[]; optional: string[] }> = {
 };
 
 /** The volumes that `volumes.TYPE.NAME.*` and `secrets.NAME` keys describe. */
-export function volumesFromConf(conf: Conf, role: Role): MountedVolume[] {
+export function volumesFromConf(conf: Conf, role: Role): VolumeFromConf[] {
   const prefix = KEYS[role].volumes;
   const groups = Map.groupBy(conf.under(prefix), ([name]) => name.split(".", 2).join("."));
   const described = [...groups].flatMap(([id, entries]) => {
@@ -50,7 +50,7 @@ function readVolume(
   role: Role,
   id: string,
   fields: ReadonlyMap<string, ConfEntry>,
-): MountedVolume | undefined {
+): VolumeFromConf | undefined {
   const [type, name = ""] = id.split(".");
   const [{ key: first }] = fields.values();
   const options = getOwn(TYPES, type) as typeof TYPES[string] | undefined;
@@ -67,19 +67,21 @@ function readVolume(
     else if (!/^(?:label|annotation)\./.test(field)) conf.warn(key, unknown);
   }
   const value = (field: string): string | undefined => fields.get(field)?.value;
-  const missing = ["mount.path", ...options.required.map((option) => `options.${option}`)]
-    .find((field) => !value(field));
-  if (missing) return refuse(`the volume "${name}" also needs ${missing}`);
+  const mountPath = value("mount.path");
+  if (!mountPath) return refuse(`the volume "${name}" also needs mount.path`);
+  const missing = options.required.find((option) => !value(`options.${option}`));
+  if (missing) return refuse(`the volume "${name}" also needs options.${missing}`);
 
-  const readOnly = boolean.parse(value("mount.readOnly") ?? "false") as boolean | undefined;
-  if (readOnly === undefined) refuse(boolean.explain(""), fields.get("mount.readOnly")!.key);
+  const flag = fields.get("mount.readOnly");
+  const readOnly = flag && boolean.parse(flag.value) as boolean | undefined;
+  if (flag && readOnly === undefined) refuse(boolean.explain(""), flag.key);
   const sizeLimit = fields.get("options.sizeLimit");
   if (sizeLimit && !QUANTITY.test(sizeLimit.value)) refuse(NOT_A_QUANTITY, sizeLimit.key);
   const isClaim = type === "persistentVolumeClaim";
-  if (role === "driver" && isClaim && (sizeLimit || value("options.claimName") === "OnDemand")) {
+  const onDemand = isClaim && value("options.claimName") === "OnDemand";
+  if (role === "driver" && isClaim && (sizeLimit || onDemand)) {
     return refuse("cannot create a claim for the driver; use an ephemeral volume in its template");
   }
-  const onDemand = isClaim && value("options.claimName") === "OnDemand";
   if (onDemand && !(sizeLimit && value("options.storageClass"))) {
     refuse("Spark makes a claim on demand only with options.storageClass and options.sizeLimit");
   }
@@ -89,7 +91,7 @@ function readVolume(
     : Object.fromEntries(optionFields.map((field) => [field.split(".")[1], value(field)]));
   const mount = compact({
     name,
-    mountPath: value("mount.path")!,
+    mountPath,
     readOnly: readOnly || undefined,
     subPath: value("mount.subPath"),
     subPathExpr: value("mount.subPathExpr"),

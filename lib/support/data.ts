@@ -1,6 +1,9 @@
 /** The keys and indexes that lead to a value. */
 export type Path = readonly (string | number)[];
 
+/** How deeply the data of a file may be nested. */
+export const MAX_DEPTH = 100;
+
 export type Mapping = Record<string, unknown>;
 
 export function isMapping(value: unknown): value is Mapping {

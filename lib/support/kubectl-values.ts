@@ -1,7 +1,6 @@
-import { isMapping, type Mapping, type Path, setOwn } from "./data.ts";
+import { isMapping, type Mapping, MAX_DEPTH, type Path, setOwn } from "./data.ts";
 import type { Complain } from "./problems.ts";
 import { NULL_IS_NOT_TEXT, scalarText, toBoolean, toNumber, Unquoted } from "./scalars.ts";
-import { MAX_DEPTH } from "../yaml/limits.ts";
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 

@@ -35,7 +35,7 @@ export function remember<Answer>(compute: (text: string) => Answer): (text: stri
   const answers = new Map<string, Answer>();
   return (text) => {
     let answer = answers.get(text);
-    if (answer !== undefined) return answer;
+    if (answer !== undefined || answers.has(text)) return answer as Answer;
     if (answers.size === 1000) answers.clear();
     answers.set(text, answer = compute(text));
     return answer;

@@ -1,6 +1,5 @@
 import { type AliasEvent, type Event, EVENT_ID, YAMLException } from "js-yaml";
-
-export const MAX_DEPTH = 100;
+import { MAX_DEPTH } from "../support/data.ts";
 
 /** What aliases may add to one file: a value counts as its characters and 8 more. */
 const MAX_EXPANSION = 1024 * 1024;

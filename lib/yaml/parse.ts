@@ -14,11 +14,11 @@ import {
   type ScalarTagDefinition,
   YAMLException,
 } from "js-yaml";
-import type { Path } from "../support/data.ts";
+import { MAX_DEPTH, type Path } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
 import { type Place, SparkOnK8SError } from "../support/errors.ts";
 import { looksTyped, Unquoted } from "../support/scalars.ts";
-import { checkAliases, MAX_DEPTH } from "./limits.ts";
+import { checkAliases } from "./limits.ts";
 import { type Position, Positions, startOf } from "./positions.ts";
 
 interface YamlOptions {

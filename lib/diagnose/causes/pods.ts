@@ -1,8 +1,9 @@
 // Reads the mounts and variables that the driver and the executors have.
-import type { V1Container, V1Pod, V1Volume, V1VolumeMount } from "../../pod/types.ts";
+import type { V1Container, V1Pod } from "../../pod/types.ts";
 import { driverConf, sparkContainer } from "../../model/driver.ts";
 import { executorContainer } from "../../model/executors.ts";
 import type { Side } from "./fixes.ts";
+import { type MountedVolume, mountHolding } from "../../pod/mounts.ts";
 
 export function podAt({ driver, executor, role }: Side): V1Pod | undefined {
   return role === "driver" ? driver : executor;
@@ -15,15 +16,8 @@ export function containerAt(side: Side): V1Container | undefined {
 }
 
 /** The innermost mount that holds a path. */
-export function mountAt(
-  side: Side,
-  path: string,
-): { mount: V1VolumeMount; volume?: V1Volume } | undefined {
-  const [mount] = (containerAt(side)?.volumeMounts ?? [])
-    .filter(({ mountPath }) => `${path}/`.startsWith(mountPath.replace(/\/?$/, "/")))
-    .sort((left, right) => right.mountPath.length - left.mountPath.length);
-  return mount &&
-    { mount, volume: podAt(side)?.spec?.volumes?.find(({ name }) => name === mount.name) };
+export function mountAt(side: Side, path: string): MountedVolume | undefined {
+  return mountHolding(path, containerAt(side)?.volumeMounts, podAt(side)?.spec?.volumes);
 }
 
 /** The paths on a pod's own file system that a message is about. */

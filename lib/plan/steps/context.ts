@@ -1,6 +1,7 @@
 import type { Job, Settings } from "../../job/job.ts";
 import { DEFAULT_NAMESPACE } from "../../job/settings.ts";
 import type { Blame } from "../../pod/check.ts";
+import { type MountedVolume, mountHolding } from "../../pod/mounts.ts";
 import { selectDriverContainer } from "../../pod/template.ts";
 import type {
   PodGroup,
@@ -11,12 +12,16 @@ import type {
   V1VolumeMount,
 } from "../../pod/types.ts";
 import { Conf } from "../../spark/conf.ts";
+import { volumesFromConf } from "../../spark/volumes.ts";
 import type { Path } from "../../support/data.ts";
 import { describePlace } from "../../support/errors.ts";
 import { Problems } from "../../support/problems.ts";
 import { cleanName, type RunId } from "../../job/run-identity.ts";
 import { controllerSetting } from "../../job/controller.ts";
 import { findSecretParams, hiderOf, type SecretParam } from "../../secrets/params.ts";
+
+/** An object of the run, before it gets its namespace and the run's labels. */
+export type Named<Object> = Object & { kind: string; metadata: { name: string } };
 
 type ApplicationKind = "jvm" | "python" | "r" | "sql";
 
@@ -47,17 +52,17 @@ export class BuildContext {
   readonly env: Map<string, V1EnvVar> = new Map();
   readonly volumes: V1Volume[] = [];
   readonly mounts: V1VolumeMount[] = [];
-  readonly configMaps: V1ConfigMap[] = [];
-  podGroup?: PodGroup;
+  readonly configMaps: Named<V1ConfigMap>[] = [];
+  podGroup?: Named<PodGroup>;
   /** The contents of the run's Secret. */
   readonly secretData: Map<string, string> = new Map();
-  /** The conf keys whose values are in it. */
+  /** The conf keys and settings whose values are in that Secret. */
   readonly credentialKeys: string[] = [];
   /** The credentials that were found, which no other place may show. */
   readonly credentials: Set<string> = new Set();
-  /** The conf values that the kubelet takes from variables, by key and written for it. */
+  /** The conf values that refer to variables, by key, already escaped for the kubelet. */
   readonly confVariables: Map<string, string> = new Map();
-  /** The same for the application's arguments, by index. */
+  /** The application's arguments that refer to variables, by index. */
   readonly argumentVariables: Map<number, string> = new Map();
   /** The settings that lost to a later layer. */
   readonly overruled: Path[] = [];
@@ -71,7 +76,7 @@ export class BuildContext {
     this.name = cleanName(job.name);
     this.namespace = job.settings.namespace ?? DEFAULT_NAMESPACE;
     // A server's executors run its clients' Python functions.
-    this.kind = job.settings.server_token === undefined ? applicationKind(job.settings) : "python";
+    this.kind = job.server ? "python" : applicationKind(job.settings);
     this.controlledFor = controllerSetting(job.settings);
     const { driver_pod_template: template, driver_container_name: wanted } = job.settings;
     const selected = selectDriverContainer(template?.spec?.containers ?? [], wanted);
@@ -116,10 +121,43 @@ export class BuildContext {
   }
 
   /** Adds a ConfigMap to the run and mounts it in the driver. */
-  mountConfigMap(suffix: string, mountPath: string, content: V1ConfigMap, origin: Path): void {
+  mountConfigMap(
+    suffix: string,
+    mountPath: string,
+    content: Pick<V1ConfigMap, "data" | "binaryData">,
+    origin: Path,
+  ): void {
     const [name, volume] = [`${this.id.appId}-${suffix}`, `spark-on-k8s-${suffix}`];
     this.configMaps.push({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, ...content });
-    this.volumes.push(this.trace({ name: volume, configMap: { name } }, origin));
-    this.mounts.push(this.trace({ name: volume, mountPath, readOnly: true }, origin));
+    this.mountVolume({ name: volume, configMap: { name } }, { mountPath, readOnly: true }, origin);
+  }
+
+  /** Adds a volume to the driver pod and mounts it in the driver. */
+  mountVolume(volume: V1Volume, mount: Omit<V1VolumeMount, "name">, origin: Path): void {
+    this.volumes.push(this.trace(volume, origin));
+    this.mounts.push(this.trace({ name: volume.name, ...mount }, origin));
+  }
+
+  /** The innermost of the driver's mounts that holds a path. */
+  driverMountAt(path: string): MountedVolume | undefined {
+    const { driver_pod_template, driver_volume_mounts = [], volumes = [] } = this.job.settings;
+    const fromConf = volumesFromConf(this.conf, "driver");
+    const mounts = [
+      ...this.mounts,
+      ...driver_volume_mounts,
+      ...fromConf.map(({ mount }) => mount),
+      ...this.templateContainer?.volumeMounts ?? [],
+    ];
+    const all = [
+      ...volumes,
+      ...fromConf.map(({ volume }) => volume),
+      ...driver_pod_template?.spec?.volumes ?? [],
+    ];
+    return mountHolding(path, mounts, all);
+  }
+
+  /** A variable of the container that runs Spark in the driver's template. */
+  templateVariable(name: string): V1EnvVar | undefined {
+    return this.templateContainer?.env?.find((variable) => variable.name === name);
   }
 }

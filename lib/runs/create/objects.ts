@@ -9,7 +9,7 @@ import { ApiError, corePath } from "../../kube/api.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
 import { scrubberFor } from "../../plan/redact.ts";
 import { redactParams } from "../../secrets/params.ts";
-import type { RunResource, V1ObjectMeta, V1Pod } from "../../pod/types.ts";
+import type { PlannedPod, RunResource, V1ObjectMeta } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";
 import { isCredential } from "../../secrets/text.ts";
@@ -36,12 +36,12 @@ export function withParams(added: Marks, { job, preview }: ValidJob): Marks {
 /** The driver pod, its Job or its CronJob, held back and marked as this submission's. */
 export function gated<Held extends RunPlan["root"]>(object: Held, added: Marks = {}): Held {
   const isPod = object.kind === "Pod";
-  const { metadata = {}, spec } = object as V1Pod;
+  const { metadata, spec } = object as PlannedPod;
   const marks = {
     [SUBMISSION_ANNOTATION]: crypto.randomUUID(),
     ...!isPod && { [SUBMITTING_GATE]: "true" },
   };
-  const schedulingGates = [...spec!.schedulingGates ?? [], { name: SUBMITTING_GATE }];
+  const schedulingGates = [...spec.schedulingGates ?? [], { name: SUBMITTING_GATE }];
   return {
     ...object,
     metadata: {

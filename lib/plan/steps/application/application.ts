@@ -13,7 +13,7 @@ import { sqlFiles } from "./sql.ts";
 
 export const SQL_APP_PATH: string = `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
 
-/** Ships local files and SQL. Returns the path of the main file, ready for the kubelet. */
+/** Ships local files and SQL. Returns the path of the main file, escaped for the kubelet. */
 export function addApplication(context: BuildContext): string {
   const { sql, image } = context.job.settings;
   if (image === undefined) context.problems.error(["image"], "is required");

@@ -8,11 +8,10 @@ import {
 import { DATA_KEY } from "../../../pod/names.ts";
 import { EXTEND_PYTHON_PATH_SH } from "../../../programs/embedded.ts";
 import { FILE_LISTS, K8S, PACKAGES } from "../../../spark/keys.ts";
-import { compact } from "../../../support/data.ts";
+import { compact, mapValues } from "../../../support/data.ts";
 import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
 import { byteLength } from "../../../support/text.ts";
 import type { BuildContext } from "../context.ts";
-import { driverMountAt } from "../conf/pod-conf.ts";
 import { setDriverVariable } from "../routing/route-secrets.ts";
 import {
   archiveName,
@@ -70,7 +69,7 @@ export function shipFiles(
  */
 function extendPythonPath(context: BuildContext): Record<string, string> {
   const [name, file] = ["BASH_ENV", "spark_on_k8s_path.sh"];
-  const own = context.templateContainer?.env?.find((variable) => variable.name === name);
+  const own = context.templateVariable(name);
   if (own) {
     context.blame(
       own,
@@ -97,9 +96,8 @@ function pack(context: BuildContext, room: number, origin: string[]): [string, s
   }
   const long = items.find((item) => !DATA_KEY.pattern.test(archiveName(item)));
   if (long) problems.error(origin, `the name ${long.name} is too long; use at most 240 characters`);
-  const name = UNPACKED_VOLUME;
-  context.volumes.push(context.trace({ name, emptyDir: {} }, origin));
-  context.mounts.push(context.trace({ name, mountPath: FILES_DIRECTORY, readOnly: true }, origin));
+  const volume = { name: UNPACKED_VOLUME, emptyDir: {} };
+  context.mountVolume(volume, { mountPath: FILES_DIRECTORY, readOnly: true }, origin);
   return items.map((item) => [archiveName(item), item.compressed.base64]);
 }
 
@@ -122,35 +120,29 @@ export function shippedUrl(name: string): string {
 function shareWithExecutors(context: BuildContext, mainFile: string): void {
   const { conf, job, kind } = context;
   const { items, byName } = job.shipment;
-  const names = new Set(items.filter(({ isFolder }) => !isFolder).map(({ name }) => name));
-  const lists = new Map(LIST_KEYS.map((key) => {
-    const uris = conf.list(key).map((uri) => {
+  const lists = mapValues(FILE_LISTS, (key) =>
+    new Set(conf.list(key).map((uri) => {
       const [path] = uri.split("#", 1);
       const name = shippedName(path) ?? path.replace(/^\.\//, "");
       return byName.has(name) ? shippedUrl(name) + uri.slice(path.length) : uri;
-    });
-    return [key, new Set(uris)];
-  }));
+    })));
   // Spark refuses a file that is also an archive, and sends the main file by itself.
-  for (const uri of [...lists.get(FILE_LISTS.archives)!, mainFile]) {
-    names.delete(shippedName(uri)!);
-  }
-  for (const name of names) {
+  const sent = [...lists.archives, mainFile].map(shippedName);
+  for (const { name } of items.filter(({ name, isFolder }) => !isFolder && !sent.includes(name))) {
     const importable = (kind === "python" || kind === "sql") && /\.(?:py|zip|egg|whl)$/.test(name);
-    const list = importable ? "python" : name.endsWith(".jar") ? "jars" : "files";
-    lists.get(FILE_LISTS[list])!.add(shippedUrl(name));
+    lists[importable ? "python" : name.endsWith(".jar") ? "jars" : "files"].add(shippedUrl(name));
     if (!importable || !name.endsWith(".whl")) continue;
     // A wheel is a zip file, but PySpark's workers go by the name.
     mountFile(context, name, `${WHEELS_DIRECTORY}/${name}.zip`);
-    lists.get(FILE_LISTS.python)!.add(`file://${WHEELS_DIRECTORY}/${name}.zip`);
+    lists.python.add(`file://${WHEELS_DIRECTORY}/${name}.zip`);
   }
   // Executors unpack a folder where Python looks for packages, so its data files are real files.
   for (const folder of items.filter(({ isFolder }) => isFolder)) {
-    const url = `file://${ARCHIVES_DIRECTORY}/${archiveName(folder)}#${folder.name}`;
-    lists.get(FILE_LISTS.archives)!.add(url);
+    lists.archives.add(`file://${ARCHIVES_DIRECTORY}/${archiveName(folder)}#${folder.name}`);
   }
-  for (const [key, uris] of lists) {
-    if (uris.size > 0) conf.set(key, [...uris].join(","), conf.entry(key)?.origin ?? ["files"]);
+  for (const [list, key] of Object.entries(FILE_LISTS)) {
+    const uris = [...lists[list]];
+    if (uris.length > 0) conf.set(key, uris.join(","), conf.entry(key)?.origin ?? ORIGIN);
   }
 }
 
@@ -203,7 +195,7 @@ function pathInImage(uri: string): string | undefined {
     : uri.replace(/^\w+:(?:\/\/)?/, "");
 }
 
-/** Folders that no image is likely to work in. */
+/** Folders that are unlikely to be an image's working directory. */
 const LIBRARY_FOLDER = /^\/opt\/spark\/(?:examples|data|python)\b|\/(?:[\w-]*jars|libs?)$/;
 
 function copyingObstacle(
@@ -240,7 +232,7 @@ function workingDirectory(
   const template = context.job.settings.driver_pod_template;
   const { workingDir, securityContext } = context.templateContainer ?? {};
   const path = (workingDir ?? WORK_DIRECTORY).replace(/\/$/, "");
-  const { mount, volume } = driverMountAt(context, path) ?? {};
+  const { mount, volume } = context.driverMountAt(path) ?? {};
   if (mount) {
     // A shared volume would have one run's copies replace another's.
     const writable = !mount.readOnly && !!(volume?.emptyDir ?? volume?.ephemeral);

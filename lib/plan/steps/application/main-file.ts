@@ -1,10 +1,9 @@
-// A main file that is not shipped must be in the pod by other means. These paths seldom are.
+// A main file that is not shipped must be in the pod by other means. This warns of paths that seldom are.
 import { basename, dirname, normalize } from "pathe";
 import { FILES_DIRECTORY, pathOnDisk } from "../../../job/files.ts";
 import { closest, suggest } from "../../../support/suggest.ts";
 import type { BuildContext } from "../context.ts";
 import { WORK_DIRECTORY } from "./files.ts";
-import { driverMountAt } from "../conf/pod-conf.ts";
 
 const ORIGIN = ["app_path"];
 /** Where macOS, Windows and a shell keep a person's files. */
@@ -21,7 +20,7 @@ export function checkUnshippedMainFile(context: BuildContext, uri: string): void
   const written = pathOnDisk(uri);
   if (!written || written.includes("$(") || job.shipment.failures.size > 0) return;
   const names = job.shipment.files.map(({ name }) => name);
-  const mountPath = (): string | undefined => driverMountAt(context, written)?.mount.mountPath;
+  const mountPath = (): string | undefined => context.driverMountAt(written)?.mount.mountPath;
   if (!written.startsWith(`${FILES_DIRECTORY}/`)) {
     const doubt = doubtAbout(context, uri, written, names);
     if (doubt && !mountPath()) problems.warn(ORIGIN, doubt);

@@ -67,7 +67,7 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
       ? MARGIN + token.text + MARGIN
       : token.text;
   const texts = statements.map((statement) => statement.map(written).join("").trim());
-  const { result_format: format } = job.settings;
+  const format = job.resultFormat;
   const from = format && firstThatMayBeLastQuery(statements);
   if (format && from === undefined) problems.error(ORIGIN, "holds no query whose rows to save");
   const call = `main(${JSON.stringify([...variables])}, "${format ?? ""}", ${from ?? 0})`;
@@ -85,13 +85,9 @@ export function sqlFiles(context: BuildContext, sql: string): Record<string, str
 
   for (const secret of secrets) context.credentials.add(secret);
   context.secretData.set(SQL_STATEMENTS, script);
-  const [name, items] = ["spark-on-k8s-sql", [{ key: SQL_STATEMENTS, path: SQL_STATEMENTS }]];
-  context.volumes.push(
-    context.trace({ name, secret: { secretName: context.id.appId, items } }, ORIGIN),
-  );
-  context.mounts.push(
-    context.trace({ name, mountPath: SQL_SECRET_DIRECTORY, readOnly: true }, ORIGIN),
-  );
+  const items = [{ key: SQL_STATEMENTS, path: SQL_STATEMENTS }];
+  const volume = { name: "spark-on-k8s-sql", secret: { secretName: context.id.appId, items } };
+  context.mountVolume(volume, { mountPath: SQL_SECRET_DIRECTORY, readOnly: true }, ORIGIN);
   return runner;
 }
 

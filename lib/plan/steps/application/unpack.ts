@@ -18,7 +18,7 @@ export function isPacked({ volumes }: BuildContext): boolean {
   return volumes.some(({ name }) => name === UNPACKED_VOLUME);
 }
 
-/** With the driver's size and rights, it passes the same policies and adds nothing to a quota. */
+/** The container has the driver's size and rights, so it passes the same policies and quotas. */
 export function addUnpackContainer(context: BuildContext, spec: V1PodSpec): void {
   if (!isPacked(context)) return;
   const { image, imagePullPolicy, resources, securityContext } = spec.containers[0];

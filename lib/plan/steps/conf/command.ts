@@ -49,7 +49,7 @@ function isUnusual(text: string): boolean {
   return text.length > 10_000 || /[^ -~]/.test(text);
 }
 
-/** `appPath` is ready for the kubelet. */
+/** `appPath` must already be escaped for the kubelet. */
 export function buildCommand(context: BuildContext, appPath: string): DriverCommand {
   const { conf, confVariables, argumentVariables, job: { settings } } = context;
   const pairs = conf.entries()
@@ -58,9 +58,10 @@ export function buildCommand(context: BuildContext, appPath: string): DriverComm
   for (const [key, text] of confVariables) {
     pairs.push([escapeForKubelet(key), text]);
   }
+  const packages = conf.get(PACKAGES);
   return {
     class_name: settings.class_name && escapeForKubelet(settings.class_name),
-    packages: conf.get(PACKAGES) && escapeForKubelet(conf.get(PACKAGES)!),
+    packages: packages && escapeForKubelet(packages),
     conf: pairs,
     app_path: appPath,
     app_arguments: (settings.app_arguments ?? []).map((text, index) =>

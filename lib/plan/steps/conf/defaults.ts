@@ -14,7 +14,7 @@ import {
 import { overheadKeys } from "../../../spark/sizing.ts";
 import type { BuildContext } from "../context.ts";
 
-const BLOCK_MANAGER_PORT = 7079;
+export const BLOCK_MANAGER_PORT = 7079;
 
 /** Fills in what the user left open. A default never defeats an explicit setting. */
 export function addDefaults(context: BuildContext): void {
@@ -39,7 +39,7 @@ export function addDefaults(context: BuildContext): void {
   if (conf.flag(DYNAMIC_ENABLED)) conf.setDefault(`${DYNAMIC}shuffleTracking.enabled`, "true");
   else conf.setDefault(INSTANCES, String(DEFAULT_EXECUTORS));
   if (context.kind === "python" || context.kind === "sql") {
-    // Only cluster mode sets this, and without it PySpark's memory is never requested.
+    // Only cluster mode sets this key, and without it PySpark's memory is never requested.
     conf.setDefault(RESOURCE_TYPE, "python");
     // Spark stops its context when Python exits, so a JVM thread left behind only blocks the end.
     conf.setDefault("spark.submit.callSystemExitOnMainExit", "true");

@@ -1,5 +1,5 @@
 // What `expand_env` changes. A conf value with no reference becomes the plain text that it stands
-// for. One with a reference stays as written, until the kubelet of the pod that uses it reads it.
+// for. A value with a reference stays as written, for the kubelet of the pod that uses it.
 import { fromSecret, mapLiterals, referencesIn, unescapeText } from "../../../pod/references.ts";
 import type { V1EnvVar } from "../../../pod/types.ts";
 import { EXECUTOR_ENV, isExecutorJavaOptions, isPlanned, KEYS } from "../../../spark/keys.ts";

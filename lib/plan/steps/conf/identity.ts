@@ -16,12 +16,15 @@ export function addIdentity({ conf, id, namespace }: BuildContext): void {
     if (conf.has(key) && conf.get(key) !== value) conf.fail(key, refusal);
     conf.set(key, value);
   };
-  for (const key of ["spark.app.id", "spark.driver.host", `${K8S}driver.pod.name`]) {
+  const generated = {
+    "spark.app.id": id.sparkAppId,
+    "spark.driver.host": `${id.appId}.${namespace}.svc`,
+    [`${K8S}driver.pod.name`]: driverPodName(id.appId),
+  };
+  for (const [key, value] of Object.entries(generated)) {
     if (conf.has(key)) conf.fail(key, GENERATED);
+    conf.set(key, value);
   }
-  conf.set("spark.app.id", id.sparkAppId);
-  conf.set("spark.driver.host", `${id.appId}.${namespace}.svc`);
-  conf.set(`${K8S}driver.pod.name`, driverPodName(id.appId));
   fix(`${K8S}executor.label.${LABELS.appId}`, id.appId, GENERATED);
   fix(
     `${K8S}namespace`,
@@ -32,12 +35,10 @@ export function addIdentity({ conf, id, namespace }: BuildContext): void {
   if ((conf.get("spark.submit.deployMode") ?? "client") !== "client") {
     conf.fail("spark.submit.deployMode", "the driver already runs in the cluster; remove it");
   }
-  if (!OWN_CLUSTER.test(conf.get("spark.master") ?? MASTER)) {
-    const isLocal = conf.get("spark.master")!.startsWith("local");
-    conf.fail(
-      "spark.master",
-      isLocal ? "to run in one pod, set local_mode: true instead" : OTHER_CLUSTER,
-    );
+  const master = conf.get("spark.master") ?? MASTER;
+  if (!OWN_CLUSTER.test(master)) {
+    const useLocalMode = "to run in one pod, set local_mode: true instead";
+    conf.fail("spark.master", master.startsWith("local") ? useLocalMode : OTHER_CLUSTER);
   }
   conf.delete("spark.master");
   if (!isLocalMaster(conf) && !OWN_CLUSTER.test(conf.get(DRIVER_MASTER) ?? MASTER)) {

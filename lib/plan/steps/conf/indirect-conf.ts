@@ -7,7 +7,6 @@ import type { Sizing } from "../../../spark/sizing.ts";
 import type { Path } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
 import { FILES_DIRECTORY } from "../../../job/files.ts";
-import { driverMountAt } from "./pod-conf.ts";
 
 // Spark also takes conf from the driver's system properties, from old names of keys and from
 // spark-defaults.conf, wherever its arguments leave a key unset. The plan must not miss that.
@@ -52,15 +51,17 @@ export function adoptIndirectConf(context: BuildContext): void {
     }
   }
   for (const key of OLD_NAMES.keys()) {
-    if (conf.has(key)) found.unshift([key, conf.get(key)!, conf.origin(key)]);
+    const value = conf.get(key);
+    if (value !== undefined) found.unshift([key, value, conf.origin(key)]);
   }
   // A key's current name beats its old one.
   found.sort(([a], [b]) => Number(OLD_NAMES.has(a)) - Number(OLD_NAMES.has(b)));
   for (const [written, value, origin] of found) {
     const key = OLD_NAMES.get(written) ?? written;
     if (!SIZES_EXECUTORS.test(key) || POINTS_ELSEWHERE.test(value)) continue;
-    if (!conf.has(key)) conf.set(key, value, origin);
-    else if (!sameValue(key, conf.get(key)!, value)) {
+    const given = conf.get(key);
+    if (given === undefined) conf.set(key, value, origin);
+    else if (!sameValue(key, given, value)) {
       problems.warn(origin, `${written} has no effect here; set ${key} in spark_conf`);
     }
   }
@@ -77,7 +78,7 @@ export function pinExecutorSize(context: BuildContext, { memory, resources }: Si
     });
   if (!unreadable) return;
   conf.setDefault(KEYS.executor.overhead, `${memory.overhead}m`);
-  conf.setDefault(KEYS.executor.cpuRequest, resources.requests!.cpu);
+  conf.setDefault(KEYS.executor.cpuRequest, resources.requests.cpu);
   conf.setDefault(RESOURCE_TYPE, "java");
   if (conf.get(RESOURCE_TYPE) === "python") conf.setDefault("spark.executor.pyspark.memory", "0");
   for (const family of ["spark.memory.offHeap.", DYNAMIC, STREAMING_DYNAMIC]) {
@@ -103,7 +104,7 @@ export function checkInitialHeap(context: BuildContext, { memory: { heap } }: Si
   }
 }
 
-/** Whether the job gives the driver a spark-defaults.conf, or may. */
+/** Whether the job gives the driver a spark-defaults.conf, or might do so. */
 export function bringsDefaultsFile(context: BuildContext): boolean {
   const folder = lookUp(context, "SPARK_CONF_DIR") ?? { value: "/opt/spark/conf" };
   if (folder.value === undefined) return true;
@@ -111,10 +112,10 @@ export function bringsDefaultsFile(context: BuildContext): boolean {
   if (file.startsWith(`${FILES_DIRECTORY}/`)) {
     return context.job.shipment.files.some(({ name }) => name === "spark-defaults.conf");
   }
-  return driverMountAt(context, file) !== undefined;
+  return context.driverMountAt(file) !== undefined;
 }
 
-/** Whether the job sets a conf key, or has a place that may. */
+/** Whether the job sets a conf key, or has a file or options that might set it. */
 export function mayBeGiven(context: BuildContext, key: string): boolean {
   return lookUp(context, key) !== undefined || bringsDefaultsFile(context) ||
     OPTION_SOURCES.some((source) => lookUp(context, source)?.value?.includes(key));
@@ -141,7 +142,7 @@ function lookUp(context: BuildContext, name: string): Given | undefined {
   if (inConf || !isVariable) return inConf as Given | undefined;
   const secret = settings.secret_values?.[name];
   if (secret !== undefined) return { value: secret, origin: ["secret_values", name] };
-  const entry = context.templateContainer?.env?.find((variable) => variable.name === name);
+  const entry = context.templateVariable(name);
   return entry &&
     { value: entry.valueFrom ? undefined : entry.value ?? "", origin: context.pathOf(entry) };
 }

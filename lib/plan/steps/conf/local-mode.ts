@@ -4,20 +4,22 @@ import { volumesFromConf } from "../../../spark/volumes.ts";
 import type { Path } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
 import { isGiven } from "./indirect-conf.ts";
-import { driverMountAt } from "./pod-conf.ts";
 
 const SETTING = ["local_mode"];
 
 /** Spark's default on a cluster. A local master gives a task one try unless it is told more. */
 const TASK_TRIES = 4;
 
-/** Has the driver run the tasks. The master stays Kubernetes, so files and conf work as ever. */
+/** Makes the driver run the tasks. The master stays Kubernetes, so files and conf work as usual. */
 export function addLocalMode(context: BuildContext): void {
   const { conf, job } = context;
   if (!job.settings.local_mode) return;
   for (const [name, { key, value }] of conf.under("spark.task.resource.")) {
     if (!name.endsWith(".amount") || Number(value) === 0) continue;
-    conf.fail(key, "tasks get no devices with local_mode, and would wait for ever; remove one");
+    conf.fail(
+      key,
+      "tasks get no devices with local_mode, and would wait forever; remove this key or local_mode",
+    );
   }
   const cores = conf.number(KEYS.driver.cores) ?? 1;
   conf.setDefault(KEYS.executor.cores, String(cores));
@@ -31,7 +33,7 @@ export function addLocalMode(context: BuildContext): void {
   conf.set(DRIVER_MASTER, `local[${cores},${tries}]`, SETTING);
 }
 
-/** Those from `spark_conf_from_secrets` are not in conf, and follow where secrets are routed. */
+/** Variables from `spark_conf_from_secrets` are not in conf, so `routeSecrets` copies those. */
 function giveTasksTheirVariables(context: BuildContext): void {
   const families = [
     [EXECUTOR_ENV, DRIVER_ENV],
@@ -76,7 +78,7 @@ export function warnOfWhatTasksLack(context: BuildContext): void {
     ...volumesFromConf(conf, "executor").map(({ mount }) => mount),
   ].map(({ mountPath }) => mountPath).concat(secretPaths("executor"));
   for (const path of paths) {
-    if (!driverMountAt(context, path) && !secretPaths("driver").includes(path)) {
+    if (!context.driverMountAt(path) && !secretPaths("driver").includes(path)) {
       warn(SETTING, `the executors' volume at ${path}`);
     }
   }

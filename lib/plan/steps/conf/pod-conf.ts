@@ -41,7 +41,7 @@ const RESERVED_LABELS: Record<Role, readonly string[]> = {
 };
 
 const CREDENTIAL_IN_METADATA =
-  "holds a credential, which all who may list pods can read; keep it in a Secret";
+  "holds a credential, which anyone who may list pods can read; keep it in a Secret";
 
 /** Reads and checks one role's keys. We apply the driver's, and Spark applies the executors'. */
 export function readPodConf(context: BuildContext, role: Role): PodConf {
@@ -63,40 +63,13 @@ export function readNodeSelector(context: BuildContext, role: Role): Record<stri
   };
 }
 
-export function holdsPath({ mountPath }: V1VolumeMount, path: string): boolean {
-  return `${path}/`.startsWith(mountPath.replace(/\/?$/, "/"));
-}
-
-/** The innermost of the driver's mounts that holds a path. */
-export function driverMountAt(
-  context: BuildContext,
-  path: string,
-): { mount: V1VolumeMount; volume?: V1Volume } | undefined {
-  const { driver_pod_template: template, driver_volume_mounts = [], volumes = [] } =
-    context.job.settings;
-  const fromConf = volumesFromConf(context.conf, "driver");
-  const [mount] = [
-    ...context.mounts,
-    ...driver_volume_mounts,
-    ...fromConf.map(({ mount }) => mount),
-    ...context.templateContainer?.volumeMounts ?? [],
-  ].filter((each) => holdsPath(each, path))
-    .sort((a, b) => b.mountPath.length - a.mountPath.length);
-  const all = [
-    ...volumes,
-    ...fromConf.map(({ volume }) => volume),
-    ...template?.spec?.volumes ?? [],
-  ];
-  return mount && { mount, volume: all.find(({ name }) => name === mount.name) };
-}
-
 /** The kubelet cannot tell that a user's name is not root's, and then never starts the container. */
 export function warnOfNamedUser(context: BuildContext, spec: V1PodSpec): void {
-  const own = spec.containers[0].securityContext;
-  const { runAsNonRoot, runAsUser } = { ...spec.securityContext, ...own };
+  const { securityContext: ofPod = {}, containers: [{ securityContext: own = {} }] } = spec;
+  const { runAsNonRoot, runAsUser } = { ...ofPod, ...own };
   if (!runAsNonRoot || runAsUser !== undefined) return;
   context.problems.warn(
-    [...context.pathOf(own?.runAsNonRoot ? own : spec.securityContext!), "runAsNonRoot"],
+    [...context.pathOf(own.runAsNonRoot ? own : ofPod), "runAsNonRoot"],
     "never starts an image that names its user, as Spark's own do; add runAsUser: 185",
   );
 }
@@ -130,7 +103,7 @@ function readMap(
 ): Record<string, string> {
   const map: Record<string, string> = {};
   for (const [name, { key, value }] of conf.under(prefix)) {
-    // Spark's own placeholders; it fills in the executors' itself.
+    // These are Spark's placeholders. Spark itself fills in the executor's ID.
     const filled = value.replaceAll("{{APP_ID}}", id.sparkAppId);
     const sample = filled.replaceAll("{{EXECUTOR_ID}}", key.includes(".executor.") ? "1" : "$&");
     if (!names.pattern.test(name)) conf.fail(key, names.message);
@@ -150,4 +123,9 @@ function readSecretRefs(context: BuildContext, prefix: string): V1EnvVar[] {
     }
     return context.trace(fromSecret(variable, name, item), origin);
   });
+}
+
+/** The scheduler that the conf names for the driver. */
+export function driverScheduler({ conf }: BuildContext): string | undefined {
+  return conf.get(`${K8S}driver.scheduler.name`) ?? conf.get(`${K8S}scheduler.name`);
 }

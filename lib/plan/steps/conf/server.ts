@@ -29,15 +29,15 @@ const TOKEN_KEYS = [
 
 /** Makes the driver a Spark Connect server that only the holder of its token can use. */
 export function addServer(context: BuildContext): void {
-  const { conf, id, job: { settings } } = context;
-  if (settings.server_token === undefined) return;
+  const { conf, id, job: { settings, server } } = context;
+  if (!server) return;
   refuseOwnAccess(context);
   for (const [key, value] of Object.entries(FIXED)) conf.set(key, value);
-  context.secretData.set(TOKEN_VARIABLE, settings.server_token);
+  context.secretData.set(TOKEN_VARIABLE, server.token);
   context.env.set(TOKEN_VARIABLE, fromSecret(TOKEN_VARIABLE, id.appId, TOKEN_VARIABLE));
   conf.set(`${K8S}driver.label.${SERVER_LABEL}`, "connect", ["driver_labels", SERVER_LABEL]);
   const hasAddress = conf.has(DRIVER_ENV + UI_ADDRESS) ||
-    context.templateContainer?.env?.some(({ name }) => name === UI_ADDRESS);
+    context.templateVariable(UI_ADDRESS);
   if (!settings.ui_reverse_proxy && !hasAddress) {
     context.env.set(UI_ADDRESS, { name: UI_ADDRESS, value: LOOPBACK });
   }
@@ -60,7 +60,7 @@ function refuseOwnAccess({ conf, problems, job: { settings } }: BuildContext): v
   if (TOKEN_VARIABLE in secret_values) problems.error(["secret_values", TOKEN_VARIABLE], ownToken);
 }
 
-/** A fixed number of executors becomes the most that it has, and the number that it starts with. */
+/** A fixed number of executors becomes the server's maximum, and the number that it starts with. */
 function releaseIdleExecutors({ conf }: BuildContext): void {
   if (isLocalMaster(conf) || conf.flag(`${STREAMING_DYNAMIC}enabled`)) return;
   if (!conf.has(DYNAMIC_ENABLED)) {
@@ -73,7 +73,8 @@ function releaseIdleExecutors({ conf }: BuildContext): void {
     }
   }
   if (!conf.flag(DYNAMIC_ENABLED)) return;
-  // Spark's minute is shorter than an edit, and it never lets go of one with shuffle or cached data.
+  // By default Spark releases an executor after a minute, which is shorter than an edit takes, and
+  // never releases an executor that has shuffle or cached data.
   conf.setDefault(`${DYNAMIC}executorIdleTimeout`, "600s");
   conf.setDefault(`${DYNAMIC}shuffleTracking.timeout`, "600s");
   conf.setDefault(`${DYNAMIC}cachedExecutorIdleTimeout`, "1800s");
@@ -88,7 +89,7 @@ export function shareWithFunctions({ conf, job, templateContainer }: BuildContex
   const archives = items.map(({ name }) => name).filter((name) => /\.(?:zip|egg|whl)$/.test(name));
   const hasPython = archives.length > 0 ||
     items.some(({ name, isFolder }) => isFolder || name.endsWith(".py"));
-  if (settings.server_token === undefined || !hasPython) return;
+  if (!job.server || !hasPython) return;
   const roles = [
     [DRIVER_ENV, FILES_DIRECTORY, [templateContainer ?? {}]],
     [EXECUTOR_ENV, "..", settings.executor_pod_template?.spec?.containers ?? []],

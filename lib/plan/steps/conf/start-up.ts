@@ -15,11 +15,11 @@ const BATCH = { least: 5, most: 100 };
 /** Spark's default parallelism is the cores that have registered, but at least this. */
 const LEAST_PARALLELISM = 2;
 
-/** Only the quick compiler. The optimizing one pays for its work after a few seconds of tasks. */
+/** Level 1 uses only the quick compiler. The optimizing compiler pays off only in longer runs. */
 const COMPILER_LEVEL = "-XX:TieredStopAtLevel=";
 const QUICK_JVM = `${COMPILER_LEVEL}1`;
 const DRIVER_OPTIONS = ["spark.driver.defaultJavaOptions", "spark.driver.extraJavaOptions"];
-/** An image passes on each variable that starts so, and Spark's own have no leading zero. */
+/** An image passes on each variable with this prefix. Spark's own numbers have no leading zero. */
 const EXECUTOR_OPTION = `${EXECUTOR_ENV}SPARK_JAVA_OPT_00`;
 
 export function speedUpStart(context: BuildContext, counts: ExecutorCounts): void {
@@ -50,7 +50,7 @@ function skipWaitForExecutors(context: BuildContext, { initial, maximum }: Execu
   conf.set(WAIT_KEYS[0], "0");
 }
 
-/** Not through a variable such as JDK_JAVA_OPTIONS, since a pod's would replace the image's. */
+/** It avoids JDK_JAVA_OPTIONS, because a pod's variable would replace the image's own value. */
 function useQuickJvm(context: BuildContext, { maximum }: ExecutorCounts): void {
   const { conf, job, problems } = context;
   if (JSON.stringify(job.settings).includes(COMPILER_LEVEL)) return;

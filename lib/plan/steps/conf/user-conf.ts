@@ -45,9 +45,11 @@ export function givenSizes(settings: BuildContext["job"]["settings"]): string {
 
 /** Sets a key from a setting, unless `spark_conf` has it and prevails. */
 function claim(context: BuildContext, key: string, value: string, setting: Path): void {
-  const rival = context.conf.entry(key);
-  if (rival && (sameValue(key, rival.value, value) || context.wins(rival.origin!, setting))) return;
-  context.conf.set(key, value, setting);
+  const { conf } = context;
+  const rival = conf.get(key);
+  const isKept = rival !== undefined &&
+    (sameValue(key, rival, value) || context.wins(conf.origin(key), setting));
+  if (!isKept) conf.set(key, value, setting);
 }
 
 function addExecutorCounts(context: BuildContext): void {
@@ -59,7 +61,9 @@ function addExecutorCounts(context: BuildContext): void {
     claim(context, DYNAMIC_ENABLED, "true", bound);
   }
   if (initial === undefined) return;
-  if (initial < min!) problems.error(at("initial"), `is below the minimum of ${min}`);
+  if (min !== undefined && initial < min) {
+    problems.error(at("initial"), `is below the minimum of ${min}`);
+  }
   // Under dynamic allocation Spark starts with the larger of the two keys, so neither may be missed.
   const dynamic = conf.flag(DYNAMIC_ENABLED);
   const keys = [`${DYNAMIC}initialExecutors`, INSTANCES];

@@ -29,7 +29,7 @@ const KEYS_WITH_THE_ID = [
   `${K8S}executor.label.${LABELS.appId}`,
 ];
 
-/** Leaves the conf that names the driver to the kubelet, and ships the script. */
+/** Lets the kubelet fill in the conf that names the driver, and ships the script that starts it. */
 export function addAttemptIdentity(context: BuildContext, origin: string): void {
   const { conf, confVariables } = context;
   for (const key of KEYS_WITH_THE_ID.filter((key) => !conf.entry(key)?.origin)) {
@@ -44,13 +44,14 @@ export function addAttemptIdentity(context: BuildContext, origin: string): void 
 
 export function addAttemptVariables(context: BuildContext, spec: V1PodSpec): void {
   const [container] = spec.containers;
+  const { env = [] } = container;
   const { schedule, retries } = context.job.settings;
   const fields = {
     [APP_ID_VARIABLE]: "metadata.name",
     SPARK_RUN_ID: "metadata.labels['batch.kubernetes.io/job-name']",
     SPARK_LOCAL_HOSTNAME: "status.podIP",
   };
-  const given = container.env!.map((variable): V1EnvVar => {
+  const given = env.map((variable): V1EnvVar => {
     if (Object.hasOwn(fields, variable.name)) {
       context.blame(variable, `${variable.name} is set for each attempt; remove it`);
     }

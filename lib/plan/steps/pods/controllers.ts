@@ -10,7 +10,7 @@ import {
   isPreemptedByDeletion,
   PREEMPTED_EXIT_CODE,
 } from "../../../pod/eviction.ts";
-import type { V1CronJob, V1Job, V1Pod } from "../../../pod/types.ts";
+import type { PlannedCronJob, PlannedJob, PlannedPod, V1CronJob } from "../../../pod/types.ts";
 import { K8S } from "../../../spark/keys.ts";
 import { compact } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
@@ -18,7 +18,7 @@ import type { BuildContext } from "../context.ts";
 const POLICIES = { forbid: "Forbid", allow: "Allow", replace: "Replace" };
 
 /** Refuses what cannot work under a Job. */
-export function checkController(context: BuildContext, pod: V1Pod, setting: string): void {
+export function checkController(context: BuildContext, pod: PlannedPod, setting: string): void {
   const { problems, conf, job: { settings } } = context;
   if (setting === "restart") {
     for (const name of ["schedule", "retries", "ttl_after_finished"] as const) {
@@ -44,7 +44,7 @@ export function checkController(context: BuildContext, pod: V1Pod, setting: stri
       );
     }
   }
-  for (const sidecar of pod.spec!.containers.slice(1)) {
+  for (const sidecar of pod.spec.containers.slice(1)) {
     context.blame(
       sidecar,
       `with ${setting}, a sidecar would keep the run from ending or fail it; ` +
@@ -63,17 +63,17 @@ export function controllerLabels({ id, job }: BuildContext): Record<string, stri
 
 export function buildController(
   context: BuildContext,
-  pod: V1Pod,
+  pod: PlannedPod,
   labels: Record<string, string>,
-): V1Job | V1CronJob {
+): PlannedJob | PlannedCronJob {
   const { id, namespace, job: { settings } } = context;
-  const { name: _, namespace: __, ...metadata } = pod.metadata!;
+  const { name: _, namespace: __, ...metadata } = pod.metadata;
   // Each attempt has its own Spark application ID, which no template can know.
-  const { [LABELS.appSelector]: selector, ...podLabels } = metadata.labels!;
+  const { [LABELS.appSelector]: selector, ...podLabels } = metadata.labels;
   const ownSelector = selector === id.sparkAppId ? undefined : selector;
   const spec = compact({
     backoffLimit: settings.retries ?? 0,
-    // Otherwise the next attempt starts while the last is still stopping.
+    // Otherwise the next attempt starts while the previous attempt is still stopping.
     podReplacementPolicy: "Failed",
     podFailurePolicy: settings.retries === undefined ? undefined : { rules: evictionRules(pod) },
     ttlSecondsAfterFinished: settings.ttl_after_finished,
@@ -90,17 +90,17 @@ export function buildController(
     return { apiVersion, kind: "Job", metadata: { name: id.appId, namespace, labels }, spec };
   }
   // A Job backs off for minutes and keeps every pod. A CronJob that is always due does neither.
-  const schedule = settings.schedule ?? { cron: "* * * * *" };
+  const schedule = { cron: "* * * * *", ...settings.schedule };
   return {
     apiVersion,
     kind: "CronJob",
     metadata: { name: context.name, namespace, labels },
     spec: compact({
-      schedule: schedule.cron!,
+      schedule: schedule.cron,
       timeZone: schedule.time_zone ?? DEFAULT_TIME_ZONE,
       concurrencyPolicy: POLICIES[schedule.concurrency ?? "forbid"],
       suspend: schedule.suspend ?? false,
-      // Kubernetes warns of a hundred missed times, unless they are past a deadline.
+      // Without a deadline, Kubernetes warns once a hundred scheduled times were missed.
       startingDeadlineSeconds: settings.schedule ? undefined : 600,
       successfulJobsHistoryLimit: schedule.keep_succeeded ?? DEFAULT_HISTORY,
       failedJobsHistoryLimit: schedule.keep_failed ?? DEFAULT_HISTORY,
@@ -110,9 +110,9 @@ export function buildController(
 }
 
 /** The failures that use up no retry. */
-function evictionRules(pod: V1Pod): V1PodFailurePolicyRule[] {
+function evictionRules(pod: PlannedPod): V1PodFailurePolicyRule[] {
   const onPodConditions = EVICTION_CONDITIONS.map((type) => ({ type, status: "True" }));
-  const containerName = pod.spec?.containers[0].name;
+  const containerName = pod.spec.containers[0].name;
   const onExitCodes = { containerName, operator: "In", values: [PREEMPTED_EXIT_CODE] };
   return [
     { action: "Ignore", onPodConditions },
@@ -120,18 +120,18 @@ function evictionRules(pod: V1Pod): V1PodFailurePolicyRule[] {
   ];
 }
 
-/** The next times of a scheduled job, and none while it is suspended. Undefined for any other. */
+/** The next times of a scheduled job, or none while it is suspended. Other jobs give undefined. */
 export function dueTimes(
-  { metadata, spec, status }: V1CronJob,
+  { metadata = {}, spec, status }: V1CronJob,
   count: number,
   afterMs?: number,
 ): string[] | undefined {
-  if (metadata!.labels?.[DEPLOYED_LABEL] !== "scheduled" || !spec?.jobTemplate) return undefined;
+  if (metadata.labels?.[DEPLOYED_LABEL] !== "scheduled" || !spec?.jobTemplate) return undefined;
   const cron = parseCron(spec.schedule);
   const zone = spec.timeZone ?? DEFAULT_TIME_ZONE;
   if (spec.suspend || "problem" in cron || timeZoneProblem(zone)) return [];
   // An interval counts from the last time, and for a new job from its creation.
-  const since = "every" in cron && (status?.lastScheduleTime ?? metadata!.creationTimestamp);
+  const since = "every" in cron && (status?.lastScheduleTime ?? metadata.creationTimestamp);
   return nextTimes(cron, zone, afterMs ?? (since ? new Date(since).getTime() : Date.now()), count);
 }
 

@@ -8,16 +8,10 @@ import {
   refuseDuplicateEntries,
   selectDriverContainer,
 } from "../../../pod/template.ts";
-import type {
-  V1Container,
-  V1EnvVar,
-  V1ObjectMeta,
-  V1Pod,
-  V1PodSpec,
-  V1ResourceRequirements,
-} from "../../../pod/types.ts";
-import { UI_PORT } from "../../../spark/check.ts";
+import type { PlannedPod, V1Container, V1EnvVar, V1Pod, V1PodSpec } from "../../../pod/types.ts";
+import { DRIVER_PORT, UI_PORT } from "../../../spark/check.ts";
 import { COMMON_IMAGE, K8S, KEYS, PULL_POLICY } from "../../../spark/keys.ts";
+import type { Resources } from "../../../spark/sizing.ts";
 import { LOCAL_DIRECTORY_PREFIX } from "../../../spark/volumes.ts";
 import { compact } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
@@ -30,7 +24,7 @@ import {
 } from "../../../job/run-identity.ts";
 import { addAttemptVariables, NATIVE_PROXY } from "./attempts.ts";
 import { controllerLabels } from "./controllers.ts";
-import { type PodConf, readPodConf, warnOfNamedUser } from "../conf/pod-conf.ts";
+import { driverScheduler, type PodConf, readPodConf, warnOfNamedUser } from "../conf/pod-conf.ts";
 import { addRecordingContainers } from "./recording.ts";
 import { BIND_ADDRESS, setDriverVariable } from "../routing/route-secrets.ts";
 import { templateOf } from "../routing/templates.ts";
@@ -50,7 +44,7 @@ export function runLabels(context: BuildContext): Record<string, string> {
 
 export function driverPorts({ conf }: BuildContext): { name: string; port: number }[] {
   return [
-    { name: "driver-port", port: conf.number("spark.driver.port")! },
+    { name: "driver-port", port: conf.number("spark.driver.port") ?? DRIVER_PORT },
     { name: "ui-port", port: conf.number("spark.ui.port") ?? UI_PORT },
   ];
 }
@@ -58,8 +52,8 @@ export function driverPorts({ conf }: BuildContext): { name: string; port: numbe
 /** Lays all that the run generates over the user's template. */
 export function buildDriverPod(
   context: BuildContext,
-  resources: V1ResourceRequirements,
-): V1Pod {
+  resources: Resources,
+): PlannedPod {
   const template = templateOf(context, "driver") ?? {};
   const selected = selectContainer(context, template);
   const fromConf = readPodConf(context, "driver");
@@ -74,22 +68,26 @@ export function buildDriverPod(
   };
   refuseRepeats(context, overlay.spec);
 
-  const pod = mergePod(template, selected, overlay);
-  const [labels, spec] = [pod.metadata!.labels!, pod.spec!];
+  const merged = mergePod(template, selected, overlay);
+  const { spec } = merged;
+  const labels = { ...merged.metadata?.labels };
   labels[LABELS.managedBy] ??= MANAGER;
-  // Schedulers such as YuniKorn group the driver with its executors by this.
+  // Schedulers such as YuniKorn group the driver with its executors by this label.
   labels[LABELS.appSelector] ??= context.id.sparkAppId;
-  pod.metadata!.annotations = {
+  const annotations = {
     ...againstEviction(context, spec),
     ...context.controlledFor && NATIVE_PROXY,
-    ...pod.metadata!.annotations,
+    ...merged.metadata?.annotations,
   };
+  const metadata = { ...merged.metadata, ...overlay.metadata, labels, annotations };
+  const pod = { ...merged, kind: "Pod", metadata };
   if (!context.job.settings.ui_reverse_proxy) delete labels[LABELS.uiProxy];
   // Each finished run's Service would otherwise add variables to every later pod.
   spec.enableServiceLinks ??= false;
   delete spec.serviceAccount;
   delete spec.containers[0].command;
-  if (!resources.limits!.cpu) delete spec.containers[0].resources!.limits!.cpu;
+  // A CPU limit in the template must not outlast the job's decision to have none.
+  if (!resources.limits.cpu) delete spec.containers[0].resources?.limits?.cpu;
   if (context.controlledFor) addAttemptVariables(context, spec);
   addClusterModeVariables(context, spec.containers[0]);
   warnOfNamedUser(context, spec);
@@ -140,7 +138,11 @@ function selectContainer(
   return selected;
 }
 
-function driverMetadata(context: BuildContext, fromConf: PodConf, container: string): V1ObjectMeta {
+function driverMetadata(
+  context: BuildContext,
+  fromConf: PodConf,
+  container: string,
+): PlannedPod["metadata"] {
   return {
     name: driverPodName(context.id.appId),
     namespace: context.namespace,
@@ -160,7 +162,7 @@ function driverSpec(context: BuildContext, fromConf: PodConf, container: V1Conta
     serviceAccountName: conf.get(KEYS.driver.serviceAccount),
     restartPolicy: "Never",
     activeDeadlineSeconds: settings.max_runtime,
-    schedulerName: conf.get(`${K8S}driver.scheduler.name`) ?? conf.get(`${K8S}scheduler.name`),
+    schedulerName: driverScheduler(context),
     containers: [container],
     initContainers: settings.driver_init_containers,
     volumes: [...settings.volumes ?? [], ...fromConf.volumes, ...context.volumes],
@@ -195,7 +197,7 @@ function refers({ value }: V1EnvVar): number {
   return Math.sign(referencesIn(value).length);
 }
 
-/** Explicit entries replace a template's, but two explicit ones with one key have no winner. */
+/** A setting's entry replaces the template's, but two settings must not give the same entry. */
 function refuseRepeats(context: BuildContext, spec: V1PodSpec): void {
   const repeated = (entry: object, key: string): void => context.blame(entry, duplicateEntry(key));
   forEachDuplicate(spec.volumes, MERGE_KEYS.name, repeated);

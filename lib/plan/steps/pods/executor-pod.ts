@@ -1,7 +1,9 @@
 import { CONFIG_MAP_LIMIT } from "../../../job/files.ts";
 import { checkPod } from "../../../pod/check.ts";
 import { mergePod } from "../../../pod/merge.ts";
+import { isWithin, mountHolding } from "../../../pod/mounts.ts";
 import type {
+  PodWithSpec,
   V1Container,
   V1EnvVar,
   V1Pod,
@@ -14,10 +16,11 @@ import { mapValues } from "../../../support/data.ts";
 import { suggest } from "../../../support/suggest.ts";
 import { isLargerThan } from "../../../support/text.ts";
 import type { BuildContext } from "../context.ts";
+import { BLOCK_MANAGER_PORT } from "../conf/defaults.ts";
 import { takeExecutorVariables } from "../conf/expansion.ts";
 import { WORK_DIRECTORY } from "../application/files.ts";
-import { tmpVolume } from "./tmp-volume.ts";
-import { holdsPath, readPodConf, warnOfNamedUser } from "../conf/pod-conf.ts";
+import { needsTmpVolume, TMP_MOUNT } from "./tmp-volume.ts";
+import { readPodConf, warnOfNamedUser } from "../conf/pod-conf.ts";
 import { templateOf } from "../routing/templates.ts";
 
 const DEFAULT_CONTAINER = "spark-kubernetes-executor";
@@ -36,26 +39,26 @@ const FILE = "executor-template.yaml";
 export function addExecutorPod(
   context: BuildContext,
   resources: V1ResourceRequirements,
-): V1Pod | undefined {
+): PodWithSpec | undefined {
   const { conf, job: { settings } } = context;
   let template = templateOf(context, "executor");
   const env = takeExecutorVariables(context);
-  if (conf.has(EXECUTOR_TEMPLATE)) {
-    if (!template || context.wins(conf.origin(EXECUTOR_TEMPLATE), SETTING)) {
-      const reason = "cannot be added to a template that only Spark reads; put them in it";
-      if (settings.executor_volume_mounts?.length) {
-        context.problems.error(["executor_volume_mounts"], reason);
-      }
-      for (const variable of env) context.blame(variable, `its variables ${reason}`);
-      // The conf is checked all the same.
-      predictPod(context, {}, resources);
-      return undefined;
+  const onlySparkReadsIt = conf.has(EXECUTOR_TEMPLATE) &&
+    (!template || context.wins(conf.origin(EXECUTOR_TEMPLATE), SETTING));
+  if (onlySparkReadsIt) {
+    const reason = "cannot be added to a template that only Spark reads; put them in it";
+    if (settings.executor_volume_mounts?.length) {
+      context.problems.error(["executor_volume_mounts"], reason);
     }
+    for (const variable of env) context.blame(variable, `its variables ${reason}`);
+    // The executors' conf must still be checked.
+    predictPod(context, {}, resources);
+    return undefined;
   }
   if (settings.executor_volume_mounts?.length || env.length > 0) {
     template = withAdditions(context, template ?? {}, env);
   }
-  if (template) ship(context, template = withTmp(context, withRoomForFiles(context, template)));
+  if (template) ship(context, template = withWritableFolders(context, template));
   return predictPod(context, template ?? {}, resources);
 }
 
@@ -71,35 +74,26 @@ function withAdditions(context: BuildContext, template: V1Pod, env: V1EnvVar[]):
   });
 }
 
-/** Executors fetch shipped files into their working directory, which a read-only root forbids. */
-function withRoomForFiles(context: BuildContext, template: V1Pod): V1Pod {
+/** With a read-only root, executors need volumes for /tmp and for the files that they fetch. */
+function withWritableFolders(context: BuildContext, template: V1Pod): V1Pod {
+  const { conf } = context;
   const selected = selectContainer(context, template);
   if (!selected?.securityContext?.readOnlyRootFilesystem) return template;
-  const fetches = Object.values(FILE_LISTS)
-    .some((key) => context.conf.get(key)?.includes("file:///opt/spark/job-"));
-  const path = selected.workingDir ?? WORK_DIRECTORY;
-  const mounted = mountsOf(context, selected).some((mount) => holdsPath(mount, path));
-  if (!fetches || mounted) return template;
-  const name = "spark-on-k8s-work";
-  return mergePod(template, selected, {
-    spec: {
-      containers: [{ name: selected.name, volumeMounts: [{ name, mountPath: path }] }],
-      volumes: [{ name, emptyDir: {} }],
-    },
-  });
-}
-
-function withTmp(context: BuildContext, template: V1Pod): V1Pod {
-  const selected = selectContainer(context, template);
-  if (!selected?.securityContext) return template;
-  const tmp = tmpVolume(context, "executor", selected, mountsOf(context, selected));
-  if (!tmp) return template;
-  const containers = [{ name: selected.name, volumeMounts: [tmp.mount] }];
-  return mergePod(template, selected, { spec: { containers, volumes: [tmp.volume] } });
-}
-
-function mountsOf({ conf }: BuildContext, { volumeMounts = [] }: V1Container): V1VolumeMount[] {
-  return [...volumeMounts, ...volumesFromConf(conf, "executor").map(({ mount }) => mount)];
+  const fromConf = volumesFromConf(conf, "executor").map(({ mount }) => mount);
+  const mounts = [...selected.volumeMounts ?? [], ...fromConf];
+  const fetches = Object.values(FILE_LISTS).some((key) =>
+    conf.get(key)?.includes("file:///opt/spark/job-")
+  );
+  const work = { name: "spark-on-k8s-work", mountPath: selected.workingDir ?? WORK_DIRECTORY };
+  const added = fetches && !mountHolding(work.mountPath, mounts) ? [work] : [];
+  const tmp = [...mounts, ...added].find(({ mountPath }) =>
+    isWithin(TMP_MOUNT.mountPath, mountPath)
+  );
+  if (needsTmpVolume(context, "executor", selected, tmp)) added.push({ ...TMP_MOUNT });
+  if (added.length === 0) return template;
+  const containers = [{ name: selected.name, volumeMounts: added }];
+  const volumes = added.map(({ name }) => ({ name, emptyDir: {} }));
+  return mergePod(template, selected, { spec: { containers, volumes } });
 }
 
 function ship(context: BuildContext, template: V1Pod): void {
@@ -126,16 +120,16 @@ function predictPod(
   context: BuildContext,
   template: V1Pod,
   resources: V1ResourceRequirements,
-): V1Pod {
+): PodWithSpec {
   const { conf } = context;
   const selected = selectContainer(context, template);
-  if (selected) warnOfLikelySlip(context, template.spec!.containers, selected);
+  if (template.spec && selected) warnOfWrongContainer(context, template.spec.containers, selected);
   const name = selected?.name ?? DEFAULT_CONTAINER;
   const pod = mergePod(template, selected, { spec: { containers: [{ name, resources }] } });
 
   // Spark appends all these, so a name that the template has too is a clash and not a merge.
   const fromConf = readPodConf(context, "executor");
-  const [spec, [container]] = [pod.spec!, pod.spec!.containers];
+  const { spec, spec: { containers: [container] } } = pod;
   const mounts = [...container.volumeMounts ?? [], ...fromConf.mounts];
   const own = sparksOwnMounts(context, mounts);
   container.volumeMounts = [...own, ...mounts];
@@ -143,7 +137,7 @@ function predictPod(
   spec.nodeSelector = { ...spec.nodeSelector, ...fromConf.nodeSelector };
   const labels = mapValues(fromConf.labels, (value) => value.replaceAll("{{EXECUTOR_ID}}", "1"));
   pod.metadata = { ...pod.metadata, labels: { ...pod.metadata?.labels, ...labels } };
-  const containerPort = conf.number("spark.blockManager.port") ?? 7079;
+  const containerPort = conf.number("spark.blockManager.port") ?? BLOCK_MANAGER_PORT;
   if (containerPort) {
     container.ports = [{ name: "blockmanager", containerPort }, ...container.ports ?? []];
   }
@@ -166,7 +160,7 @@ function sparksOwnMounts(
   ];
 }
 
-function warnOfLikelySlip(
+function warnOfWrongContainer(
   context: BuildContext,
   containers: V1Container[],
   selected: V1Container,

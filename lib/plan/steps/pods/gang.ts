@@ -1,6 +1,6 @@
 // What Volcano and YuniKorn reserve before a run starts: the driver and its first executors.
 import { podRequest, resourceNames } from "../../../pod/requests.ts";
-import type { V1Pod, V1PodSpec } from "../../../pod/types.ts";
+import type { PlannedPod, PodWithSpec, V1PodSpec } from "../../../pod/types.ts";
 import { KEYS } from "../../../spark/keys.ts";
 import { compact, mapValues } from "../../../support/data.ts";
 import { MIB } from "../../../support/read-file.ts";
@@ -21,8 +21,8 @@ type Amounts = Record<string, number>;
 /** Describes the gang on YuniKorn's driver, or as Volcano's object. */
 export function reserveGang(
   context: BuildContext,
-  driver: V1Pod,
-  executor: V1Pod | undefined,
+  driver: PlannedPod,
+  executor: PodWithSpec | undefined,
   measure: () => Measured,
 ): void {
   const { scheduler, name: queue } = context.job.settings.queue ?? {};
@@ -31,41 +31,41 @@ export function reserveGang(
   if (total_requests.initial.cpu_cores === null) {
     return context.problems.error(["queue"], `cannot size its gang. ${unknown[0].slice(0, -1)}`);
   }
-  if (scheduler === "yunikorn") {
-    return describeTaskGroups(context, driver, executor?.spec, initial);
-  }
-  const total = requestsOf(driver.spec!);
-  for (const [resource, amount] of Object.entries(initial > 0 ? requestsOf(executor!.spec!) : {})) {
+  // YuniKorn refuses a group with no members.
+  const executors = executor && initial > 0 ? { count: initial, spec: executor.spec } : undefined;
+  if (scheduler === "yunikorn") return describeTaskGroups(context, driver, executors);
+  const total = requestsOf(driver.spec);
+  for (const [resource, amount] of Object.entries(executors ? requestsOf(executors.spec) : {})) {
     total[resource] = (total[resource] ?? 0) + initial * amount;
   }
-  const { priorityClassName } = driver.spec!;
+  const { priorityClassName } = driver.spec;
   context.podGroup = {
     apiVersion: "scheduling.volcano.sh/v1beta1",
     kind: "PodGroup",
     metadata: { name: context.id.appId },
-    // The driver must start alone, since it makes the others.
+    // The driver must start alone, since it creates the executors.
     spec: compact({ minMember: 1, minResources: asQuantities(total), queue, priorityClassName }),
   };
 }
 
 function describeTaskGroups(
   context: BuildContext,
-  driver: V1Pod,
-  executor: V1PodSpec | undefined,
-  executors: number,
+  driver: PlannedPod,
+  executors?: { count: number; spec: V1PodSpec },
 ): void {
-  const groups = [taskGroup("spark-driver", 1, driver.spec!)];
-  // YuniKorn refuses a group of none.
-  if (executors > 0) {
-    const nodeSelector = { ...executor!.nodeSelector, ...readNodeSelector(context, "executor") };
-    groups.push(taskGroup("spark-executor", executors, { ...executor!, nodeSelector }));
+  const groups = [taskGroup("spark-driver", 1, driver.spec)];
+  if (executors) {
+    const { count, spec } = executors;
+    const nodeSelector = { ...spec.nodeSelector, ...readNodeSelector(context, "executor") };
+    groups.push(taskGroup("spark-executor", count, { ...spec, nodeSelector }));
     const key = `${KEYS.executor.annotations}${YUNIKORN}task-group-name`;
     context.conf.set(key, "spark-executor", ["queue"]);
   }
-  Object.assign(driver.metadata!.annotations!, {
+  driver.metadata.annotations = {
+    ...driver.metadata.annotations,
     [`${YUNIKORN}task-group-name`]: "spark-driver",
     [`${YUNIKORN}task-groups`]: JSON.stringify(groups),
-  });
+  };
 }
 
 /** Affinity to pods is left out: a placeholder has no labels, and starts before the driver. */

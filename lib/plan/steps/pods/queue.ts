@@ -8,6 +8,7 @@ import type { Path } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
 import { deployedKind } from "../../../job/controller.ts";
 import { setDriverVariable } from "../routing/route-secrets.ts";
+import { driverScheduler } from "../conf/pod-conf.ts";
 
 export const KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
 export const VOLCANO_GROUP = "scheduling.k8s.io/group-name";
@@ -20,7 +21,7 @@ const YUNIKORN_ID = `${YUNIKORN}app-id`;
 const KUEUE_PARENT = "kueue.x-k8s.io/pod-suspending-parent";
 const QUEUE = ["queue"];
 
-/** Labels or annotations. One that is undefined must be absent. */
+/** Labels or annotations to set. An undefined value means that the job must not have the key. */
 type Marks = Record<string, string | undefined>;
 
 /** Puts both roles in the job's queue, and refuses conf that gets only part of the way there. */
@@ -102,7 +103,7 @@ function joinYunikorn(context: BuildContext, name: string | undefined): void {
  */
 export function nameAttemptForYunikorn(context: BuildContext): void {
   const { conf, job: { settings } } = context;
-  const scheduler = conf.get(`${K8S}driver.scheduler.name`) ?? conf.get(`${K8S}scheduler.name`) ??
+  const scheduler = driverScheduler(context) ??
     settings.driver_pod_template?.spec?.schedulerName;
   const hasOwnId = ROLES.some((role) =>
     written(context, role, "labels", YUNIKORN_ID) ||
@@ -110,12 +111,15 @@ export function nameAttemptForYunikorn(context: BuildContext): void {
     written(context, role, "annotations", YUNIKORN_ID)
   );
   if (scheduler !== "yunikorn" || hasOwnId) return;
-  // With a UID, it is as long as a label may be.
-  const stem = cleanName(context.name, 26);
+  // This prefix and a UID together are as long as a label may be.
+  const prefix = cleanName(context.name, 26);
   const valueFrom = { fieldRef: { fieldPath: "metadata.uid" } };
   setDriverVariable(context, { name: "SPARK_DRIVER_POD_UID", valueFrom }, QUEUE);
-  conf.set(KEYS.driver.labels + YUNIKORN_ID, `${stem}-uniqueautogen`, QUEUE);
-  context.confVariables.set(KEYS.executor.labels + YUNIKORN_ID, `${stem}-$(SPARK_DRIVER_POD_UID)`);
+  conf.set(KEYS.driver.labels + YUNIKORN_ID, `${prefix}-uniqueautogen`, QUEUE);
+  context.confVariables.set(
+    KEYS.executor.labels + YUNIKORN_ID,
+    `${prefix}-$(SPARK_DRIVER_POD_UID)`,
+  );
 }
 
 function useScheduler({ conf, job, problems }: BuildContext, scheduler: string): void {

@@ -28,11 +28,10 @@ export function addRecorder(context: BuildContext): void {
   conf.setDefault("spark.executor.metrics.pollingInterval", "500ms");
   const data = { "Recorder.java": RECORDER_JAVA };
   context.mountConfigMap("recorder", RECORDER_DIRECTORY, { data }, ORIGIN);
-  context.volumes.push(context.trace({ name: VOLUME, emptyDir: {} }, ORIGIN));
-  context.mounts.push(context.trace({ name: VOLUME, mountPath: RECORDING_DIRECTORY }, ORIGIN));
+  context.mountVolume({ name: VOLUME, emptyDir: {} }, { mountPath: RECORDING_DIRECTORY }, ORIGIN);
 }
 
-/** Both have the driver's image and rights, and so pass the same policies. */
+/** Both containers have the driver's image and rights, so they pass the same policies. */
 export function addRecordingContainers(context: BuildContext, spec: V1PodSpec): void {
   if (!context.job.settings.record_metrics) return;
   const { image, imagePullPolicy, resources, securityContext, env = [] } = spec.containers[0];

@@ -1,41 +1,43 @@
 import type { Role } from "../../../pod/template.ts";
-import type { V1Container, V1Volume, V1VolumeMount } from "../../../pod/types.ts";
-import { driverMountAt, holdsPath } from "../conf/pod-conf.ts";
+import type { V1Container, V1VolumeMount } from "../../../pod/types.ts";
 import type { BuildContext } from "../context.ts";
 
+export const TMP_MOUNT: Readonly<V1VolumeMount> = { name: "spark-on-k8s-tmp", mountPath: "/tmp" };
+
 export function addDriverTmpVolume(context: BuildContext): void {
-  const mount = context.templateContainer && driverMountAt(context, "/tmp")?.mount;
-  const tmp = tmpVolume(context, "driver", context.templateContainer, mount ? [mount] : []);
-  if (!tmp) return;
-  context.volumes.push(tmp.volume);
-  context.mounts.push(tmp.mount);
+  const container = context.templateContainer;
+  const { name, mountPath } = TMP_MOUNT;
+  if (
+    container &&
+    needsTmpVolume(context, "driver", container, context.driverMountAt(mountPath)?.mount)
+  ) {
+    context.mountVolume({ name, emptyDir: {} }, { mountPath }, []);
+  }
 }
 
-/** The JVM cannot do without a temporary folder, so a read-only root gets an empty one. */
-export function tmpVolume(
+/** The JVM needs a temporary folder, which a read-only root lacks. `mounted` already holds /tmp. */
+export function needsTmpVolume(
   context: BuildContext,
   role: Role,
-  container: V1Container | undefined,
-  mounts: readonly V1VolumeMount[],
-): { volume: V1Volume; mount: V1VolumeMount } | undefined {
-  if (!container?.securityContext?.readOnlyRootFilesystem) return undefined;
-  const mounted = mounts.find((mount) => holdsPath(mount, "/tmp"));
+  container: V1Container,
+  mounted?: V1VolumeMount,
+): boolean {
+  if (!container.securityContext?.readOnlyRootFilesystem) return false;
   const other = role === "driver" ? /^spark\.executor/ : /^spark\.(?:kubernetes\.)?driver/;
   const texts = [
     context.job.settings.app_path ?? "",
     ...context.conf.entries().filter(({ key }) => !other.test(key)).map(({ value }) => value),
     ...container.env?.map(({ value }) => value ?? "") ?? [],
   ];
-  if (mounted && !mounted.readOnly) return undefined;
-  if (texts.some((text) => text.includes("-Djava.io.tmpdir="))) return undefined;
+  if (mounted && !mounted.readOnly) return false;
+  if (texts.some((text) => text.includes("-Djava.io.tmpdir="))) return false;
   // A volume would hide what the image has there.
   if (mounted || texts.some((text) => text.includes("local:///tmp/"))) {
     context.problems.warn(
       [...context.pathOf(container.securityContext), "readOnlyRootFilesystem"],
       `leaves the ${role} nothing writable at /tmp; set -Djava.io.tmpdir to a writable volume`,
     );
-    return undefined;
+    return false;
   }
-  const name = "spark-on-k8s-tmp";
-  return { volume: { name, emptyDir: {} }, mount: { name, mountPath: "/tmp" } };
+  return true;
 }

@@ -1,6 +1,7 @@
-// Spark copies executors' Java options into their pod specs. Those that are secret go in files of a
-// Secret instead, which the JVM reads itself.
+// Spark copies executors' Java options into their pod specs. Options with a credential go in files of
+// a Secret instead, which the JVM reads itself.
 import { referencesIn, unescapeText } from "../../../pod/references.ts";
+import type { ConfEntry } from "../../../spark/conf.ts";
 import { KEYS } from "../../../spark/keys.ts";
 import type { Path } from "../../../support/data.ts";
 import type { KnownSecrets } from "../../../secrets/known.ts";
@@ -14,8 +15,11 @@ const OPTION = new RegExp(`(?:${QUOTED.source}|[^\\s"'])+`, "g");
 const ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\f": "f" };
 
 /** Replaces each option that holds a credential by an argument file, so that their order stays. */
-export function routeJavaOptions(context: BuildContext, key: string, known: KnownSecrets): void {
-  const { value, origin = [] } = context.conf.entry(key)!;
+export function routeJavaOptions(
+  context: BuildContext,
+  { key, value, origin = [] }: ConfEntry,
+  known: KnownSecrets,
+): void {
   const variables = context.job.settings.executor_pod_template?.spec?.containers
     ?.flatMap(({ env = [] }) => env.map(({ name }) => `$(${name})`)) ?? [];
   const { expand_env } = context.job.settings;
@@ -55,6 +59,7 @@ export function routeJavaOptions(context: BuildContext, key: string, known: Know
 /** Mounts a Secret as Spark does, which needs no template. Returns its directory. */
 export function mountOnExecutors({ conf }: BuildContext, secret: string, origin: Path): string {
   const key = KEYS.executor.secrets + secret;
-  if (!conf.has(key)) conf.set(key, `/opt/spark/secrets/${secret}`, origin);
-  return conf.get(key)!;
+  const directory = conf.get(key) ?? `/opt/spark/secrets/${secret}`;
+  if (!conf.has(key)) conf.set(key, directory, origin);
+  return directory;
 }

@@ -27,9 +27,9 @@ export function checkSecretParams(context: BuildContext): void {
     for (const { path } of uses.filter((use) => !isDeliverable(use))) {
       problems.error(
         path,
-        `would show the credential in the param ${name} to all who may list pods; use it in ` +
+        `would show the credential in the param ${name} to anyone who may list pods; use it in ` +
           "arguments, in conf of your own, or in a container's variables or command" +
-          (isEmbedded ? "" : ". If it is no credential, give the param another name"),
+          (isEmbedded ? "" : ". If it is not a credential, give the param another name"),
       );
     }
   }

@@ -8,7 +8,7 @@ import {
   EXECUTOR_ENV,
   isExecutorJavaOptions,
   isPlanned,
-  K8S,
+  KEYS,
 } from "../../../spark/keys.ts";
 import type { Path } from "../../../support/data.ts";
 import { credentialsInJob } from "../../../secrets/data.ts";
@@ -34,6 +34,7 @@ interface SecretRef {
 const OPTIONS_FILE = "-XX:VMOptionsFile=";
 /** The system property that holds the application's arguments. */
 const JAVA_COMMAND = "sun.java.command";
+/** Spark's default for `spark.redaction.regex`. */
 const SPARK_REDACTS = "secret|password|token|access[.]?key";
 
 /** Sets the variables of driver and executors, and keeps every credential out of their pod specs. */
@@ -51,7 +52,7 @@ export function routeSecrets(context: BuildContext): void {
   const entries = conf.entries().filter(({ origin }) => origin?.[0] === "spark_conf");
   for (const secret of credentialsInJob(job.settings, entries)) {
     context.credentials.add(secret);
-    // A copy may stand where `$` is escaped, or where it is not.
+    // Another setting may hold the credential with `$` escaped, or unescaped.
     if (job.settings.expand_env) {
       context.credentials.add(unescapeText(secret)).add(escapeText(secret));
     }
@@ -61,7 +62,7 @@ export function routeSecrets(context: BuildContext): void {
     const { key, value } = entry;
     const isCredential = isConfCredential(key, value) || repeatsCredential(key, value, known) ||
       paramSecretsAt(context, "spark_conf", key).length > 0;
-    if (isExecutorJavaOptions(key)) routeJavaOptions(context, key, known);
+    if (isExecutorJavaOptions(key)) routeJavaOptions(context, entry, known);
     else if (isExpanded(context, key)) routeExpanded(context, entry, isCredential);
     else routeConf(context, entry, isCredential);
   }
@@ -86,7 +87,7 @@ export function routeSecrets(context: BuildContext): void {
 
 function routeArguments(context: BuildContext, known: KnownSecrets): void {
   const words = context.job.settings.app_arguments ?? [];
-  // Each credential in the arguments is among these.
+  // Every credential in the arguments has been found by now.
   if (context.credentials.size === 0) return;
   const shown = hideInCommandLine(
     words,
@@ -121,8 +122,7 @@ function routeConf(
 ): void {
   const forExecutors = key.startsWith(EXECUTOR_ENV);
   // The kubelet would expand these in an executor's pod spec, but never in a Secret.
-  const secret = isCredential ||
-    (forExecutors && /\$[$(]/.test(value));
+  const secret = isCredential || (forExecutors && /\$[$(]/.test(value));
   const exposed = secret && whyExposed(key);
   if (exposed) context.problems.error(origin, exposed);
   else if (secret) {
@@ -180,12 +180,8 @@ function deliver(context: BuildContext, key: string, ref: SecretRef, origin: Pat
     return context.conf.set(key, `${OPTIONS_FILE}${directory}/${ref.key}`, origin);
   }
   const isVariable = key.startsWith(DRIVER_ENV);
-  const isOurs = ref.name === context.id.appId;
-  const name = isVariable
-    ? key.slice(DRIVER_ENV.length)
-    : isOurs
-    ? ref.key
-    : freeName(context, key);
+  const generatedName = ref.name === context.id.appId ? ref.key : freeName(context, key);
+  const name = isVariable ? key.slice(DRIVER_ENV.length) : generatedName;
   setDriverVariable(context, fromSecret(name, ref.name, ref.key), origin);
   if (!isVariable) context.confVariables.set(key, `$(${name})`);
 }
@@ -220,9 +216,9 @@ function store(context: BuildContext, key: string, value: string, origin: Path):
 }
 
 function freeName({ secretData, env }: BuildContext, key: string): string {
-  const stem = `SECRET_${key.toUpperCase().replace(/[^A-Z0-9]+/g, "_").slice(0, 200)}`;
-  const taken = secretData.has(stem) || env.has(stem);
-  return taken ? `${stem}__${secretData.size + env.size}` : stem;
+  const name = `SECRET_${key.toUpperCase().replace(/[^A-Z0-9]+/g, "_").slice(0, 200)}`;
+  const taken = secretData.has(name) || env.has(name);
+  return taken ? `${name}__${secretData.size + env.size}` : name;
 }
 
 export function setDriverVariable(context: BuildContext, variable: V1EnvVar, origin: Path): void {
@@ -242,9 +238,9 @@ function setExecutorVariable(
   ref: SecretRef,
   origin: Path,
 ): void {
-  const key = `${K8S}executor.secretKeyRef.${name}`;
+  const key = KEYS.executor.secretKeyRefs + name;
   const rival = context.conf.entry(key) ?? context.conf.entry(EXECUTOR_ENV + name);
-  if (rival && !context.wins(origin, rival.origin!)) return;
+  if (rival && !context.wins(origin, context.conf.origin(rival.key))) return;
   context.conf.delete(EXECUTOR_ENV + name);
   context.conf.set(key, `${ref.name}:${ref.key}`, origin);
 }
@@ -252,7 +248,6 @@ function setExecutorVariable(
 /** Spark's own pattern misses names such as `apiKey`, and its UI and event log show the rest. */
 function hideFromSparkUi({ conf, confVariables, argumentVariables }: BuildContext): void {
   const keys = [...confVariables.keys(), ...argumentVariables.size > 0 ? [JAVA_COMMAND] : []];
-  if (keys.length === 0) return;
   const hidden = new RegExp(SPARK_REDACTS, "i");
   const missed = keys.filter((key) => !hidden.test(key));
   if (missed.length === 0) return;

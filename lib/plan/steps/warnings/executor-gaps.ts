@@ -1,16 +1,16 @@
 // What the driver has and its executors lack. The image or a webhook may fill a gap, and the code
-// may never fall into it, so none is an error.
+// may not need what is missing, so these are only warnings.
 import { basename, normalize } from "pathe";
-import type { V1PodSpec, V1Volume, V1VolumeMount } from "../../../pod/types.ts";
+import { isWithin, mountHolding } from "../../../pod/mounts.ts";
+import type { V1PodSpec, V1Volume } from "../../../pod/types.ts";
 import { FILE_LISTS } from "../../../spark/keys.ts";
 import type { BuildContext } from "../context.ts";
 import { shippedFile, WORK_DIRECTORY } from "../application/files.ts";
 import { isGiven } from "../conf/indirect-conf.ts";
-import { holdsPath } from "../conf/pod-conf.ts";
 import { type Need, needsOfTasks } from "./task-needs.ts";
 import { FILES_DIRECTORY } from "../../../job/files.ts";
 
-/** Spark's container is the first of each. */
+/** Spark's container is the first in each pod. */
 interface Pods {
   driver: V1PodSpec;
   executor: V1PodSpec;
@@ -56,26 +56,32 @@ function missingPath(context: BuildContext, pods: Pods, { kind, value }: Need): 
   if (!written || kind === "variable") return undefined;
   if (kind !== "file" && written === value && mayHaveDefaultFileSystem(context)) return undefined;
   const path = normalize(written);
-  const [driver, executor] = [mountAt(pods.driver, path), mountAt(pods.executor, path)];
+  const [driver, executor] = [pods.driver, pods.executor].map(({ containers, volumes }) =>
+    mountHolding(path, containers[0].volumeMounts, volumes)
+  );
   const gap = (where: string): string => `the path is ${where}, but ${CONSEQUENCES[kind]}`;
-  const driverOnly = `on the volume at ${driver?.mountPath}, which only the driver mounts`;
+  const driverOnly = `on the volume at ${driver?.mount.mountPath}, which only the driver mounts`;
   if (kind === "file" || kind === "data") {
     if (!driver || executor) return undefined;
-    if (driver.mountPath === FILES_DIRECTORY) {
+    if (driver.mount.mountPath === FILES_DIRECTORY) {
       return kind === "file" ? SHIPPED_ELSEWHERE : gap("a shipped file, which only the driver has");
     }
     // An executor has these two folders without a volume, and fills them by itself.
     const ownFolder = ["/tmp", WORK_DIRECTORY].some((folder) =>
-      holdsPath({ name: "", mountPath: folder }, driver.mountPath)
+      isWithin(driver.mount.mountPath, folder)
     );
     return ownFolder && (kind === "file" || isPrivate(driver.volume)) ? undefined : gap(driverOnly);
   }
   if (!executor) return gap(driver ? driverOnly : "on each pod's own disk");
-  if (!driver) return gap(`on the volume at ${executor.mountPath}, which only executors mount`);
+  if (!driver) {
+    return gap(`on the volume at ${executor.mount.mountPath}, which only executors mount`);
+  }
   const claims = [driver, executor].map(({ volume }) => volume?.persistentVolumeClaim?.claimName);
   const apart = isPrivate(driver.volume) || isPrivate(executor.volume) ||
     (claims.every(Boolean) && claims[0] !== claims[1]);
-  return apart ? gap(`at ${driver.mountPath}, where the pods have separate volumes`) : undefined;
+  return apart
+    ? gap(`at ${driver.mount.mountPath}, where the pods have separate volumes`)
+    : undefined;
 }
 
 /** A path without a scheme is on Hadoop's default file system. */
@@ -86,12 +92,6 @@ function mayHaveDefaultFileSystem(context: BuildContext): boolean {
   return isGiven(context, "driver", "HADOOP_CONF_DIR") ||
     job.settings.spark_conf_from_secrets?.["spark.hadoop.fs.defaultFS"] !== undefined ||
     job.shipment.files.some(({ name }) => basename(name) === "core-site.xml");
-}
-
-function mountAt(pod: V1PodSpec, path: string): V1VolumeMount & { volume?: V1Volume } | undefined {
-  const [mount] = (pod.containers[0].volumeMounts ?? []).filter((each) => holdsPath(each, path))
-    .sort((a, b) => b.mountPath.length - a.mountPath.length);
-  return mount && { ...mount, volume: pod.volumes?.find(({ name }) => name === mount.name) };
 }
 
 /** Whether each pod gets a volume of its own. */

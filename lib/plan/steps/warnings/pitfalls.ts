@@ -1,10 +1,11 @@
+import { isWithin } from "../../../pod/mounts.ts";
 import { type Role, ROLES } from "../../../pod/template.ts";
 import { KEYS } from "../../../spark/keys.ts";
 import { clusterModeFactor, type Sizing } from "../../../spark/sizing.ts";
 import type { BuildContext } from "../context.ts";
-import { driverMountAt, holdsPath } from "../conf/pod-conf.ts";
 
-// Failures that the job file alone foretells. The image may prevent each, so none is an error.
+// Failures that can be foreseen from the job file. They are only warnings, since the image may
+// prevent them.
 
 const [EVENT_LOG, EVENT_LOG_DIR] = ["spark.eventLog.enabled", "spark.eventLog.dir"];
 const DEFAULT_EVENT_LOG_DIR = "/tmp/spark-events";
@@ -27,8 +28,8 @@ function warnOfLostEventLog(context: BuildContext): void {
   const onDisk = given?.startsWith("file:") || !conf.has("spark.hadoop.fs.defaultFS");
   const folder = /^(?:file:(?:\/\/)?)?(\/.*)/.exec(given ?? DEFAULT_EVENT_LOG_DIR)?.[1];
   if (!folder || !onDisk) return;
-  const { mount, volume } = driverMountAt(context, folder) ?? {};
-  const isRoot = mount && holdsPath({ ...mount, mountPath: folder }, mount.mountPath);
+  const { mount, volume } = context.driverMountAt(folder) ?? {};
+  const isRoot = mount && isWithin(mount.mountPath, folder);
   if (mount && (isRoot || !volume?.emptyDir)) return;
   conf.warn(
     given ? EVENT_LOG_DIR : EVENT_LOG,

@@ -1,4 +1,4 @@
-// Shipped files that keep PySpark from starting. The image has a say in each, so none is an error.
+// Shipped files that keep PySpark from starting. They are only warnings, since it depends on the image.
 import { dirname, join, normalize } from "pathe";
 import type { ArchiveEntries } from "../../../job/archives.ts";
 import type { ShippedFile } from "../../../job/files.ts";

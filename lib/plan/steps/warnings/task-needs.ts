@@ -90,7 +90,7 @@ function needsInArguments(words: readonly string[]): Need[] {
 }
 
 const lineAt = (text: string, index: number): number => text.slice(0, index).split("\n").length;
-/** Each costs a count of lines, and more would say nothing new. */
+/** Each match costs a count of lines, and more warnings would say nothing new. */
 const MAX_MATCHES = 50;
 
 const SQL_PATH =
