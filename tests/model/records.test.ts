@@ -41,7 +41,19 @@ Deno.test("a key outlives its pod once anyone has seen the end", async (t) => {
   }
 });
 
-Deno.test("a record keeps the cause of a failure, and counts attempts", async () => {
+Deno.test("the status of a run that has not ended records no outcome", async () => {
+  await using api = await fakeApi();
+  const { run: { app_id } } = await run(api, ...KEYED);
+  const [pod] = api.pods();
+  api.report(pod, "Running", { driver: running() });
+  assert.equal((await run(api, "app", "status", app_id)).status, "Running");
+  api.report(pod, "Succeeded", { driver: exited(0) });
+  await run(api, "apps", "prune", "--delete");
+  assert.equal((await run(api, "app", "status", app_id)).status, "Succeeded");
+  assert.equal((await run(api, ...KEYED, "--rerun", "failed")).attached, true);
+});
+
+Deno.test("a record keeps the cause of a failure, and counts reruns", async () => {
   await using api = await fakeApi();
   const { run: { app_id } } = await run(api, ...KEYED);
   api.report(api.pods()[0], "Failed", { driver: exited(137, { reason: "OOMKilled" }) });
