@@ -14,7 +14,7 @@ import type { SetupChange } from "../namespace/setup.ts";
 import type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
 import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
-import type { Lookup } from "../model/find.ts";
+import type { Lookup } from "../model/lookup.ts";
 import type { RunFilter } from "../runs/list/filter.ts";
 import type { ListedRun } from "../runs/list/list.ts";
 import type { PruneOptions, PruneReport } from "../runs/stop/prune.ts";

@@ -1,23 +1,30 @@
 import type { Api } from "../kube/api.ts";
 import { phaseOf } from "../kube/pod-status.ts";
-import type { CallOptions } from "../kube/requests.ts";
 import type { LivePod } from "../pod/types.ts";
 import { within } from "../support/abort.ts";
 import { runOf } from "../model/driver.ts";
-import { findRun } from "../model/find.ts";
+import { findRun } from "../model/lookup.ts";
 import { type Finding, isError } from "../model/finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../model/outcome.ts";
-import { noteEnd } from "../model/key-record.ts";
+import { noteOutcome } from "../model/key-record.ts";
 import type { RunSelector, RunSummary } from "../model/types.ts";
 import { withMissingClass } from "./claims.ts";
-import { afterThePod } from "./ends.ts";
-import { collect, COLLECTION_MS, type Evidence, ownExitCode } from "./evidence.ts";
+import { afterThePod } from "./without-pod.ts";
+import {
+  collect,
+  COLLECTION_MS,
+  type DiagnoseOptions,
+  type Evidence,
+  ownExitCode,
+} from "./evidence.ts";
 import { executorFailure } from "./executor-failure.ts";
 import { executorFindings, findingAbout, podFindings } from "./findings.ts";
 import { refusalIn } from "./refusals.ts";
 import { lostExecutor, rootCause } from "./root-cause.ts";
 import { savedFinding } from "./saved.ts";
 import { sparkStopped } from "./spark-stopped.ts";
+
+export type { DiagnoseOptions };
 
 /** A run, and what is wrong with it. */
 export interface Diagnosis extends RunSummary {
@@ -31,22 +38,15 @@ export interface Diagnosis extends RunSummary {
   incomplete: boolean;
 }
 
-/** Options of a diagnosis. */
-export interface DiagnoseOptions extends CallOptions {
-  /** For how many pending executors events are read; 20 unless given. */
-  pod_limit?: number;
-  /** How many events of each pod count; 100 unless given. */
-  event_limit?: number;
-}
-
+/** Diagnoses the latest attempt of a run or, if no driver pod is left, gives what is known. */
 export async function diagnoseRun(
   api: Api,
   selector: RunSelector,
   options: DiagnoseOptions = {},
 ): Promise<Diagnosis> {
-  const { driver, record } = await findRun(api, selector, options);
+  const run = await findRun(api, selector, options);
+  const { summary, findings, driver } = run;
   if (!driver) {
-    const { summary, findings } = record;
     return {
       ...summary,
       findings: afterThePod(summary, findings),
@@ -55,10 +55,9 @@ export async function diagnoseRun(
       incomplete: !isFinal(summary),
     };
   }
-  const outcome = outcomeOf(driver);
-  const diagnosis = await diagnosePod(api, driver, outcome, options);
+  const diagnosis = await diagnosePod(api, driver, outcomeOf(driver), options);
   options.signal?.throwIfAborted();
-  await noteEnd(api, driver, { outcome, findings: diagnosis.findings }, options);
+  await noteOutcome(api, { ...run, findings: diagnosis.findings }, options);
   return diagnosis;
 }
 

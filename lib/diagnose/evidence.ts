@@ -1,12 +1,12 @@
 import type { Api } from "../kube/api.ts";
 import { phaseOf } from "../kube/pod-status.ts";
+import type { CallOptions } from "../kube/requests.ts";
 import type { LivePod, V1Pod } from "../pod/types.ts";
 import { failureText, within } from "../support/abort.ts";
 import { driverContainer, driverState, hasStarted } from "../model/driver.ts";
 import { executorId, listExecutors } from "../model/executors.ts";
 import type { Finding } from "../model/finding.ts";
 import { type Outcome, stopReason } from "../model/outcome.ts";
-import type { DiagnoseOptions } from "./diagnose.ts";
 import { listEvents } from "../kube/events.ts";
 import type { PodEvent } from "./events.ts";
 import { executorFailure, withExecutorLog } from "./executor-failure.ts";
@@ -54,6 +54,14 @@ export function ownExitCode(driver: LivePod, { status }: Outcome): number | unde
   const exit = driverState(driver).terminated;
   const byItself = status === "Failed" && !stopReason(driver) && exit?.reason === "Error";
   return byItself ? exit.exitCode : undefined;
+}
+
+/** Options of a diagnosis. */
+export interface DiagnoseOptions extends CallOptions {
+  /** For how many pending executors events are read; 20 unless given. */
+  pod_limit?: number;
+  /** How many events of each pod count; 100 unless given. */
+  event_limit?: number;
 }
 
 export async function collect(

@@ -4,8 +4,7 @@ import type { LivePod } from "../pod/types.ts";
 import { KEYS } from "../spark/keys.ts";
 import { driverConf } from "../model/driver.ts";
 import { asFinding, type Cause, type Finding } from "../model/finding.ts";
-import { isFinal, stopReason, verdict } from "../model/outcome.ts";
-import type { RunEnd } from "../model/key-record.ts";
+import { isFinal, stopReason } from "../model/outcome.ts";
 import type { SparkRun } from "../model/run.ts";
 import { exitCauses, waitingCauses } from "./containers.ts";
 import { type PodEvent, setupCauses } from "./events.ts";
@@ -71,10 +70,4 @@ export function withPodFindings<Known extends SparkRun>(run: Known): Known {
   if (!driver || !isFinal(summary) || !isAboutRun) return run;
   const saved = stopReason(driver) ? undefined : savedFinding(driver, "cause");
   return { ...run, findings: saved ? [saved] : podFindings(driver, "driver") };
-}
-
-/** A driver's outcome and findings, taking its present status as final. */
-export function endOf(driver: LivePod): RunEnd {
-  const saved = stopReason(driver) ? undefined : savedFinding(driver, "cause");
-  return { outcome: verdict(driver), findings: saved ? [saved] : podFindings(driver, "driver") };
 }

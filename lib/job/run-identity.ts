@@ -34,8 +34,8 @@ export function recordName(appId: string): string {
   return `${appId}-record`;
 }
 
-/** The number of a keyed run among the attempts of its key. */
-export function attemptOf(appId: string): number {
+/** 1 for the first run under a key, and one more for each rerun. */
+export function rerunNumberOf(appId: string): number {
   return Number(appId.split("-").at(-1));
 }
 

@@ -1,6 +1,6 @@
 // A backfill's key reads `key:KEY profile:NAME date=2027-01-02 region=eu`. Stored records have it.
 import { hideEmbeddedSecrets, isCredential, MASK, namesCredential } from "../secrets/text.ts";
-import type { RunRecord } from "./key-record.ts";
+import type { KeyRecord } from "./key-record.ts";
 
 export interface BackfillKey {
   /** The caller's own run key and the profiles, as they stand in the key. */
@@ -46,7 +46,7 @@ export function readKey(text: string): BackfillKey | undefined {
  * A record's key, safe to print. An earlier release put every param of a backfill into the key as it
  * was typed, but left those that its job used as credentials out of the record's `params`.
  */
-export function shownKey({ key: text, defaults, params }: RunRecord): string | null {
+export function shownKey({ key: text, defaults, params }: KeyRecord): string | null {
   const key = text !== null && !defaults && readKey(text);
   if (!key) return text;
   const isNoted = ([name]: [string, string]): boolean => Object.hasOwn(params ?? {}, name);

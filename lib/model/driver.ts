@@ -11,7 +11,6 @@ import {
   jobReference,
   KILLED_ANNOTATION,
   LABELS,
-  PARAMS_ANNOTATION,
   SUBMITTING_GATE,
 } from "../job/run-identity.ts";
 import type {
@@ -22,15 +21,11 @@ import type {
   V1ObjectMeta,
   V1Pod,
 } from "../pod/types.ts";
-import { isMapping, mapValues, parseJson } from "../support/data.ts";
 import type { Run } from "./types.ts";
 
 export const DRIVER_SELECTOR = `${LABELS.role}=driver,${LABELS.appId}`;
 
-/** What owns all of a run: its driver pod, or the Job whose pods are its attempts. */
-export type Root = LivePod | LiveJob;
-
-export function isJob(root: Root): root is LiveJob {
+export function isJob(root: LivePod | LiveJob): root is LiveJob {
   return root.kind === "Job";
 }
 
@@ -40,18 +35,18 @@ export function jobOwning({ metadata }: V1Pod): { name: string; uid: string } | 
   return metadata.ownerReferences?.find(({ kind }) => kind === "Job");
 }
 
-/** Both labels, and a Job or the name that follows from them: ours, or the Python tool's. */
+/** A driver of ours or of the Python tool has both labels, and a Job or the name that they imply. */
 export function isDriver(pod: LivePod): boolean {
   const { [LABELS.role]: role, [LABELS.appId]: appId } = pod.metadata?.labels ?? {};
   if (role !== "driver" || appId === undefined) return false;
   return pod.metadata.name === driverPodName(appId) || jobOwning(pod) !== undefined;
 }
 
-export function runOf(root: Root): Run {
+export function runOf(root: LivePod | LiveJob): Run {
   const { namespace, name, uid, labels } = root.metadata;
   const namedByKubernetes = isJob(root) || jobOwning(root);
   return {
-    namespace: namespace,
+    namespace,
     app_id: namedByKubernetes ? name : labels?.[LABELS.appId] ?? appIdOf(name),
     driver_pod: isJob(root) ? jobReference(name) : name,
     driver_uid: uid,
@@ -98,10 +93,9 @@ export function driverConfUnder(driver: V1Pod, prefix: string): [string, string]
  */
 export type KillTarget = "driver" | "sidecars" | "version";
 
-/** Whether it is held back until all that it owns exists. */
-export function isGated(root: Root): boolean {
-  if (isJob(root)) return annotation(root, SUBMITTING_GATE) !== undefined;
-  return root.spec?.schedulingGates?.some(({ name }) => name === SUBMITTING_GATE) ?? false;
+/** Whether the pod is held back until all that it owns exists. */
+export function isGated({ spec }: LivePod): boolean {
+  return spec.schedulingGates?.some(({ name }) => name === SUBMITTING_GATE) ?? false;
 }
 
 export function annotation(
@@ -111,7 +105,7 @@ export function annotation(
   return metadata?.annotations?.[key];
 }
 
-export function killTarget(root: Root): KillTarget | undefined {
+export function killTarget(root: LivePod | LiveJob): KillTarget | undefined {
   return annotation(root, KILLED_ANNOTATION) as KillTarget | undefined;
 }
 
@@ -144,11 +138,4 @@ export function driverLog(
 ): AsyncIterable<Uint8Array> {
   const { namespace, driver_pod: pod, driver_uid: uid } = runOf(driver);
   return containerLog(api, { namespace, pod, uid, container, follow, tail }, retries);
-}
-
-/** The params that a run was submitted with. */
-export function paramsOf(root: Root): Record<string, string> | null {
-  const text = annotation(root, PARAMS_ANNOTATION);
-  const params = text && parseJson(text);
-  return isMapping(params) ? mapValues(params, String) : null;
 }

@@ -6,7 +6,7 @@ import { isTerminal, millis } from "../kube/pod-status.ts";
 import { briefRetries, deleteObject } from "../kube/requests.ts";
 import type { RetryOptions } from "../kube/retry.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
-import { isGated, jobOwning, killTarget, runOf } from "./driver.ts";
+import { annotation, jobOwning, killTarget, runOf } from "./driver.ts";
 import { listPodsOf, patchJob, readJob, refusalOfAttempt, stopJob } from "./jobs.ts";
 import { freeKey } from "./key-record.ts";
 import { killDriver } from "./kill-driver.ts";
@@ -77,6 +77,10 @@ export function fromJobs(jobs: readonly LiveJob[], pods: readonly LivePod[]): Li
 export function byAge(...[left, right]: Pick<LivePod, "metadata">[]): number {
   const [first, second] = [left, right].map(({ metadata }) => new Date(metadata.creationTimestamp));
   return first.getTime() - second.getTime();
+}
+
+function isGated(job: LiveJob): boolean {
+  return annotation(job, SUBMITTING_GATE) !== undefined;
 }
 
 function conditionOf({ status }: LiveJob, ...types: string[]): V1JobCondition | undefined {

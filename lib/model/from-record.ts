@@ -1,17 +1,17 @@
 // Once a keyed run's pod or Job has gone, its key record is all that is left of it.
 import { shownKey } from "./backfill-key.ts";
-import { labelsOfRecord, readRecord, runKeyLabel, type StoredRecord } from "./key-record.ts";
+import { readRecord, type StoredRecord } from "./key-record.ts";
 import type { SparkRun } from "./run.ts";
 
 export function fromRecord(record: StoredRecord): SparkRun {
-  const { summary, findings, params = null, fingerprint } = record;
+  const { summary, findings, labels, params, keyId, fingerprint } = record;
   return {
     summary,
     attempts: [],
     findings,
-    labels: labelsOfRecord(record),
+    labels,
     params,
-    keyId: runKeyLabel(record),
+    keyId,
     key: shownKey(record),
     fingerprint,
     isOver: true,

@@ -4,11 +4,18 @@ import { type Api, corePath } from "../kube/api.ts";
 import { briefRetries, type CallOptions, send, unlessAbsent } from "../kube/requests.ts";
 import { secretValues } from "../kube/secrets.ts";
 import type { RunPlan } from "../plan/build.ts";
-import type { LiveConfigMap, LivePod, LiveSecret, V1ConfigMap, V1Pod } from "../pod/types.ts";
+import type {
+  LiveConfigMap,
+  LiveJob,
+  LivePod,
+  LiveSecret,
+  V1ConfigMap,
+  V1Pod,
+} from "../pod/types.ts";
 import { DRIVER_ENV, EXECUTOR_ENV, KEYS } from "../spark/keys.ts";
 import { splitSql } from "../spark/sql.ts";
 import { getOwn, isMapping, parseJson } from "../support/data.ts";
-import { annotation, killTarget, type Root, runOf, sparkContainer } from "./driver.ts";
+import { annotation, killTarget, runOf, sparkContainer } from "./driver.ts";
 import { sha256 } from "./fingerprint.ts";
 import { withoutCredential } from "../secrets/stored-format.ts";
 import { unescapeText } from "../pod/references.ts";
@@ -28,7 +35,7 @@ const FILE_LISTS = /^spark\.(?:files|jars|archives|submit\.pyFiles)$/;
 /** What a record keeps of a driver's fingerprint, which must be of use once the pod has gone. */
 export async function storedFingerprint(
   api: Api,
-  driver: Root,
+  driver: LivePod | LiveJob,
   options: CallOptions,
 ): Promise<string> {
   const marked = annotation(driver, FINGERPRINT_ANNOTATION) ?? "";

@@ -1,8 +1,9 @@
-import { FINGERPRINT_ANNOTATION, RUN_KEY_LABEL } from "../job/run-identity.ts";
+import { FINGERPRINT_ANNOTATION, PARAMS_ANNOTATION, RUN_KEY_LABEL } from "../job/run-identity.ts";
 import { OWNER_ANNOTATION, SERVER_LABEL } from "../job/server.ts";
 import { podOf } from "../pod/template.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
-import { annotation, killTarget, paramsOf } from "./driver.ts";
+import { isMapping, mapValues, parseJson } from "../support/data.ts";
+import { annotation, killTarget } from "./driver.ts";
 import type { SparkRun } from "./run.ts";
 
 type Marks = Pick<
@@ -13,9 +14,11 @@ type Marks = Pick<
 /** What the labels and annotations of a pod or a Job say of its run. */
 export function marksOn(root: LivePod | LiveJob): Marks {
   const { labels = {} } = podOf(root).metadata ?? {};
+  const paramsText = annotation(root, PARAMS_ANNOTATION);
+  const params = paramsText && parseJson(paramsText);
   return {
     labels,
-    params: paramsOf(root),
+    params: isMapping(params) ? mapValues(params, String) : null,
     keyId: root.metadata.labels?.[RUN_KEY_LABEL],
     fingerprint: annotation(root, FINGERPRINT_ANNOTATION),
     serverOf: labels[SERVER_LABEL] ? annotation(root, OWNER_ANNOTATION) ?? "" : undefined,

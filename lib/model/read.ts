@@ -61,16 +61,11 @@ export async function listLiveRuns(
   return [...pods.filter(isDriver), ...found || []].map(fromRoot);
 }
 
-/** Where to look, and for which labels. A namespace of null means all of them. */
-export interface Scope {
-  namespace: string | null;
-  selectors: string[];
-}
-
-/** Every pod with a driver's labels, also those that another tool has created. */
+/** Every pod with a driver's labels, also those of other tools. A namespace of null means all. */
 async function* labelledPods(
   api: Api,
-  { namespace, selectors }: Scope,
+  namespace: string | null,
+  selectors: string[],
   options: CallOptions,
 ): AsyncIterable<LivePod> {
   if (namespace !== null) checkNamespace(namespace);
@@ -87,10 +82,13 @@ async function* labelledPods(
 /** Every attempt that has a driver pod, each by itself. */
 export async function* allAttempts(
   api: Api,
-  scope: Scope,
+  namespace: string | null,
+  selectors: string[],
   options: CallOptions,
 ): AsyncIterable<SparkRun> {
-  for await (const pod of labelledPods(api, scope, options)) if (isDriver(pod)) yield fromPod(pod);
+  for await (const pod of labelledPods(api, namespace, selectors, options)) {
+    if (isDriver(pod)) yield fromPod(pod);
+  }
 }
 
 /** What every source other than driver pods knows. One run may come from several sources. */
@@ -112,15 +110,16 @@ export async function runsBesidePods(
  */
 export async function* allLiveRuns(
   api: Api,
-  scope: Scope,
+  namespace: string | null,
+  selectors: string[],
   options: CallOptions,
-): AsyncIterable<SparkRun> {
+): AsyncIterable<LiveRun> {
   const attempts: LivePod[] = [];
-  for await (const pod of labelledPods(api, scope, options)) {
+  for await (const pod of labelledPods(api, namespace, selectors, options)) {
     if (jobOwning(pod)) attempts.push(pod);
     else yield fromPod(pod);
   }
-  const listing = listJobs(api, scope.namespace, CONTROLLED_LABEL, briefRetries(options));
+  const listing = listJobs(api, namespace, CONTROLLED_LABEL, briefRetries(options));
   const jobs = await unlessForbidden(listing);
   yield* jobs ? fromJobs(jobs, attempts) : attempts.map((pod) => fromPod(pod));
 }

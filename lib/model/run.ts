@@ -77,15 +77,15 @@ export interface Retries {
 }
 
 /** A run whose objects are in the cluster. */
-export interface LiveRun<Root = LivePod | LiveJob> extends SparkRun {
+export interface LiveRun<Owner = LivePod | LiveJob> extends SparkRun {
   /** The object that owns all others. It is for code that creates objects, and tells no state. */
-  root: Root;
+  root: Owner;
   attempts: Required<Attempt>[];
-  reread(api: Api, retries: RetryOptions): Promise<LiveRun<Root> | undefined>;
+  reread(api: Api, retries: RetryOptions): Promise<LiveRun<Owner> | undefined>;
   /** Removes the submit's gate and no other. It is safe to repeat. */
-  release(api: Api, retries: RetryOptions): Promise<LiveRun<Root>>;
+  release(api: Api, retries: RetryOptions): Promise<LiveRun<Owner>>;
   /** The run as it will end, if it has an outcome or if a stop has already decided one. */
-  asEnded(): LiveRun<Root> | undefined;
+  asEnded(): LiveRun<Owner> | undefined;
 }
 
 export function isLive(run: SparkRun): run is LiveRun {

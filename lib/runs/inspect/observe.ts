@@ -16,7 +16,7 @@ import { hideEmbeddedSecrets } from "../../secrets/text.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
 import { driverConf, hasStarted, identityOf, sparkContainer } from "../../model/driver.ts";
 import { isLocal } from "../../model/executors.ts";
-import { findRun, type Lookup } from "../../model/find.ts";
+import { findRun, type Lookup } from "../../model/lookup.ts";
 import { type Finding, isError } from "../../model/finding.ts";
 import { outcomeOf, summarize } from "../../model/outcome.ts";
 import { isRecorded, readRecording } from "../recording.ts";
@@ -48,15 +48,15 @@ function ownLogOf(driver: LivePod): string[] {
   return [`Spark writes this run's event log to ${folder}. A copy of it gives a full report.`];
 }
 
-/** A run's driver pod, recording and diagnosis, put together. For a Job it is the latest attempt. */
+/** A run's driver pod, recording and diagnosis, put together. They are those of its latest attempt. */
 export async function observeRun(
   api: Api,
   selector: Lookup,
   options: CallOptions,
 ): Promise<ObservedRun> {
-  const { driver, record, whole } = await findRun(api, selector, options);
+  const { summary, driver, attempts, labels } = await findRun(api, selector, options);
   if (!driver) {
-    const run = identityOf(record.summary);
+    const run = identityOf(summary);
     const message = `Run ${run.app_id} has no driver pod, which is where its metrics are kept`;
     throw new SparkOnK8SError("not_found", message, { advice: [{ action: "status", run }] });
   }
@@ -80,7 +80,6 @@ export async function observeRun(
     const [key, ...value] = arg.split("=");
     return [key, value.join("=")] as const;
   });
-  const attempts = whole?.attempts.length ?? 1;
   // A pod's times are whole seconds, and from another clock.
   const start = Math.min(Date.parse(created_at), logged?.start ?? Infinity);
   const end = Math.max(finished_at ? Date.parse(finished_at) : Date.now(), logged?.end ?? start);
@@ -93,7 +92,7 @@ export async function observeRun(
     source: logged ? "recording" : "pods",
     id: app_id,
     name: driverConf(driver, "spark.app.name"),
-    job: driver.metadata?.labels?.[LABELS.appName],
+    job: labels[LABELS.appName],
     status: status === "Succeeded" ? "succeeded" : status === "Failed" ? "failed" : "unfinished",
     failure: cause && !SHORTAGES[cause.cause]
       ? { evidence: cause.message, remedy: cause.suggestion }
@@ -114,10 +113,12 @@ export async function observeRun(
     shortages: [...new Map(shortages.map((it) => [`${it.role} ${it.part}`, it])).values()],
     app: logged?.app,
     notes: [
-      ...attempts > 1 ? [`Of the run's ${attempts} attempts, this is the latest, ${app_id}.`] : [],
+      ...attempts.length > 1
+        ? [`The run has ${attempts.length} attempts, and this is the latest, ${app_id}.`]
+        : [],
       ...finished_at ? [] : ["The run has not ended, so the figures go only so far."],
-      ...logged
-        ? recording!.notes
+      ...logged && recording
+        ? recording.notes
         : [whyOnlyPods(driver, Boolean(finished_at)), ...ownLogOf(driver)],
     ],
   };

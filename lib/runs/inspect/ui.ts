@@ -7,9 +7,10 @@ import { UI_PORT } from "../../spark/check.ts";
 import { anySignal, asRunError } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import { driverConf, runOf } from "../../model/driver.ts";
-import { findDriver, watchDriver } from "../../model/find.ts";
+import { findDriver } from "../../model/lookup.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import type { RunSelector } from "../../model/types.ts";
+import { watchDriver } from "../../model/watch.ts";
 
 /** Options of forwarding a Spark UI. */
 export interface UiOptions extends CallOptions {

@@ -1,12 +1,7 @@
-import { attemptOf, cleanName, LABELS, RUN_KEY_LABEL } from "../../job/run-identity.ts";
+import { cleanName, LABELS, rerunNumberOf, RUN_KEY_LABEL } from "../../job/run-identity.ts";
 import { readKey } from "../../model/backfill-key.ts";
 import { isFinal } from "../../model/outcome.ts";
-import {
-  labelsOfRecord,
-  listRecords,
-  runKeyLabel,
-  type StoredRecord,
-} from "../../model/key-record.ts";
+import { listRecords, type StoredRecord } from "../../model/key-record.ts";
 import type { SparkRun } from "../../model/run.ts";
 import type { SubmitRequest } from "../create/types.ts";
 import { listKeyedRuns } from "./run-key.ts";
@@ -36,13 +31,13 @@ export class EarlierWork {
     const name = cleanName(job.name);
     const live = await listKeyedRuns(request, `${RUN_KEY_LABEL},${LABELS.appName}=${name}`);
     const records = await listRecords(api, preview.namespace, undefined, options);
-    const own = records?.filter((record) => labelsOfRecord(record)[LABELS.appName] === name);
+    const own = records?.filter(({ labels }) => labels[LABELS.appName] === name);
     return new EarlierWork(live, own ?? [], records !== undefined);
   }
 
   private constructor(live: SparkRun[], records: StoredRecord[], readonly listsRecords: boolean) {
     const liveOf = Map.groupBy(live, ({ keyId }) => keyId);
-    const recordsOf = Map.groupBy(records, runKeyLabel);
+    const recordsOf = Map.groupBy(records, ({ keyId }) => keyId);
     for (const keyId of new Set([...liveOf.keys(), ...recordsOf.keys()])) {
       if (keyId === undefined) continue;
       const history = historyOf(keyId, liveOf.get(keyId) ?? [], recordsOf.get(keyId) ?? []);
@@ -84,7 +79,7 @@ export class EarlierWork {
 
 function historyOf(keyId: string, live: SparkRun[], records: StoredRecord[]): KeyHistory {
   const [{ summary, params = null }] = [...live, ...records].sort((left, right) =>
-    attemptOf(right.summary.app_id) - attemptOf(left.summary.app_id)
+    rerunNumberOf(right.summary.app_id) - rerunNumberOf(left.summary.app_id)
   );
   return {
     keyId,

@@ -1,11 +1,11 @@
 import type { Job } from "../../job/job.ts";
 import {
-  attemptOf,
   FINGERPRINT_ANNOTATION,
   keyedRunId,
   LABELS,
   MANAGER,
   recordName,
+  rerunNumberOf,
   RUN_KEY_LABEL,
   type RunId,
 } from "../../job/run-identity.ts";
@@ -117,7 +117,7 @@ export class RunKey {
     const latest = await this.#latestOnceSettled(rerun);
     if (!latest) return { id: keyedRunId(this.#keyId, 1) };
     const { summary } = latest;
-    const number = attemptOf(summary.app_id);
+    const number = rerunNumberOf(summary.app_id);
     const ended = latest.isOver || isFinal(summary);
     if (rerun === "finished" ? ended : rerun && summary.status === "Failed") {
       return { id: keyedRunId(this.#keyId, number + 1) };
@@ -239,7 +239,7 @@ export class RunKey {
   async #latest(): Promise<SparkRun | undefined> {
     const [api, options, { namespace }] = [this.#api, this.#options, this.#preview];
     const runs = await listKeyedRuns(this.#request, `${RUN_KEY_LABEL}=${this.#keyId}`);
-    const numberOf = (run?: SparkRun): number => run ? attemptOf(run.summary.app_id) : 0;
+    const numberOf = (run?: SparkRun): number => run ? rerunNumberOf(run.summary.app_id) : 0;
     const [live] = runs.sort((left, right) => numberOf(right) - numberOf(left));
     const listed = await listRecords(api, namespace, this.#keyId, options);
     this.#keepsRecords = listed !== undefined;

@@ -5,7 +5,7 @@ import { redactParams } from "../../secrets/params.ts";
 import { type BackfillKey, readKey, scopeOf } from "../../model/backfill-key.ts";
 import { credentialParams } from "../../model/fingerprint.ts";
 import { withoutRotating } from "../../secrets/stored-format.ts";
-import type { RunRecord } from "../../model/key-record.ts";
+import type { KeyRecord } from "../../model/key-record.ts";
 import type { Backfill, ValidJob } from "../create/types.ts";
 
 export interface Work {
@@ -102,11 +102,11 @@ export function isValueOf({ forms }: WorkParam, stored: string): boolean {
 }
 
 /** The values that a recorded run had. An earlier release's key lacks those that were not typed. */
-export function valuesOf(key: BackfillKey, { params }: RunRecord): Record<string, string> {
+export function valuesOf(key: BackfillKey, { params }: KeyRecord): Record<string, string> {
   return { ...Object.fromEntries(key.params), ...params };
 }
 
-export function isSameWork(work: Work, record: RunRecord): boolean {
+export function isSameWork(work: Work, record: KeyRecord): boolean {
   const key = readKey(record.key ?? "");
   if (!key || key.scope.join() !== work.key.scope.join()) return false;
   const [values, noted] = [valuesOf(key, record), record.params ?? {}];

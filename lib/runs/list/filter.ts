@@ -15,10 +15,8 @@ export interface RunFilter {
 }
 
 /** The part of a filter that the server can apply to pods. */
-export function selectorFor({ name, selector }: RunFilter): string[] {
-  return [name && `${LABELS.appName}=${cleanName(name)}`, selector].filter((it) =>
-    !!it
-  ) as string[];
+export function selectorsFor({ name, selector }: RunFilter): string[] {
+  return [...name ? [`${LABELS.appName}=${cleanName(name)}`] : [], ...selector ? [selector] : []];
 }
 
 export function matcherFor(
@@ -27,8 +25,8 @@ export function matcherFor(
   const { status, since = new Date(0) } = filter;
   const statuses = status && [status].flat();
   const sinceMs = typeof since === "number" ? Date.now() - since * 1000 : since.getTime();
-  const selectors = selectorFor(filter).map((text) => parseSelector(text)!);
-  // Of a run that ended unseen, only the creation is known.
+  const selectors = selectorsFor(filter).map((text) => parseSelector(text)!);
+  // If nobody saw a run end, only the time of its creation is known.
   const lastAlive = ({ status, finished_at, created_at }: RunSummary): number =>
     finished_at || status === "Unknown" ? Date.parse(finished_at ?? created_at) : Infinity;
   return (run, labels) =>

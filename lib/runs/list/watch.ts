@@ -1,27 +1,23 @@
 import { type Api, ApiError, pathOf } from "../../kube/api.ts";
-import { identity } from "../../kube/list.ts";
+import { requireNamespace } from "../../kube/namespace.ts";
 import { type CallOptions, firstContact } from "../../kube/requests.ts";
-import { watch } from "../../kube/watch.ts";
 import { checkNamespace } from "../../pod/names.ts";
-import type { LivePod } from "../../pod/types.ts";
 import { anySignal, sleep, within } from "../../support/abort.ts";
 import { Changes } from "../../support/changes.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { DRIVER_SELECTOR, isDriver } from "../../model/driver.ts";
+import { runsBesidePods } from "../../model/read.ts";
+import type { SparkRun } from "../../model/run.ts";
+import { watchAttempts } from "../../model/watch.ts";
+import { findCause, isUnexplained } from "./list.ts";
 import {
-  bearsOnOthers,
-  completeEntries,
+  completeRows,
   durationOf,
-  type Entry,
-  entryOfPod,
-  findCause,
-  isUnexplained,
-  type JobsAndRecords,
   type ListedCause,
   type ListedRun,
-  readJobsAndRecords,
-  requireNamespace,
-} from "./list.ts";
+  mayHaveRelatedRows,
+  type Row,
+  rowOf,
+} from "./rows.ts";
 
 /** A run in a live list. */
 export interface WatchedRun extends ListedRun {
@@ -41,7 +37,7 @@ export interface RunList {
   server: string;
 }
 
-/** A watch is silent both when nothing happens and when the network is gone, so this asks. */
+/** A watch is silent both when nothing happens and when the network is gone, so the server is asked. */
 const [PULSE_MS, PULSE_LIMIT_MS] = [3000, 7000];
 /** A watch that has died unnoticed, or a listing that hangs, leaves the runs no older than this. */
 const STALE_MS = 10_000;
@@ -50,8 +46,8 @@ const RETRY_MS = 500;
 const RECONNECT_MS = 1000;
 /** A submitter may list Jobs and records, but not watch them. */
 const REREAD_MS = 5000;
-/** Reading them takes one part in this many of the time, unless they would then grow stale. */
-const REREAD_SHARE = 10;
+/** The pause after reading them is this many times as long as the reading, up to `STALE_MS`. */
+const REREAD_PAUSE_FACTOR = 10;
 const [MAX_DIAGNOSED, DIAGNOSIS_MS] = [100, 20_000];
 /** Changes that come closer together than this are given as one. */
 const BATCH_MS = 50;
@@ -71,9 +67,9 @@ class RunWatch {
   readonly #changes = new Changes();
   readonly #rereads = new Changes();
   /** By the UID of the pod, like the causes. */
-  #pods = new Map<string, Entry>();
+  #pods = new Map<string, Row>();
   readonly #causes = new Map<string, ListedCause | undefined>();
-  #others?: JobsAndRecords;
+  #others?: SparkRun[];
   #lost: RunList["lost"] = null;
 
   constructor(api: Api, namespace: string | null) {
@@ -100,12 +96,12 @@ class RunWatch {
     }
   }
 
-  #runs(others: JobsAndRecords): WatchedRun[] {
-    const ofPods = Array.from(this.#pods, ([uid, entry]): Entry => {
-      const cause = isUnexplained(entry.run) && this.#causes.get(uid);
-      return { ...entry, run: { ...entry.run, ...cause, duration_seconds: durationOf(entry.run) } };
+  #runs(others: SparkRun[]): WatchedRun[] {
+    const ofPods = Array.from(this.#pods, ([uid, row]): Row => {
+      const cause = isUnexplained(row.run) && this.#causes.get(uid);
+      return { ...row, run: { ...row.run, ...cause, duration_seconds: durationOf(row.run) } };
     });
-    return completeEntries(ofPods, others).map(({ run, labels }) => Object.assign(run, { labels }));
+    return completeRows(ofPods, others).map(({ run, labels }) => Object.assign(run, { labels }));
   }
 
   async #stayConnected(outer: AbortSignal): Promise<void> {
@@ -134,20 +130,19 @@ class RunWatch {
   }
 
   async #watchPods(signal: AbortSignal, onSynced: () => void): Promise<void> {
-    const selection = { path: pathOf("pods", this.#namespace), labelSelector: DRIVER_SELECTOR };
     const retries = { signal, timings: { giveUpMs: RETRY_MS, stallMs: STALE_MS } };
-    const pods = new Map<string, Entry>();
-    for await (const event of watch<LivePod>(this.#api, selection, retries)) {
+    const pods = new Map<string, Row>();
+    for await (const event of watchAttempts(this.#api, this.#namespace, retries)) {
       if (event.type === "synced") {
         if (!this.#others && pods.size === 0 && this.#namespace !== null) {
           await requireNamespace(this.#api, this.#namespace, firstContact({ signal }));
         }
         this.#pods = pods;
         onSynced();
-      } else if (isDriver(event.object)) {
-        if (event.type === "deleted") pods.delete(identity(event.object));
-        else pods.set(identity(event.object), entryOfPod(event.object));
-        if (bearsOnOthers(event.object)) this.#rereads.notify();
+      } else {
+        if (event.type === "deleted") pods.delete(event.run.summary.driver_uid);
+        else pods.set(event.run.summary.driver_uid, rowOf(event.run));
+        if (mayHaveRelatedRows(event.run)) this.#rereads.notify();
       }
       if (this.#pods === pods) this.#changes.notify();
     }
@@ -177,11 +172,11 @@ class RunWatch {
         () => this.#markLost(`${this.#api.server} has not answered for ${STALE_MS / 1000} s`),
         STALE_MS,
       );
-      this.#others = await readJobsAndRecords(this.#api, this.#namespace, { signal })
+      this.#others = await runsBesidePods(this.#api, this.#namespace, { signal })
         .finally(() => clearTimeout(overdue));
       this.#lost = null;
       this.#changes.notify();
-      await sleep(Math.min(STALE_MS, (performance.now() - began) * REREAD_SHARE), signal);
+      await sleep(Math.min(STALE_MS, (performance.now() - began) * REREAD_PAUSE_FACTOR), signal);
     }
   }
 
@@ -200,7 +195,7 @@ class RunWatch {
       }
       const cause = await findCause(this.#api, next, within(DIAGNOSIS_MS, signal))
         .catch(() => undefined);
-      // One that an outage has cut short is tried again.
+      // A diagnosis that an outage has cut short is tried again.
       if (!this.#lost) this.#causes.set(next.driver_uid, cause);
       this.#changes.notify();
     }

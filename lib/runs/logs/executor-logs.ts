@@ -15,7 +15,7 @@ import {
   isLocal,
   listExecutors,
 } from "../../model/executors.ts";
-import { watchDriver } from "../../model/find.ts";
+import { watchDriver } from "../../model/watch.ts";
 import { missingStart } from "../../diagnose/log-rotation.ts";
 
 interface ExecutorLogOptions {

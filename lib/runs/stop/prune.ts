@@ -1,38 +1,31 @@
 import pLimit from "p-limit";
-import { CONTROLLED_LABEL, DEPLOYED_LABEL, LABELS } from "../../job/run-identity.ts";
+import { withPodFindings } from "../../diagnose/findings.ts";
+import { DEPLOYED_LABEL, LABELS } from "../../job/run-identity.ts";
 import type { Api } from "../../kube/api.ts";
-import { isTerminal, millis } from "../../kube/pod-status.ts";
 import {
   briefRetries,
   type CallOptions,
   CONCURRENT_REQUESTS,
   deleteObject,
-  unlessForbidden,
 } from "../../kube/requests.ts";
-import { podOf } from "../../pod/template.ts";
-import type { LivePod } from "../../pod/types.ts";
+import { identityOf, isDriver } from "../../model/driver.ts";
+import {
+  copySecretHash,
+  forgetRun,
+  isKeyed,
+  keepRecord,
+  type KeyedRun,
+  listRecords,
+  recordOutcome,
+} from "../../model/key-record.ts";
+import { isFinal } from "../../model/outcome.ts";
+import { allLiveRuns } from "../../model/read.ts";
+import type { Remove, SparkRun } from "../../model/run.ts";
+import type { Run, RunStatus, RunSummary } from "../../model/types.ts";
 import { asRunError } from "../../support/abort.ts";
 import { compact } from "../../support/data.ts";
 import type { ErrorCode } from "../../support/errors.ts";
-import { endOfJob, jobRuns, listJobs, summarizeJob } from "../../model/attempts.ts";
-import { endOfJobRun } from "../../diagnose/ends.ts";
-import { endOf } from "../../diagnose/findings.ts";
-import { identityOf, isDriver, isGated, isJob, jobOwning, type Root } from "../../model/driver.ts";
-import { isFinal, summarize } from "../../model/outcome.ts";
-import {
-  copySecretHash,
-  ensureRecord,
-  forgetRun,
-  labelsOfRecord,
-  listRecords,
-  recordEnd,
-  type RunEnd,
-  runKeyLabel,
-} from "../../model/key-record.ts";
-import { deleteRoot } from "../../model/root.ts";
-import type { Run, RunStatus, RunSummary } from "../../model/types.ts";
-import { matcherFor, type RunFilter } from "../list/filter.ts";
-import { labelledPods } from "../list/list.ts";
+import { matcherFor, type RunFilter, selectorsFor } from "../list/filter.ts";
 
 /** Which runs to prune. */
 export interface PruneOptions extends CallOptions, RunFilter {
@@ -86,17 +79,17 @@ export interface PruneReport {
 
 /** A gated driver may be in mid-submission, and a sidecar may be finishing, for this long. */
 const SETTLING_SECONDS = 300;
-const RECORD_LIFETIME_MS = 30 * 24 * 3600 * 1000;
+const RECORD_LIFETIME_SECONDS = 30 * 24 * 3600;
 const ACTIONS = { deleted: "deletion_requested", absent: "absent", changed: "replaced" } as const;
 
-/** A run that passes the filters. */
+/** What is kept of a run that passes the filters. Thousands of pods would take too much memory. */
 interface Candidate {
   item: PruneItem;
   /** Its namespace and its job's name. */
   job: string;
   exclusion?: Exclusion;
-  root: Root;
-  end?: RunEnd;
+  remove: Remove;
+  keyed?: KeyedRun;
 }
 
 export async function pruneRuns(
@@ -113,7 +106,7 @@ export async function pruneRuns(
   const selected = candidates.filter(({ exclusion }) => !exclusion);
   const expired_records = await expireRecords(api, namespace, uids, options);
   const items = options.delete
-    ? await pLimit(CONCURRENT_REQUESTS).map(selected, (each) => remove(api, each, options))
+    ? await pLimit(CONCURRENT_REQUESTS).map(selected, (each) => prune(api, each, options))
     : selected.map(({ item }) => item);
   return {
     dry_run: !options.delete,
@@ -130,35 +123,17 @@ async function findCandidates(
   options: PruneOptions,
 ): Promise<{ candidates: Candidate[]; uids: Set<string> }> {
   const [candidates, uids, matches] = [[] as Candidate[], new Set<string>(), matcherFor(options)];
-  function consider(root: Root, state: RunSummary, end: () => RunEnd): void {
-    uids.add(state.driver_uid);
-    const labels = podOf(root).metadata!.labels!;
-    if (!matches(state, labels)) return;
-    const [item, keyed] = [itemOf(state), runKeyLabel(root) !== undefined];
+  for await (const run of allLiveRuns(api, namespace, selectorsFor(options), options)) {
+    const { summary, labels, parentUid } = run;
+    uids.add(parentUid ?? summary.driver_uid);
+    if (!parentUid && !matches(summary, labels)) continue;
     candidates.push({
-      item,
-      job: `${state.namespace}/${labels[LABELS.appName]}`,
-      exclusion: whyKept(root, item, options),
-      root: keyed || isJob(root) ? root : onlyMetadata(root),
-      // A live driver may still succeed before the delete reaches it, so its end stays unknown.
-      end: keyed && isFinal(state) ? end() : undefined,
+      item: itemOf(summary),
+      job: `${summary.namespace}/${labels[LABELS.appName]}`,
+      exclusion: whyKept(run, options),
+      remove: run.remove,
+      keyed: isKeyed(run) ? run : undefined,
     });
-  }
-  const attempts: LivePod[] = [];
-  for await (const pod of labelledPods(api, namespace, options)) {
-    if (jobOwning(pod)) attempts.push(pod);
-    else consider(pod, summarize(pod), () => endOf(pod));
-  }
-  // Attempts go with their Job. Deleting one alone could start another.
-  const listing = listJobs(api, namespace, CONTROLLED_LABEL, briefRetries(options));
-  const jobs = await unlessForbidden(listing);
-  for (const whole of jobRuns(jobs ?? [], attempts)) {
-    consider(whole.job, summarizeJob(whole), () => endOfJobRun(whole));
-  }
-  // A caller who may not see Jobs prunes the rest.
-  for (const pod of jobs ? [] : attempts) {
-    uids.add(jobOwning(pod)!.uid);
-    candidates.push({ item: itemOf(summarize(pod)), job: "", exclusion: "unverified", root: pod });
   }
   return { candidates, uids };
 }
@@ -176,15 +151,16 @@ function keepLatest(candidates: Candidate[], count: number): void {
 async function expireRecords(
   api: Api,
   namespace: string | null,
-  roots: ReadonlySet<string>,
+  liveUids: ReadonlySet<string>,
   options: PruneOptions,
 ): Promise<string[]> {
   const matches = matcherFor(options);
-  const expired = (await listRecords(api, namespace, undefined, options) ?? []).filter((record) => {
-    const { driver_uid, finished_at, created_at } = record.summary;
-    return !roots.has(driver_uid) && matches(record.summary, labelsOfRecord(record)) &&
-      Date.now() - millis(finished_at ?? created_at)! > RECORD_LIFETIME_MS;
-  });
+  const expired = (await listRecords(api, namespace, undefined, options) ?? []).filter((
+    { summary, labels },
+  ) =>
+    !liveUids.has(summary.driver_uid) && matches(summary, labels) &&
+    ageInSeconds(summary) >= RECORD_LIFETIME_SECONDS
+  );
   if (options.delete) {
     await pLimit(CONCURRENT_REQUESTS).map(
       expired,
@@ -194,48 +170,44 @@ async function expireRecords(
   return expired.map(({ summary }) => summary.app_id);
 }
 
+function ageInSeconds({ finished_at, created_at }: RunSummary): number {
+  return Math.max(0, Math.floor((Date.now() - Date.parse(finished_at ?? created_at)) / 1000));
+}
+
 function itemOf(state: RunSummary): PruneItem {
-  const since = millis(state.finished_at ?? state.created_at)!;
   return {
     ...identityOf(state),
     status: state.status,
     phase: state.pod_phase,
     reason: state.reason,
     created_at: state.created_at,
-    age_seconds: Math.max(0, Math.floor((Date.now() - since) / 1000)),
+    age_seconds: ageInSeconds(state),
     action: "would_delete",
     error: null,
   };
 }
 
-function whyKept(root: Root, item: PruneItem, options: PruneOptions): Exclusion | undefined {
-  if (!isJob(root) && !isDriver(root)) return "unverified";
-  if (DEPLOYED_LABEL in root.metadata.labels!) return "deployed";
-  if (root.metadata.deletionTimestamp) return "deleting";
-  const ended = isJob(root) ? endOfJob(root) : isTerminal(root);
-  const unsettled = !ended && (isGated(root) || /Succeeded|Failed/.test(item.status));
-  if (!ended && !unsettled && !options.include_active) return "active";
+function whyKept(run: SparkRun, options: PruneOptions): Exclusion | undefined {
+  // An attempt is deleted only with its run, because deleting it alone could start another.
+  if (run.parentUid || (run.driver && !isDriver(run.driver))) return "unverified";
+  if (DEPLOYED_LABEL in run.labels) return "deployed";
+  if (run.isDeleting) return "deleting";
+  const unsettled = !run.isOver && (run.isGated || isFinal(run.summary));
+  if (!run.isOver && !unsettled && !options.include_active) return "active";
   const minimumAge = options.older_than ?? (unsettled ? SETTLING_SECONDS : 0);
-  return item.age_seconds < minimumAge ? "recent" : undefined;
+  return ageInSeconds(run.summary) < minimumAge ? "recent" : undefined;
 }
 
-/** All that a delete needs. Thousands of whole pods would take too much memory. */
-function onlyMetadata({ metadata }: LivePod): LivePod {
-  const { namespace, name, uid, resourceVersion } = metadata;
-  return { metadata: { namespace, name, uid, resourceVersion } } as LivePod;
-}
-
-async function remove(
+async function prune(
   api: Api,
-  { item, root, end }: Candidate,
+  { item, remove, keyed }: Candidate,
   options: CallOptions,
 ): Promise<PruneItem> {
   try {
-    // A rerun may have completed a gated run since it was listed.
+    // Another submit may have completed a gated run since it was listed.
     const unchanged = item.reason === "SubmissionIncomplete";
-    const keyed = runKeyLabel(root) !== undefined;
-    if (keyed && !unchanged) await keepKey(api, root, end, options);
-    const result = await deleteRoot(api, root, briefRetries(options), { unchanged });
+    if (keyed && !unchanged) await keepKey(api, withPodFindings(keyed), options);
+    const result = await remove(api, briefRetries(options), { unchanged });
     if (keyed && unchanged && result === "deleted") await forgetRun(api, item, options);
     return { ...item, action: ACTIONS[result] };
   } catch (error) {
@@ -244,14 +216,9 @@ async function remove(
   }
 }
 
-/** Without its record, a keyed job would run again. So a pod whose record cannot be made stays. */
-async function keepKey(
-  api: Api,
-  root: Root,
-  end: RunEnd | undefined,
-  options: CallOptions,
-): Promise<void> {
-  const record = await ensureRecord(api, root, null, options, end);
+/** Without its key record, a keyed job would run again. So a run stays if its record cannot be made. */
+async function keepKey(api: Api, run: KeyedRun, options: CallOptions): Promise<void> {
+  const record = await keepRecord(api, run, null, options);
   await copySecretHash(api, record, options);
-  if (end && !isFinal(record.summary)) await recordEnd(api, root, end, options);
+  if (!isFinal(record.summary)) await recordOutcome(api, run, options);
 }

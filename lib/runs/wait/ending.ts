@@ -2,7 +2,7 @@
 import { within } from "../../support/abort.ts";
 import { type Advice, type ErrorCode, SparkOnK8SError, withLine } from "../../support/errors.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
-import { afterThePod } from "../../diagnose/ends.ts";
+import { afterThePod } from "../../diagnose/without-pod.ts";
 import { podFindings } from "../../diagnose/findings.ts";
 import { localMasterAtStart } from "../../diagnose/local-master.ts";
 import { savedFinding, saveFinding } from "../../diagnose/saved.ts";

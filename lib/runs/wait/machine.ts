@@ -5,7 +5,7 @@ import { abortable, asRunError, sleep } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { driverState, hasStarted, liveSidecars } from "../../model/driver.ts";
 import type { RunState } from "../events.ts";
-import { watchDriver } from "../../model/find.ts";
+import { watchDriver } from "../../model/watch.ts";
 import {
   gracePeriodMs,
   isFinal,

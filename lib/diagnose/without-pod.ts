@@ -1,24 +1,8 @@
-// What a record keeps of a run's end, whether a pod or a Job ran it.
-import { type JobRun, summarizeJob } from "../model/attempts.ts";
-import { isJob, type Root } from "../model/driver.ts";
 import { asFinding, type Cause, type Finding, isError, withoutPod } from "../model/finding.ts";
 import { REDEPLOYED } from "../model/outcome.ts";
-import type { RunEnd } from "../model/key-record.ts";
 import type { RunSummary } from "../model/types.ts";
-import { endOf } from "./findings.ts";
 
-export function endOfRoot(root: Root): RunEnd {
-  return isJob(root) ? endOfJobRun({ job: root, attempts: [] }) : endOf(root);
-}
-
-export function endOfJobRun(whole: JobRun): RunEnd {
-  const [summary, last] = [summarizeJob(whole), whole.attempts.at(-1)];
-  const { status, reason } = summary;
-  const findings = last && status === "Failed" ? endOf(last).findings : [];
-  return { outcome: { status, reason }, findings, summary };
-}
-
-/** The findings of a run that has no pod. One that has failed never passes for a sound one. */
+/** The findings of a run that has no pod. If the run has failed, they always include an error. */
 export function afterThePod(summary: RunSummary, kept: readonly Finding[]): Finding[] {
   const findings = kept.map(withoutPod);
   if (summary.status !== "Failed" || findings.some(isError)) return findings;
