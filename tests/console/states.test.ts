@@ -1,7 +1,7 @@
 // A page says what is true of a run, a schedule and a log.
 import assert from "node:assert/strict";
 import { browserTest, screenshot, shows } from "../support/browser.ts";
-import { APP, exited, idOf } from "../support/fake-api.ts";
+import { APP, exited, idOf, running } from "../support/fake-api.ts";
 import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
 import { at } from "../support/fake-store.ts";
 import { jobData } from "../support/files.ts";
@@ -87,4 +87,17 @@ browserTest("a blocked schedule is not active, and a page that is old is not liv
   api.on("LIST cronjobs", () => "hold");
   await shows(page, "#pulse", "Delayed");
   await shows(cut, "[role=alert]", "does not answer");
+});
+
+browserTest("the chosen log stays chosen when an executor is added to the choices", async () => {
+  await using it = await setUp();
+  const pod = await it.api.submit();
+  it.api.report(pod, "Running", { driver: running() });
+  const page = await it.openRun(pod);
+  await shows(page, "#state", "Running");
+  await page.getByLabel("Whose log").selectOption("All executors");
+  it.api.addExecutor(pod);
+  await shows(page, "#executors");
+  assert.equal(await page.locator("#sources option").count(), 3);
+  assert.equal(await page.getByLabel("Whose log").inputValue(), "all");
 });

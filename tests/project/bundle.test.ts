@@ -42,7 +42,9 @@ Deno.test("the Dockerfile's files build a bundle that behaves as the source does
   const checked = await deno(["cache", "--no-check", "scripts/compile.ts"], dir.path);
   assert.equal(checked.code, 0, checked.stderr);
   const main = dir.at("dist/main.js");
-  assert.ok(!/(^|;)import[ {"*]/m.test(Deno.readTextFileSync(main)), "it imports at start-up");
+  // The imports of the embedded Python and Java have no quotes.
+  const staticImport = /(^|;)import(?=[ {"*])[^;\n]*"/m;
+  assert.ok(!staticImport.test(Deno.readTextFileSync(main)), "it imports at start-up");
 
   for (
     const line of [

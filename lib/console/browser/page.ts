@@ -14,9 +14,10 @@ const SILENCE_MS = 10_000;
 function update(shown: Element, wanted: Element): void {
   Idiomorph.morph(shown, wanted, {
     callbacks: {
+      // Skipping an unchanged option also keeps the choice that the user has made.
       beforeNodeMorphed: (old, next) => !old.isEqualNode(next),
-      // The user decides which dialog is open and which option is selected.
-      beforeAttributeUpdated: (name) => name !== "open" && name !== "selected",
+      // The user decides whether a dialog or a disclosure is open.
+      beforeAttributeUpdated: (name) => name !== "open",
     },
   });
 }
