@@ -46,7 +46,7 @@ async function setUp(spec: object = {}) {
   const released = (known: Json[]) =>
     soon(
       "a server is created",
-      () => api.pods().find((pod) => !known.includes(pod) && pod.spec.schedulingGates.length === 0),
+      () => api.pods().find((pod) => !known.includes(pod) && !pod.spec.schedulingGates),
     );
   return Object.assign(api, {
     rights,

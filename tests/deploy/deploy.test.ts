@@ -63,7 +63,7 @@ Deno.test("a changed or resumed schedule does not make up for a past time", asyn
   cronJob.metadata.creationTimestamp = at(-7200);
   await deploy(api, { app_arguments: ["a"] });
   await deploy(api, { schedule: "@every 3h" });
-  assert.equal(cronJob.status, undefined);
+  assert.deepEqual(cronJob.status, {});
   api.on("PATCH cronjobs/status", () => refusal(403), 1);
   assert.match(
     (await deploy(api, { schedule: "@hourly" })).error.message,
@@ -251,8 +251,9 @@ Deno.test("a sidecar that a webhook would inject is native, or else refused", as
   await using api = await fakeApi();
   let switchedBy = "";
   api.on("TRY pods", ({ body: { metadata, spec } }, proceed) => {
-    if (metadata.annotations[switchedBy] !== "true") spec.containers.unshift({ name: "proxy" });
-    else spec.initContainers = [{ name: "proxy", restartPolicy: "Always" }];
+    const proxy = { name: "proxy", image: "example/proxy" };
+    if (metadata.annotations[switchedBy] !== "true") spec.containers.unshift(proxy);
+    else spec.initContainers = [{ ...proxy, restartPolicy: "Always" }];
     return proceed();
   });
   const { error } = await deploy(api, {});
@@ -277,7 +278,7 @@ Deno.test("a deploy points out an earlier run that only its sidecar keeps alive"
   await using api = await fakeApi();
   await deploy(api, {});
   const pod = attempt(api, fire(api, ofKind(api, "CronJob")[0]));
-  pod.spec.containers.push({ name: "proxy" });
+  pod.spec.containers.push({ name: "proxy", image: "example/proxy" });
   api.report(pod, "Running", { driver: exited(0), proxy: running() });
   const { stderr } = await deploy(api, { app_arguments: ["new"] });
   assert.match(stderr, /waiting for its sidecar proxy[^]*app kill etl-/);

@@ -126,7 +126,7 @@ Deno.test("a run that is completed after an interrupted submit gets the new cred
         code,
         Object.values(secret.data),
         api.pods().map(({ spec }) => spec.schedulingGates),
-      ], [0, [btoa("second")], [[]]]);
+      ], [0, [btoa("second")], [undefined]]);
       assert.deepEqual(JSON.parse(Deno.readTextFileSync(receipt[1])).run, run);
     });
   }

@@ -114,7 +114,7 @@ Deno.test("a fixed job replaces an earlier version that never started", async ()
   );
   await api.cli([...submit, "--image", "example/spark:2"]);
   assert.deepEqual(api.pods().map(({ spec }) => [spec.containers[0].image, spec.schedulingGates]), [
-    ["example/spark:2", []],
+    ["example/spark:2", undefined],
   ]);
   api.report(api.pods()[0], "Running", { driver: running() });
   assert.match((await api.cli(submit)).stdout, /Attached/);

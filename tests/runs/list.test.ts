@@ -113,7 +113,7 @@ Deno.test("a prune takes the same filters, every namespace, and keeps each job's
   ];
   const pruned = async (...flags: string[]) =>
     (await json(api, "apps", "prune", ...flags)).items
-      .map((item: Json) => runs.findIndex((pod) => idOf(pod) === item.app_id));
+      .map((item: Json) => runs.findIndex((pod) => idOf(pod) === item.app_id)).sort();
   assert.deepEqual(await pruned("--keep-last", "1", "-A"), [0, 1]);
   assert.deepEqual(await pruned("--keep-last", "2", "--older-than", "150"), [0]);
   assert.deepEqual(await pruned("--status", "succeeded", "--name", "a", "-A", "--delete"), [

@@ -62,7 +62,7 @@ Deno.test("no more runs are being created at a time than --concurrency allows", 
   await using api = await fakeApi();
   let most = 0;
   api.on("POST services", async (_, proceed) => {
-    const gated = () => api.pods().filter(({ spec }) => spec.schedulingGates.length > 0).length;
+    const gated = () => api.pods().filter(({ spec }) => spec.schedulingGates).length;
     await soon("three are under way", () => most > 0 || gated() >= 3);
     most = Math.max(most, gated());
     return proceed();

@@ -1,8 +1,10 @@
 import { type CliOptions, startCli } from "./cli.ts";
 import { type Json, until } from "./cluster.ts";
-import { at, type Call, FakeStore, isSelected, parsePath } from "./fake-store.ts";
+import { selectorOf } from "./fake-selectors.ts";
+import { answerTo, at, type Call, FakeStore, parsePath } from "./fake-store.ts";
+import { Refused } from "./fake-validation.ts";
 import { faultServer, nameOf } from "./fault-server.ts";
-import type { Response } from "./loopback.ts";
+import { reply, type Response } from "./loopback.ts";
 
 export const APP = ["--image", "example/spark:1", "--path", "local:///app/etl"];
 
@@ -16,22 +18,46 @@ export async function fakeApi() {
   const watchers = new Set<() => void>();
   store.onChange = () => watchers.forEach((catchUp) => catchUp());
 
-  function watch(call: Call, response: Response) {
-    let next = Number(call.query.get("resourceVersion"));
+  function watch({ path, query }: Call, response: Response) {
+    const isSelected = selectorOf(parsePath(path), query);
+    const send = (type: string, object: Json) =>
+      response.write(`${JSON.stringify({ type, object })}\n`);
+    let next = Number(query.get("resourceVersion") ?? store.history.length);
+    // An object that enters or leaves the selection is added or deleted, as the watcher sees it.
+    const shown = new Set<string>();
+    const see = ({ type, object }: Json) => {
+      const was = shown.delete(object.metadata.uid);
+      if (type === "DELETED" || !isSelected(object)) return was && "DELETED";
+      shown.add(object.metadata.uid);
+      return was ? "MODIFIED" : "ADDED";
+    };
+    store.history.slice(0, next).forEach(see);
     const catchUp = () => {
-      const events = store.history.slice(next).filter(({ object }) => isSelected(object, call));
+      for (const event of store.history.slice(next)) {
+        const type = see(event);
+        if (type) send(type, event.object);
+      }
       next = store.history.length;
-      for (const event of events) response.write(`${JSON.stringify(event)}\n`);
     };
     response.on("close", () => watchers.delete(catchUp)).flushHeaders();
     watchers.add(catchUp);
+    if (!query.has("resourceVersion")) {
+      for (const object of store.objects.filter(isSelected)) send("ADDED", object);
+    }
     catchUp();
   }
 
   function log({ path, query }: Call, response: Response) {
     const { name } = parsePath(path);
-    const { running, terminated } = pods().find(({ metadata }) => metadata.name === name)?.status
-      ?.containerStatuses?.find((it: Json) => it.name === query.get("container"))?.state ?? {};
+    const { spec, status } = store.find(path) ?? {};
+    if (!spec) throw new Refused(404, `pods "${name}" not found`);
+    if (Number(query.get("tailLines")) < 0) throw new Refused(422, "tailLines is negative");
+    const container = query.get("container");
+    const isAsked = (it: Json) => it.name === container;
+    if (container && ![...spec.containers, ...spec.initContainers ?? []].some(isAsked)) {
+      throw new Refused(400, `container ${container} is not valid for pod ${name}`);
+    }
+    const { running, terminated } = status?.containerStatuses?.find(isAsked)?.state ?? {};
     const time = rotatedAt[name] ?? (running ?? terminated)?.startedAt ?? at();
     const stamp = query.has("timestamps") ? time.replace("Z", ".000000000Z ") : "";
     const lines = logs[name]?.match(/.*\n|.+/g) ?? [];
@@ -47,7 +73,12 @@ export async function fakeApi() {
     (call) => structuredClone(store.answer(call)),
     (call, response) => {
       const open = streams[nameOf(call)];
-      open?.(call, response);
+      try {
+        open?.(call, response);
+      } catch (error) {
+        const { status, body } = answerTo(error);
+        reply(response, body, status);
+      }
       return open !== undefined;
     },
   );
@@ -81,12 +112,12 @@ export async function fakeApi() {
         namespace,
         name: `${name}-exec-${store.history.length}`,
         labels: { "spark-app-selector": appId, "spark-role": "executor" },
-        ownerReferences: [{ uid }],
+        ownerReferences: [{ apiVersion: "v1", kind: "Pod", name, uid }],
       };
       return store.add({
         kind: "Pod",
         metadata,
-        spec: { containers: [{ name: "executor", args: ["executor"] }] },
+        spec: { containers: [{ name: "executor", image: "example/spark:1", args: ["executor"] }] },
       });
     },
     /** Reports as a kubelet would. A state's key is its container's name. */

@@ -6,7 +6,9 @@ import { at } from "./fake-store.ts";
 export const ofKind = (api: FakeApi, kind: string): Json[] =>
   api.store.objects.filter((each) => each.kind === kind);
 
-const ownedBy = ({ kind, metadata: { name, uid } }: Json) => [{ kind, name, uid }];
+const ownedBy = (
+  { kind, metadata: { name, uid } }: Json,
+) => [{ apiVersion: "batch/v1", kind, name, uid }];
 
 export function fire(api: FakeApi, cronJob: Json): Json {
   const { metadata, spec } = structuredClone(cronJob.spec.jobTemplate);

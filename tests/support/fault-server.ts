@@ -33,6 +33,7 @@ export async function faultServer(
       query,
       body,
       contentType: request.headers["content-type"],
+      accept: request.headers.accept,
     };
     state.calls.push(call);
     const proceed = async () => stream(call, response) ? OPEN : await upstream(call);
