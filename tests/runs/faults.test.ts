@@ -17,7 +17,7 @@ for (const subject of ["pod", "job", "deploy", "redeploy"] as const) {
     const setLastTime = (name: string, lastScheduleTime: string) =>
       api.store.objects.find((it) => it.metadata.name === name).status = { lastScheduleTime };
     const spec = { image: "example/spark:1" };
-    await tryEveryFault({ server: api, spec, objectsOf, setLastTime }, subject);
+    await tryEveryFault({ server: api, spec, objectsOf, setLastTime, cutsOff: true }, subject);
   });
 }
 

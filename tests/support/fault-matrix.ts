@@ -14,6 +14,11 @@ export interface World {
   objectsOf(name: string): Promise<Json[]>;
   /** Sets when a CronJob last fired. */
   setLastTime(name: string, time: string): unknown;
+  /**
+   * In place of killing a process, the server refuses all that the command sends from then on. The
+   * server is left in the same state, and no process has to start.
+   */
+  cutsOff?: boolean;
 }
 
 interface Case {
@@ -120,9 +125,14 @@ async function tryFault(
     await world.setLastTime(name, "2020-01-01T00:00:00Z");
   }
   server.calls.length = 0;
-  server.on(request, fault(() => first.signal(stop as "SIGINT")), times);
+  const spawns = stop === "SIGKILL" && !world.cutsOff;
+  const stopFirst = () => {
+    if (stop === "SIGKILL" && !spawns) server.fault = () => refusal(403);
+    first.signal(spawns ? stop as "SIGINT" : "SIGINT");
+  };
+  server.on(request, fault(stopFirst), times);
   const impatient = [...command, "--api-timeout", times ? "10" : "0.05"];
-  const first = stop === "SIGKILL" ? spawnCli(impatient) : startCli(impatient);
+  const first = spawns ? spawnCli(impatient) : startCli(impatient);
   const result = await first.done;
   server.heal();
   assert(server.calls.some((call) => nameOf(call) === request), "the fault was never met");
