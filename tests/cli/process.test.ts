@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { APP, exited, fakeApi, idOf, running, soon } from "../support/fake-api.ts";
 import type { Call } from "../support/fake-store.ts";
 import { type Response, send } from "../support/loopback.ts";
@@ -193,7 +192,12 @@ Deno.test("SIGHUP applies --on-abort, except under nohup", async () => {
       () => api.calls.filter(({ query }) => query.has("watch"))[1],
     );
     child.kill("SIGHUP");
-    await Promise.race([done, script.includes("nohup") ? sleep(500) : done]);
+    if (script.includes("nohup")) {
+      // A command that watches again after the signal has not stopped waiting.
+      api.calls.length = 0;
+      api.cutConnections();
+      await soon("the watch is resumed", () => api.calls.some(({ query }) => query.has("watch")));
+    } else await done;
     api.report(pod, "Succeeded", { driver: exited(0) });
     assert.deepEqual([(await done).code, pod.spec.activeDeadlineSeconds], expected);
   }

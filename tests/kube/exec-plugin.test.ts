@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { connect, type ConnectOptions } from "../../lib/kube/connection/connect.ts";
+import { until } from "../support/cluster.ts";
 import { folder } from "../support/files.ts";
 import { envOf, kubeconfig, reply, serve } from "../support/loopback.ts";
 
@@ -101,9 +102,12 @@ Deno.test("a failing plugin is explained without its output or arguments", async
 Deno.test("a plugin that hangs is stopped by its deadline, or with the connection", async () => {
   await using test = await setUp("exec sleep 600");
   await assert.rejects(test.connect({ pluginTimeoutMs: 100 }).login(), /did not finish in 0.1 s/);
+  test.files.write("runs", "");
   const api = test.connect();
-  setTimeout(() => api[Symbol.dispose](), 100);
-  await assert.rejects(api.request(version), { code: "interrupted" });
+  const request = assert.rejects(api.request(version), { code: "interrupted" });
+  await until("the plugin runs", () => test.read("runs"), { everyMs: 5 });
+  api[Symbol.dispose]();
+  await request;
 });
 
 Deno.test("one caller's abort leaves the login that it began to the others", async () => {

@@ -23,7 +23,7 @@ const submitDaily = (api: FakeApi) => ["job", "submit", api.files.write("daily.y
 Deno.test("a backfill keeps its limit, ends with a table, and runs only what failed again", async () => {
   await using api = await fakeApi();
   const submit = [...submitDaily(api), ...SIX_DAYS, "--max-running", "2"];
-  const first = runDrivers(api, (day) => Number(day === "2026-12-31"));
+  const first = runDrivers(api, (day) => Number(day === "2026-12-31"), 2);
   const { code, stdout, stderr } = await api.cli(submit);
   assert.deepEqual([code, first.most, first.started.length], [3, 2, 6]);
   assert.match(
@@ -67,7 +67,7 @@ Deno.test("runs that an earlier backfill left alive count against the limit firs
   const submit = ["job", "submit", api.files.write("daily.yaml", DAILY)];
   await api.cli([...submit, "--each", "date=2027-01-02,2027-01-03", "--no-wait"]);
   const earlier = api.pods();
-  const seen = runDrivers(api);
+  const seen = runDrivers(api, () => 0, 2);
   const command = api.start([...submit, ...SIX_DAYS, "--max-running", "2"]);
   await soon("both are attached to", () => command.stderr.text.match(/Attached/g)?.[1]);
   assert.deepEqual(seen.started, []);

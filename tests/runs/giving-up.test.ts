@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   APP,
   exited,
@@ -20,6 +19,14 @@ async function started(api: FakeApi, ...flags: string[]) {
   const pod = await api.watched();
   api.report(pod, "Running", { driver: running() });
   return { ...command, pod };
+}
+
+/** Resolves once a run elsewhere, whose executor does stall from now on, has been given up on. */
+async function stallTimeoutPasses() {
+  await using api = await fakeApi();
+  const { pod, done } = await started(api, "--stall-timeout", "0.2");
+  api.report(api.addExecutor(pod), "Pending", { executor: waiting("ImagePullBackOff") });
+  assert.equal((await done).code, 3);
 }
 
 Deno.test("executors that cannot get their image end the wait and the run", async () => {
@@ -57,10 +64,10 @@ Deno.test("executors that wait for room, or beside one that works, are no reason
     message: "1 Insufficient cpu",
   };
   api.store.change(first, ({ status }) => status.conditions = [full]);
-  await sleep(300);
+  await stallTimeoutPasses();
   api.report(first, "Running", { executor: running() });
   api.report(second, "Pending", { executor: waiting("ImagePullBackOff") });
-  await sleep(300);
+  await stallTimeoutPasses();
   api.report(pod, "Succeeded", { driver: exited(0) });
   assert.equal((await done).code, 0);
 });

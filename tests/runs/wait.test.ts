@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../support/cluster.ts";
 import {
   APP,
@@ -205,7 +204,14 @@ Deno.test("the startup timeout ends with the driver's start, and a long one is n
   const waits = [[started, "1"], [pending, "2147483647"]].map(([pod, limit]) =>
     api.cli(["app", "wait", idOf(pod), "--startup-timeout", limit])
   );
-  await sleep(1200);
+  await soon("both are watched", () => {
+    const watched = api.calls.filter((call) => nameOf(call) === "WATCH pods");
+    return [started, pending].every((pod) =>
+      watched.some(({ query }) => `${query}`.includes(idOf(pod)))
+    );
+  });
+  // A wait that began later has timed out, so their second has passed too.
+  assert.equal((await api.cli(["app", "wait", idOf(pending), "--startup-timeout", "1"])).code, 5);
   for (const pod of [started, pending]) api.report(pod, "Succeeded", { driver: exited(0) });
   assert.deepEqual((await Promise.all(waits)).map(({ code }) => code), [0, 0]);
 });

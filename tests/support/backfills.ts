@@ -8,23 +8,26 @@ export function dayOf({ spec: { containers: [{ args }] } }: Json): string {
 
 const isAlive = (pod: Json) => !/Succeeded|Failed/.test(pod.status.phase);
 
-/** Ends each driver soon after it may start, and notes what ran and how many were alive at once. */
-export function runDrivers(api: FakeApi, exitCode = (_day: string) => 0) {
+/**
+ * Ends the drivers each time that `together` of them may start, and notes what ran and how many
+ * were alive at once. A driver whose exit code is negative never ends.
+ */
+export function runDrivers(api: FakeApi, exitCode = (_day: string) => 0, together = 1) {
   const seen = { started: [] as string[], most: 0 };
+  const released: Json[] = [];
   api.heal();
   api.on("PATCH pods", async ({ path, body }, proceed) => {
     if (!body.spec) return await proceed();
-    const pod = api.pods().find(({ metadata }) => path.endsWith(metadata.name));
+    const pod = api.store.find(path);
     seen.started.push(dayOf(pod));
     seen.most = Math.max(seen.most, api.pods().filter(isAlive).length);
-    const code = exitCode(dayOf(pod));
-    if (code >= 0) {
-      setTimeout(
-        () => api.report(pod, code ? "Failed" : "Succeeded", { driver: exited(code) }),
-        30,
-      );
+    const answer = await proceed();
+    if (released.push(pod) < together) return answer;
+    for (const each of released.splice(0)) {
+      const code = exitCode(dayOf(each));
+      if (code >= 0) api.report(each, code ? "Failed" : "Succeeded", { driver: exited(code) });
     }
-    return await proceed();
+    return answer;
   });
   return seen;
 }
