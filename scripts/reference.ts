@@ -1,6 +1,6 @@
 // Writes the manual's pages of settings and commands from their declarations.
 import { type Command, commandsIn, flagDefinitions } from "../lib/cli/parsing/command.ts";
-import type { FlagDefinition } from "../lib/cli/parsing/flags.ts";
+import type { Flag } from "../lib/cli/parsing/flags.ts";
 import { SHORT_FLAGS } from "../lib/cli/parsing/parser.ts";
 import { PROGRAM } from "../lib/cli/program.ts";
 import { describeSettings, explainSetting, type SettingInfo } from "../lib/job/schema.ts";
@@ -47,7 +47,7 @@ function settingsPage(): string {
   );
 }
 
-function flagEntry([name, flag]: [string, FlagDefinition]): string {
+function flagEntry([name, flag]: [string, Flag]): string {
   const short = Object.entries(SHORT_FLAGS).find(([, long]) => long === name)?.[0];
   const usage = [short && `-${short},`, `--${name}`, flag.placeholder ?? flag.values?.join("|")];
   const repeats = flag.variadic ? " Can be repeated." : "";

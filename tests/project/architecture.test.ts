@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { dirname, join } from "pathe";
 import { pathToFileURL } from "node:url";
 import { commandsIn } from "../../lib/cli/parsing/command.ts";
+import { flagName } from "../../lib/cli/parsing/flags.ts";
 import { PROGRAM } from "../../lib/cli/program.ts";
 import { logOf, tasks } from "../support/event-logs.ts";
 import { filesBelow, folder, jobData } from "../support/files.ts";
@@ -99,7 +100,9 @@ Deno.test("no folders import each other, at any depth or through others", () => 
 Deno.test("the library names no flag and no command", () => {
   const commands =
     /spark-on-k8s (job(?! file)|apps?|sql|namespace|doctor)\b|`(job|apps?|namespace) [a-z-]+[` ]/;
-  const flags = commandsIn(PROGRAM).flatMap(([, command]) => Object.keys(command.flags));
+  const flags = commandsIn(PROGRAM).flatMap(([, command]) =>
+    Object.keys(command.flags).map(flagName)
+  );
   // These are also options of spark-submit, which the library writes and reads.
   const ours = new RegExp(
     `--(${

@@ -1,7 +1,7 @@
 import { EventPrinter } from "../output/event-printer.ts";
 import type { Result } from "../output/terminal.ts";
 import { refuseTogether } from "../parsing/command.ts";
-import { reportOf, resultOf, untilClosed, WAIT_FLAGS, waitOptionsOf } from "./cluster-flags.ts";
+import { reportOf, resultOf, untilClosed, WAIT_FLAGS } from "./cluster-flags.ts";
 import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -16,15 +16,20 @@ export const appWait = defineRunCommand({
   operation: "wait",
   flags: {
     logs: flag.toggle("Stream the driver's log while waiting"),
-    "startup-timeout": flag.number("SECONDS", "How long the driver may take to start", flag.WHOLE),
+    startup_timeout: flag.number("SECONDS", "How long the driver may take to start", flag.WHOLE),
     ...WAIT_FLAGS,
   },
   emptyFields: { status: null },
   async run(terminal, flags, client, target): Promise<Result> {
-    const { logs, "startup-timeout": startup_timeout } = flags;
+    const { logs, startup_timeout } = flags;
     const listening = { signal: terminal.signal, on_event: new EventPrinter(terminal).print };
     const report = await reportOf(
-      client.wait(target, { ...waitOptionsOf(flags), logs, startup_timeout, ...listening }),
+      client.wait(target, {
+        ...flag.valuesOf(WAIT_FLAGS, flags),
+        logs,
+        startup_timeout,
+        ...listening,
+      }),
     );
     const success = `Run ${report.run?.app_id} succeeded`;
     if (!report.error && logs) terminal.note(success, "green");
@@ -46,24 +51,18 @@ export const appLogs = defineRunCommand({
   operation: "logs",
   flags: {
     follow: flag.toggle("Stream until the driver ends; this is the default without --tail"),
-    "no-follow": flag.toggle("Print the log so far, and exit"),
+    no_follow: flag.toggle("Print the log so far, and exit"),
     tail: flag.number("LINES", "Start this many lines from the end", flag.WHOLE),
     executor: flag.numberOrAll("Read the log of this executor, or of all executors"),
     container: flag.text("NAME", "Read the log of this sidecar or init container"),
-    "stall-timeout": WAIT_FLAGS["stall-timeout"],
+    stall_timeout: WAIT_FLAGS.stall_timeout,
   },
   async run(terminal, flags, client, target): Promise<void> {
-    refuseTogether(flags, "follow", "no-follow");
-    const { tail, container, follow = tail === undefined && !flags["no-follow"] } = flags;
+    refuseTogether(flags, "follow", "no_follow");
+    const { tail, container, executor, stall_timeout } = flags;
+    const follow = flags.follow ?? (tail === undefined && !flags.no_follow);
     const { signal } = terminal;
-    const log = client.logs(target, {
-      tail,
-      container,
-      executor: flags.executor,
-      follow,
-      signal,
-      stall_timeout: flags["stall-timeout"],
-    });
+    const log = client.logs(target, { tail, container, executor, follow, stall_timeout, signal });
     const copy = async (): Promise<void> => {
       for await (const bytes of log) if (!await terminal.writeLog(bytes)) return;
     };

@@ -63,24 +63,20 @@ export const appDiagnose = defineRunCommand({
   examples: ["spark-on-k8s app diagnose etl-20270102030405-k3x7q -n spark"],
   operation: "diagnose",
   flags: {
-    "pod-limit": flag.number(
+    pod_limit: flag.number(
       "N",
       "Read the events of at most N starting pods; 20 by default",
       flag.COUNT,
     ),
-    "event-limit": flag.number(
+    event_limit: flag.number(
       "N",
       "Read at most N events of each pod; 100 by default",
       flag.COUNT,
     ),
   },
-  async run(terminal, flags, client, target): Promise<Result> {
-    const { "pod-limit": pod_limit, "event-limit": event_limit } = flags;
-    const report = await client.diagnose(target, {
-      pod_limit,
-      event_limit,
-      signal: terminal.signal,
-    });
+  async run(terminal, { pod_limit, event_limit }, client, target): Promise<Result> {
+    const { signal } = terminal;
+    const report = await client.diagnose(target, { pod_limit, event_limit, signal });
     const findings = report.findings.map(wordFinding);
     terminal.print(printable(`Run ${report.app_id}: ${withReason(report.status, report.reason)}`));
     if (findings.length === 0) terminal.print("Nothing was seen to be wrong.");

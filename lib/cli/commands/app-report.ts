@@ -1,9 +1,4 @@
-import {
-  type Prices,
-  reportEventLog,
-  type ReportOptions,
-  type UsageReport,
-} from "../../api/mod.ts";
+import { reportEventLog, type ReportOptions, type UsageReport } from "../../api/mod.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import type { Command } from "../parsing/command.ts";
@@ -12,20 +7,16 @@ import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
 export const PRICE_FLAGS = {
-  "cpu-price": flag.number("PRICE", "What one core costs for an hour"),
-  "memory-price": flag.number("PRICE", "What one GiB costs for an hour"),
+  cpu_price: flag.number("PRICE", "What one core costs for an hour"),
+  memory_price: flag.number("PRICE", "What one GiB costs for an hour"),
 };
-
-export function pricesOf(flags: FlagValues<typeof PRICE_FLAGS>): Prices {
-  return { cpu_price: flags["cpu-price"], memory_price: flags["memory-price"] };
-}
 
 export const SUCCEEDED_FLAG = flag.toggle(
   "Assume that the event log's run succeeded, which allows advice to lower sizes",
 );
 
 const FLAGS = {
-  "event-log": flag.text(
+  event_log: flag.text(
     "PATH",
     "Read this event log: a file, a rolling folder, a zip file, or - for standard input",
   ),
@@ -35,7 +26,11 @@ const FLAGS = {
 };
 
 function optionsOf({ format }: Terminal, flags: FlagValues<typeof FLAGS>): ReportOptions {
-  return { ...pricesOf(flags), cores: flags.cores?.map(Number), tune: format === "html" };
+  return {
+    ...flag.valuesOf(PRICE_FLAGS, flags),
+    cores: flags.cores?.map(Number),
+    tune: format === "html",
+  };
 }
 
 async function present(terminal: Terminal, report: UsageReport): Promise<Result> {
@@ -75,12 +70,12 @@ export const appReport: Command = {
   ...onRun,
   async run(terminal, given, line): Promise<Result | void> {
     const flags = given as FlagValues<typeof FLAGS>;
-    if (flags["event-log"] === undefined) return await onRun.run(terminal, given, line);
-    if ((line.args[0] ?? given["app-id"] ?? given.receipt) !== undefined) {
+    if (flags.event_log === undefined) return await onRun.run(terminal, given, line);
+    if ((line.args[0] ?? given.app_id ?? given.receipt) !== undefined) {
       throw new UsageError("give either a run or --event-log");
     }
     const { succeeded } = flags;
     const options = { ...optionsOf(terminal, flags), succeeded, stdin: terminal.io.stdin };
-    return await present(terminal, await reportEventLog(flags["event-log"], options));
+    return await present(terminal, await reportEventLog(flags.event_log, options));
   },
 };

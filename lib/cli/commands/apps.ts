@@ -11,14 +11,14 @@ import { duration } from "../../support/amounts.ts";
 import { plural } from "../../support/text.ts";
 import { table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
-import { defineCommand, refuseTogether } from "../parsing/command.ts";
+import { defineCommand } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
 import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 const SCOPE_FLAGS = {
   ...CLUSTER_FLAGS,
-  "all-namespaces": flag.toggle("Look in every namespace"),
+  all_namespaces: flag.toggle("Look in every namespace"),
   status: flag.texts("STATUS", "Select runs with this status, such as failed"),
   since: flag.time("Select runs that were alive since this time, such as 12h or 2027-01-02T03:00Z"),
   name: flag.text("JOB", "Select runs of this job"),
@@ -26,8 +26,7 @@ const SCOPE_FLAGS = {
 };
 
 function scopeOf(flags: FlagValues<typeof SCOPE_FLAGS>): RunFilter & { all_namespaces?: boolean } {
-  refuseTogether(flags, "namespace", "all-namespaces");
-  const { "all-namespaces": all_namespaces, since, name, selector } = flags;
+  const { all_namespaces, since, name, selector } = flags;
   const status = flags.status && parseStatuses(flags.status);
   return { all_namespaces, status, since, name, selector };
 }
@@ -101,6 +100,13 @@ function filledColumns(rows: string[][]): string[][] {
   return rows.map((row) => row.filter((_, column) => filled[column]));
 }
 
+const PRUNE_FLAGS = {
+  older_than: flag.number("SECONDS", "Select runs that finished at least this long ago"),
+  include_active: flag.toggle("Also delete active runs that were created before --older-than"),
+  keep_last: flag.number("N", "Keep each job's N newest finished runs", flag.WHOLE),
+  delete: flag.toggle("Delete the runs"),
+};
+
 export const appsPrune = defineCommand({
   brief: "Find finished and abandoned runs, and delete them on request",
   description: "Lists the runs that it would delete, and deletes them only with --delete.",
@@ -109,27 +115,13 @@ export const appsPrune = defineCommand({
     "spark-on-k8s apps prune -A --status succeeded --keep-last 5 --delete",
   ],
   operation: "prune",
-  flags: {
-    ...SCOPE_FLAGS,
-    "older-than": flag.number("SECONDS", "Select runs that finished at least this long ago"),
-    "include-active": flag.toggle("Also delete active runs that were created before --older-than"),
-    "keep-last": flag.number("N", "Keep each job's N newest finished runs", flag.WHOLE),
-    delete: flag.toggle("Delete the runs"),
-  },
+  flags: { ...SCOPE_FLAGS, ...PRUNE_FLAGS },
   async run(terminal, flags): Promise<Result> {
-    const { "older-than": older_than, "include-active": include_active } = flags;
     using client = clientFor(terminal, flags);
     const [scope, { signal }] = [scopeOf(flags), terminal];
     const namespace = scope.all_namespaces ? null : client.namespace;
     return await withFields({ namespace, items: null }, async () => {
-      const report = await client.prune({
-        ...scope,
-        older_than,
-        include_active,
-        keep_last: flags["keep-last"],
-        delete: flags.delete,
-        signal,
-      });
+      const report = await client.prune({ ...scope, ...flag.valuesOf(PRUNE_FLAGS, flags), signal });
       const rows = filledColumns([
         ["NAMESPACE", "RUN", "STATUS", "AGE", "ACTION"],
         ...report.items.map((item) => [namespace ? "" : item.namespace, ...pruneRow(item)]),

@@ -1,13 +1,8 @@
-import {
-  type ClientOptions,
-  RunError,
-  type RunReport,
-  SparkOnK8S,
-  type WaitOptions,
-} from "../../api/mod.ts";
+import { type ClientOptions, RunError, type RunReport, SparkOnK8S } from "../../api/mod.ts";
 import { withAdvice, wordFinding } from "../output/advice.ts";
 import { asFailure, EXIT, exitCodeOf } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
+import { refuseTogether } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -17,14 +12,13 @@ export const CLUSTER_FLAGS = {
   context: flag.text("NAME", "Use this context of the kubeconfig"),
 };
 
-type ClusterFlags = FlagValues<typeof CLUSTER_FLAGS>;
-
 /** A command that reads a job file passes `use_defaults: false`. */
 export function clientFor(
   terminal: Terminal,
-  flags: ClusterFlags,
+  flags: FlagValues<typeof CLUSTER_FLAGS> & { all_namespaces?: boolean },
   options: ClientOptions = {},
 ): SparkOnK8S {
+  refuseTogether(flags, "namespace", "all_namespaces");
   const { namespace, kubeconfig: config_file, context } = flags;
   const on_warning = (message: string): void => terminal.warn(message);
   return new SparkOnK8S({
@@ -58,42 +52,29 @@ export async function noteEmpty(
   terminal.note(withAdvice(`${nothing} in ${namespace ?? "any namespace"}`, ...advice));
 }
 
-const SECONDS = "SECONDS";
-
 export const WAIT_FLAGS = {
-  timeout: flag.number(SECONDS, "Stop waiting after this long"),
-  "stall-timeout": flag.number(
-    SECONDS,
+  timeout: flag.number("SECONDS", "Stop waiting after this long"),
+  stall_timeout: flag.number(
+    "SECONDS",
     "How long to wait on an image pull error or a missing object; 120 by default",
   ),
-  "sidecar-timeout": flag.number(
-    SECONDS,
+  sidecar_timeout: flag.number(
+    "SECONDS",
     "How long a sidecar may outlive the driver; 300 by default",
   ),
-  "linger-timeout": flag.number(
-    SECONDS,
+  linger_timeout: flag.number(
+    "SECONDS",
     "How long a silent driver may live after Spark stops; 300 by default",
   ),
-  "api-timeout": flag.number(
-    SECONDS,
+  api_timeout: flag.number(
+    "SECONDS",
     "How long to retry an unreachable API server; 900 by default",
   ),
-  "report-interval": flag.number(
-    SECONDS,
+  report_interval: flag.number(
+    "SECONDS",
     "How often to say what the run is waiting for; 60 by default",
   ),
 };
-
-export function waitOptionsOf(flags: FlagValues<typeof WAIT_FLAGS>): WaitOptions {
-  return {
-    timeout: flags.timeout,
-    stall_timeout: flags["stall-timeout"],
-    sidecar_timeout: flags["sidecar-timeout"],
-    linger_timeout: flags["linger-timeout"],
-    api_timeout: flags["api-timeout"],
-    report_interval: flags["report-interval"],
-  };
-}
 
 /** Resolves to the report of a submit or a wait, even if the run failed. */
 export function reportOf<Report extends RunReport>(call: Promise<Report>): Promise<Report> {

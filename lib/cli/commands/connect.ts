@@ -24,7 +24,7 @@ const SERVER_FLAGS = {
 
 const START_FLAGS = {
   ...SERVER_FLAGS,
-  "max-runtime": flag.number(
+  max_runtime: flag.number(
     "SECONDS",
     "How long a new server lives; max_runtime or 8h by default",
     flag.COUNT,
@@ -44,7 +44,7 @@ async function withServer(
   file: string,
   work: (client: SparkOnK8S, spec: ServerSpec, options: ServerOptions) => Promise<Result | void>,
 ): Promise<Result> {
-  const { owner, restart, timeout, "max-runtime": max_runtime } = flags;
+  const { owner, restart, timeout, max_runtime } = flags;
   const loading = jobOptionsOf(terminal, flags, undefined, max_runtime ? { max_runtime } : {});
   const spec = ServerSpec.fromFile(file, { ...loading, owner, env: terminal.io.env });
   using client = clientFor(terminal, flags, { use_defaults: false });

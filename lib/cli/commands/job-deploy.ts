@@ -15,7 +15,7 @@ import { describeCluster } from "../output/format.ts";
 import { describeChanges } from "../output/plan.ts";
 import { type Style, table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
-import { defineCommand, refuseTogether } from "../parsing/command.ts";
+import { defineCommand } from "../parsing/command.ts";
 import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
 import {
   BUDGET_FLAGS,
@@ -42,8 +42,8 @@ export const jobDeploy = defineCommand({
     ...JOB_FLAGS,
     ...BUDGET_FLAGS,
     ...CLUSTER_FLAGS,
-    "dry-run": flag.choice(["server"], "Show what would change, and change nothing"),
-    "api-timeout": flag.number("SECONDS", "How long to retry a failing API; 15 at most"),
+    dry_run: flag.choice(["server"], "Show what would change, and change nothing"),
+    api_timeout: flag.number("SECONDS", "How long to retry a failing API; 15 at most"),
   },
   positional: JOB_PATHS,
   takesRest: true,
@@ -51,19 +51,19 @@ export const jobDeploy = defineCommand({
     const loading = { ...jobOptionsOf(terminal, flags, rest), budget: budgetOf(flags) };
     const jobs = loadDeployable(paths, loading);
     using client = clientFor(terminal, flags, { use_defaults: false });
+    const { dry_run, api_timeout } = flags;
     const results: object[] = [];
     const errors: SparkOnK8SError[] = [];
     const one = namesOneJob(paths);
     for (const job of jobs) {
-      const { print } = new EventPrinter(terminal, one ? undefined : job.name);
-      const options = {
-        dry_run: flags["dry-run"],
-        api_timeout: flags["api-timeout"],
-        signal: terminal.signal,
-        on_event: print,
-      };
+      const { print: on_event } = new EventPrinter(terminal, one ? undefined : job.name);
       try {
-        const report = await client.deploy(job, options);
+        const report = await client.deploy(job, {
+          dry_run,
+          api_timeout,
+          signal: terminal.signal,
+          on_event,
+        });
         terminal.print(describeDeploy(report, terminal.style));
         results.push({ ...report, error: null });
       } catch (cause) {
@@ -116,11 +116,10 @@ export const jobList = defineCommand({
   brief: "List deployed jobs, with the last outcome and the next scheduled time of each",
   examples: ["spark-on-k8s job list -n spark", "spark-on-k8s job list -A"],
   operation: "job_list",
-  flags: { ...CLUSTER_FLAGS, "all-namespaces": flag.toggle("List the jobs of every namespace") },
+  flags: { ...CLUSTER_FLAGS, all_namespaces: flag.toggle("List the jobs of every namespace") },
   async run(terminal, flags): Promise<Result> {
-    refuseTogether(flags, "namespace", "all-namespaces");
     using client = clientFor(terminal, flags);
-    const { "all-namespaces": all_namespaces } = flags;
+    const { all_namespaces } = flags;
     const namespace = all_namespaces ? null : client.namespace;
     return await withFields({ namespace, items: null }, async () => {
       const items = await client.listDeployed({ all_namespaces, signal: terminal.signal });

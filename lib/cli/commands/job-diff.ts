@@ -23,7 +23,7 @@ export const jobDiff = defineCommand({
     from: flag.text("PROFILE", "The first side's profile; the base definition by default"),
     to: flag.text("PROFILE", "The second side's profile; the base definition by default"),
     ...JOB_FLAGS,
-    "exit-code": flag.toggle("Exit 1 if anything differs"),
+    exit_code: flag.toggle("Exit 1 if anything differs"),
   },
   positional: {
     placeholder: "PATH",
@@ -38,7 +38,7 @@ export const jobDiff = defineCommand({
     const namesProfile = (flags.from ?? flags.to) !== undefined;
     const result = <Fields extends { changed: boolean }>(fields: Fields): Result => ({
       fields,
-      exitCode: fields.changed && flags["exit-code"] ? EXIT.error : EXIT.ok,
+      exitCode: fields.changed && flags.exit_code ? EXIT.error : EXIT.ok,
     });
     if (base !== undefined) {
       if (namesProfile) throw new UsageError("--base takes --profile, and not --from or --to");

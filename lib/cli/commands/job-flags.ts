@@ -30,15 +30,15 @@ export const JOB_FLAGS = {
 };
 
 export const BUDGET_FLAGS = {
-  "max-cpu": flag.number("CORES", "Fail if the run could request more CPU"),
-  "max-memory-mib": flag.number("MIB", "Fail if the run could request more memory"),
+  max_cpu: flag.number("CORES", "Fail if the run could request more CPU"),
+  max_memory_mib: flag.number("MIB", "Fail if the run could request more memory"),
 };
 
 type JobFlags = Partial<FlagValues<typeof JOB_FLAGS>>;
 
 /** Undefined without a budget flag. */
 export function budgetOf(flags: FlagValues<typeof BUDGET_FLAGS>): BudgetLimits | undefined {
-  const { "max-cpu": cpu_cores, "max-memory-mib": memory_mib } = flags;
+  const { max_cpu: cpu_cores, max_memory_mib: memory_mib } = flags;
   return (cpu_cores ?? memory_mib) === undefined ? undefined : { cpu_cores, memory_mib };
 }
 

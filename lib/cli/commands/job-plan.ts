@@ -44,19 +44,19 @@ export const jobPlan = defineCommand({
     ...EACH_FLAG,
     ...BUDGET_FLAGS,
     explain: flag.toggle("Also show the file and line that set each value"),
-    "show-secrets": flag.toggle("Do not redact the objects in JSON or YAML"),
+    show_secrets: flag.toggle("Do not redact the objects in JSON or YAML"),
   },
   positional: JOB_PATHS,
   takesRest: true,
   run(terminal, flags, { args: paths, rest }): Result {
-    if (flags["show-secrets"] && !terminal.writesDocument) {
+    if (flags.show_secrets && !terminal.writesDocument) {
       throw new UsageError("--show-secrets needs --output json or --output yaml");
     }
     if (flags.explain && !namesOneJob(paths, flags)) {
       throw new UsageError("--explain needs one job file, and no --each");
     }
     const options = { ...jobOptionsOf(terminal, flags, rest), each: eachOf(flags) };
-    const request = { limits: budgetOf(flags), raw: flags["show-secrets"] };
+    const request = { limits: budgetOf(flags), raw: flags.show_secrets };
     if (!namesOneJob(paths, flags)) return planMany(terminal, loadJobs(paths, options), request);
     const job = JobSpec.fromFile(paths[0], options);
     const plan = job.plan();

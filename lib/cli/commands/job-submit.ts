@@ -52,7 +52,7 @@ export const jobSubmit = defineCommand({
   flags: {
     ...JOB_FLAGS,
     ...EACH_FLAG,
-    "max-running": flag.number(
+    max_running: flag.number(
       "N",
       "Wait, and keep at most N runs alive; 4 by default with --each",
       flag.COUNT,
@@ -65,8 +65,8 @@ export const jobSubmit = defineCommand({
   positional: JOB_PATHS,
   takesRest: true,
   async run(terminal, flags, { args: files, rest }): Promise<Result> {
-    refuseTogether(flags, "max-running", "no-wait");
-    const { concurrency, "max-running": max_running } = flags;
+    refuseTogether(flags, "max_running", "no_wait");
+    const { concurrency, max_running } = flags;
     const one = namesOneJob(files, flags);
     return await withFields(one ? UNSUBMITTED : { results: [] }, async () => {
       const loading = jobOptionsOf(terminal, flags, rest, {

@@ -2,7 +2,7 @@ import { JobSpec, type Run, writeSettings } from "../../api/mod.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
-import { PRICE_FLAGS, pricesOf, SUCCEEDED_FLAG } from "./app-report.ts";
+import { PRICE_FLAGS, SUCCEEDED_FLAG } from "./app-report.ts";
 import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
 import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 import * as flag from "../parsing/flags.ts";
@@ -21,7 +21,7 @@ export const jobTune = defineCommand({
   emptyFields: { settings: null, written: false },
   flags: {
     from: flag.texts("ID", "Use this run, or the latest run of the job with this name"),
-    "event-log": flag.texts("PATH", "Use this event log: a file, a rolling folder or a zip file"),
+    event_log: flag.texts("PATH", "Use this event log: a file, a rolling folder or a zip file"),
     succeeded: SUCCEEDED_FLAG,
     write: flag.toggle(
       "Write the advice into the job file, under the last --profile if there is one",
@@ -33,7 +33,7 @@ export const jobTune = defineCommand({
   },
   positional: ONE_JOB_FILE,
   async run(terminal, flags, { args: [file] }): Promise<Result> {
-    const { from = [], "event-log": event_logs = [], succeeded, write } = flags;
+    const { from = [], event_log: event_logs = [], succeeded, write } = flags;
     if (from.length + event_logs.length === 0) throw new UsageError("give --from or --event-log");
     if (write && file === "-") throw new UsageError("--write needs a file, not standard input");
     if ([file, ...event_logs].filter((path) => path === "-").length > 1) {
@@ -45,7 +45,8 @@ export const jobTune = defineCommand({
     using client = clientFor(terminal, flags, { use_defaults: false, on_named });
     // Reading a log never yields, so a signal can stop it only if no handler is installed.
     const signal = event_logs.length === 0 ? terminal.signal : undefined;
-    const options = { ...pricesOf(flags), event_logs, succeeded, stdin: terminal.io.stdin, signal };
+    const prices = flag.valuesOf(PRICE_FLAGS, flags);
+    const options = { ...prices, event_logs, succeeded, stdin: terminal.io.stdin, signal };
     const tuning = await client.tune(job, from, options);
     const { describeTuning } = await import("../output/tuning.ts");
     terminal.print(describeTuning(tuning, terminal.style));

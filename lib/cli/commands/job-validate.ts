@@ -21,7 +21,7 @@ export const jobValidate = defineCommand({
   emptyFields: { valid: false },
   flags: {
     ...JOB_FLAGS,
-    "all-profiles": flag.toggle("Check the base definition and every profile"),
+    all_profiles: flag.toggle("Check the base definition and every profile"),
     ...BUDGET_FLAGS,
   },
   positional: JOB_PATHS,
@@ -29,7 +29,7 @@ export const jobValidate = defineCommand({
   run(terminal, flags, { args: paths, rest }): Result {
     const options = {
       ...jobOptionsOf(terminal, flags, rest),
-      all_profiles: flags["all-profiles"],
+      all_profiles: flags.all_profiles,
       budget: budgetOf(flags),
     };
     const { valid, files, searched } = validate(paths, options);

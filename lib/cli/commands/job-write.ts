@@ -22,18 +22,10 @@ export const jobInit = defineCommand({
     maximum: 1,
   },
   run(terminal, { path: app_path, name, image, namespace }, { args: [file = "job.yaml"] }): void {
-    const text = initJob({
-      name,
-      image,
-      namespace,
-      app_path,
-      file: file === "-" ? undefined : file,
-    });
-    terminal.print(
-      file === "-"
-        ? text.trimEnd()
-        : printable(`Wrote ${file}. Next: spark-on-k8s job plan ${file}`),
-    );
+    const starter = { name, image, namespace, app_path };
+    if (file === "-") return terminal.print(initJob(starter).trimEnd());
+    initJob({ ...starter, file });
+    terminal.print(printable(`Wrote ${file}. Next: spark-on-k8s job plan ${file}`));
   },
 });
 
@@ -53,9 +45,9 @@ export const jobImport = defineCommand({
     "spark-on-k8s job import -- spark-submit --deploy-mode cluster --conf spark.kubernetes.container.image=etl:1 local:///app/etl.py",
   ],
   operation: "job_import",
-  flags: { "draft-dir": flag.text("FOLDER", "Write the job file into this folder") },
+  flags: { draft_dir: flag.text("FOLDER", "Write the job file into this folder") },
   takesRest: true,
-  async run(terminal, { "draft-dir": draft_dir }, { rest }): Promise<Result> {
+  async run(terminal, { draft_dir }, { rest }): Promise<Result> {
     if (!rest?.length) throw new UsageError("give the spark-submit command after --");
     const { text, ...application } = await importSparkSubmit(rest, { draft_dir });
     const { draft_file, migration_ready } = application;
@@ -81,18 +73,16 @@ export const jobAssessOperator = defineCommand({
   ],
   operation: "assess_operator",
   flags: {
-    "draft-dir": flag.text("FOLDER", "Write a job file for each application into this folder"),
+    draft_dir: flag.text("FOLDER", "Write a job file for each application into this folder"),
   },
   positional: {
     placeholder: "FILE",
     brief: "Manifests, folders, or - for standard input",
     minimum: 1,
   },
-  async run(terminal, { "draft-dir": draft_dir }, { args }): Promise<Result> {
-    const { error, ...fields } = await assessOperator(args, {
-      draft_dir,
-      stdin: terminal.io.stdin,
-    });
+  async run(terminal, { draft_dir }, { args }): Promise<Result> {
+    const { stdin } = terminal.io;
+    const { error, ...fields } = await assessOperator(args, { draft_dir, stdin });
     if (!terminal.writesDocument) printAssessment(terminal, fields);
     return { fields, error };
   },

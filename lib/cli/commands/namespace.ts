@@ -12,7 +12,7 @@ import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 const SERVICE_ACCOUNT_FLAG = {
-  "service-account": flag.text("NAME", "The drivers' service account; spark by default"),
+  service_account: flag.text("NAME", "The drivers' service account; spark by default"),
 };
 
 export const namespaceSetup = defineCommand({
@@ -29,14 +29,10 @@ export const namespaceSetup = defineCommand({
     ...CLUSTER_FLAGS,
     ...SERVICE_ACCOUNT_FLAG,
     submitter: flag.texts("NAMESPACE:ACCOUNT", "Let this service account submit and manage runs"),
-    "dry-run": flag.toggle("Print the objects as YAML, and contact no cluster"),
+    dry_run: flag.toggle("Print the objects as YAML, and contact no cluster"),
   },
   async run(terminal, flags): Promise<Result> {
-    const {
-      "dry-run": dry_run = false,
-      "service-account": service_account,
-      submitter: submitters,
-    } = flags;
+    const { dry_run = false, service_account, submitter: submitters } = flags;
     using client = clientFor(terminal, flags);
     const options = { service_account, submitters };
     const planned = await client.setup({ ...options, dry_run: true });
@@ -70,7 +66,7 @@ export const doctor = defineCommand({
       name !== "namespace" && Reflect.get(flags, name)?.length
     );
     if (file === undefined && stray) throw new UsageError(`--${stray} needs a job file`);
-    const { "service-account": service_account } = flags;
+    const { service_account } = flags;
     const job = file === undefined
       ? undefined
       : JobSpec.fromFile(file, jobOptionsOf(terminal, flags, undefined, { service_account }));

@@ -13,7 +13,7 @@ import * as flag from "../parsing/flags.ts";
 
 /** What every command on one run takes. */
 const TARGET_FLAGS = {
-  "app-id": flag.text("ID", "The run's ID, as a flag instead of an argument"),
+  app_id: flag.text("ID", "The run's ID, as a flag instead of an argument"),
   receipt: flag.text(
     "FILE",
     "Use the run that this receipt names, and never a later run with the same ID",
@@ -37,7 +37,7 @@ interface RunCommandSpec<Flags> extends Omit<CommandSpec<Flags>, "run"> {
 }
 
 /** A command on one run, which an ID or a receipt names. */
-export function defineRunCommand<Flags extends Record<string, Flag<unknown>>>(
+export function defineRunCommand<Flags extends Record<string, Flag>>(
   spec: RunCommandSpec<Flags>,
 ): Command {
   return defineCommand({
@@ -45,7 +45,7 @@ export function defineRunCommand<Flags extends Record<string, Flag<unknown>>>(
     ...spec,
     flags: { ...TARGET_FLAGS, ...spec.flags as object },
     async run(terminal, flags, { args: [argument] }): Promise<Result> {
-      const { receipt, "app-id": option } = flags;
+      const { receipt, app_id: option } = flags;
       if (spec.operation === "cancel" && receipt === undefined) {
         throw new UsageError("cancel needs --receipt; to name a run by its ID, use `app delete`");
       }

@@ -1,6 +1,6 @@
 import { withAdvice } from "../output/advice.ts";
 import type { Result } from "../output/terminal.ts";
-import { defineCommand, refuseTogether } from "../parsing/command.ts";
+import { defineCommand } from "../parsing/command.ts";
 import { clientFor, CLUSTER_FLAGS } from "./cluster-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -12,12 +12,11 @@ export const serve = defineCommand({
   examples: ["spark-on-k8s console -n spark", "spark-on-k8s console -A --port 8080"],
   flags: {
     ...CLUSTER_FLAGS,
-    "all-namespaces": flag.toggle("Show every namespace"),
+    all_namespaces: flag.toggle("Show every namespace"),
     port: flag.port("The local port; any free one by default"),
   },
   async run(terminal, flags): Promise<Result> {
-    refuseTogether(flags, "namespace", "all-namespaces");
-    const [{ port, "all-namespaces": all_namespaces }, { signal }] = [flags, terminal];
+    const [{ port, all_namespaces }, { signal }] = [flags, terminal];
     using client = clientFor(terminal, flags);
     const { startServer } = await import("../../console/server.ts");
     const { url, closed } = await startServer(client, { all_namespaces, port, signal, withAdvice });

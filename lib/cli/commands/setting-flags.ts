@@ -8,7 +8,7 @@ import {
 } from "../../api/setting-table.ts";
 import { setPath } from "../../support/data.ts";
 import { splitList } from "../../support/text.ts";
-import type { Flag, Pair } from "../parsing/flags.ts";
+import { type Flag, flagKey, type Pair } from "../parsing/flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 type WithFlag = SettingInfo & Required<Pick<SettingInfo, "flag">>;
@@ -17,7 +17,7 @@ const WITH_FLAGS = describeSettings().filter((setting): setting is WithFlag =>
   Boolean(setting.flag)
 );
 
-function flagOf(setting: WithFlag): Flag<unknown> {
+function flagOf(setting: WithFlag): Flag {
   const { type, choices, flag: { placeholder = "VALUE" } } = setting;
   const brief = explainSetting(setting).slice(0, -1);
   if (choices) return flag.choice(choices, brief);
@@ -28,8 +28,10 @@ function flagOf(setting: WithFlag): Flag<unknown> {
   return flag.number(placeholder, brief, { whole: type === "integer" });
 }
 
-function flagsOf(settings: WithFlag[]): Record<string, Flag<unknown>> {
-  return Object.fromEntries(settings.map((setting) => [setting.flag.name, flagOf(setting)]));
+function flagsOf(settings: WithFlag[]): Record<string, Flag> {
+  return Object.fromEntries(
+    settings.map((setting) => [flagKey(setting.flag.name), flagOf(setting)]),
+  );
 }
 
 const namesMain = ({ name }: SettingInfo): boolean => name === "app_path" || name === "class_name";
@@ -49,7 +51,7 @@ export const SETTING_FLAGS = {
 export function settingsOf(flags: Record<string, unknown>): SettingsSource {
   const data: Record<string, unknown> = {};
   for (const { name, type, commas, flag } of WITH_FLAGS) {
-    let value = flags[flag.name];
+    let value = flags[flagKey(flag.name)];
     if (value === undefined || (Array.isArray(value) && value.length === 0)) continue;
     if (type === "map") value = Object.fromEntries(value as Pair[]);
     if (commas) value = (value as string[]).flatMap(splitList);

@@ -18,35 +18,39 @@ import {
   reportOf,
   resultOf,
   WAIT_FLAGS,
-  waitOptionsOf,
   withFields,
 } from "./cluster-flags.ts";
 import { APP_FLAGS, SETTING_FLAGS, settingsOf } from "./setting-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
-/** What every command that submits takes. */
-export const SUBMIT_FLAGS = {
-  ...CLUSTER_FLAGS,
-  wait: flag.toggle("Wait for the run to end, and fail if it failed"),
-  logs: flag.toggle("Wait, and stream the driver's log"),
-  "no-wait": flag.toggle("Return once the run is created, even if app_waiter says to wait"),
-  "run-key": flag.text("KEY", "Attach to the run with this key, if there is one"),
+/** Each of these is an option of the library's submit. */
+const OPTION_FLAGS = {
+  run_key: flag.text("KEY", "Attach to the run with this key, if there is one"),
   rerun: flag.choice(["failed", "finished"], "Run again if the key's latest run ended in this way"),
-  "receipt-file": flag.text("FILE", "Save the run's identity in this new file"),
-  "dry-run": flag.choice(
+  receipt_file: flag.text("FILE", "Save the run's identity in this new file"),
+  dry_run: flag.choice(
     ["server"],
     "Ask the API server if it would admit the run, and create nothing",
   ),
-  "on-abort": flag.choice(
+  on_abort: flag.choice(
     ["detach", "kill", "delete"],
     "What a signal or --timeout does to the run",
   ),
   ...WAIT_FLAGS,
 };
 
+/** What every command that submits takes. */
+export const SUBMIT_FLAGS = {
+  ...CLUSTER_FLAGS,
+  wait: flag.toggle("Wait for the run to end, and fail if it failed"),
+  logs: flag.toggle("Wait, and stream the driver's log"),
+  no_wait: flag.toggle("Return once the run is created, even if app_waiter says to wait"),
+  ...OPTION_FLAGS,
+};
+
 export const RESULT_FLAG = {
-  "result-file": flag.text("FILE", "Wait, and save the last query's rows in this .csv or .jsonl"),
-  "exact-csv": flag.toggle(
+  result_file: flag.text("FILE", "Wait, and save the last query's rows in this .csv or .jsonl"),
+  exact_csv: flag.toggle(
     "Do not escape CSV cells that a spreadsheet would read as formulas",
   ),
 };
@@ -62,24 +66,15 @@ export const UNSUBMITTED = {
 };
 
 export function waiterOf(flags: SubmitFlags): string | undefined {
-  refuseTogether(flags, flags.logs ? "logs" : "wait", "no-wait");
-  refuseTogether(flags, "result-file", "no-wait");
-  if (flags["no-wait"]) return "no_wait";
+  refuseTogether(flags, flags.logs ? "logs" : "wait", "no_wait");
+  refuseTogether(flags, "result_file", "no_wait");
+  if (flags.no_wait) return "no_wait";
   return flags.logs ? "log" : flags.wait ? "wait" : undefined;
 }
 
 export function submitOptionsOf(terminal: Terminal, flags: SubmitFlags): SubmitOptions {
-  return {
-    ...waitOptionsOf(flags),
-    run_key: flags["run-key"],
-    rerun: flags.rerun,
-    receipt_file: flags["receipt-file"],
-    result_file: flags["result-file"],
-    exact_csv: flags["exact-csv"],
-    dry_run: flags["dry-run"],
-    on_abort: flags["on-abort"],
-    signal: terminal.signal,
-  };
+  const { result_file, exact_csv } = flags;
+  return { ...flag.valuesOf(OPTION_FLAGS, flags), result_file, exact_csv, signal: terminal.signal };
 }
 
 export function submitOne(

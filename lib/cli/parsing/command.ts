@@ -1,7 +1,6 @@
-import { mapValues } from "../../support/data.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Format, Result, Terminal } from "../output/terminal.ts";
-import { choice, type Flag, type FlagDefinition, type FlagValues } from "./flags.ts";
+import { choice, type Flag, flagName, type FlagValues } from "./flags.ts";
 
 export interface Positional {
   placeholder: string;
@@ -30,7 +29,7 @@ export interface CommandSpec<Flags> {
   emptyFields?: object;
   /** What `--output` offers; text and JSON unless given. The first is the default. */
   formats?: readonly Format[];
-  /** By their names on the command line. */
+  /** Each key is a flag's name, with underscores for its dashes. */
   flags: Flags;
   positional?: Positional;
   /** Whether what follows `--` goes to `rest`. Otherwise it is more positional arguments. */
@@ -42,14 +41,14 @@ export interface CommandSpec<Flags> {
   ): Result | void | Promise<Result | void>;
 }
 
-export type Command = CommandSpec<Record<string, Flag<unknown>>>;
+export type Command = CommandSpec<Record<string, Flag>>;
 
 export interface Group {
   brief: string;
   commands: Record<string, Command | Group>;
 }
 
-export function defineCommand<Flags extends Record<string, Flag<unknown>>>(
+export function defineCommand<Flags extends Record<string, Flag>>(
   spec: CommandSpec<Flags>,
 ): Command {
   return spec as unknown as Command;
@@ -63,15 +62,19 @@ export function commandsIn({ commands }: Group): [words: string, command: Comman
   );
 }
 
+/** A command's flags by their names on the command line. */
 export function flagDefinitions(
   { flags, operation, formats = ["text", "json"] }: Command,
-): Record<string, FlagDefinition> {
+): Record<string, Flag> {
   const output = choice(formats, `How to write the result; ${formats[0]} by default`);
-  return mapValues(operation ? { ...flags, output } : flags, ({ definition }) => definition);
+  const all = Object.entries(operation ? { ...flags, output } : flags);
+  return Object.fromEntries(all.map(([key, flag]) => [flagName(key), flag]));
 }
 
 /** Refuses a command line that has more than one of these flags. */
 export function refuseTogether<Flags>(flags: Flags, ...names: (keyof Flags & string)[]): void {
-  const given = names.filter((name) => flags[name] !== undefined).map((name) => `--${name}`);
+  const given = names.filter((name) => flags[name] !== undefined).map((name) =>
+    `--${flagName(name)}`
+  );
   if (given.length > 1) throw new UsageError(`${given.join(" and ")} cannot be used together`);
 }

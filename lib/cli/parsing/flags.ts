@@ -1,8 +1,8 @@
 import { parseTime } from "../../display/filters.ts";
 import { parseWithUnit, type Unit, UNITS } from "../../support/units.ts";
 
-/** What the parser and the help know of a flag. */
-export interface FlagDefinition {
+/** A flag that gives its command a `Value`. */
+export interface Flag<Value = unknown> {
   kind: "parsed" | "boolean" | "enum";
   brief: string;
   optional: true;
@@ -11,18 +11,27 @@ export interface FlagDefinition {
   variadic?: boolean;
   withNegated?: boolean;
   parse?(text: string): unknown;
-}
-
-/** A flag whose value in a command is a `Value`. */
-export interface Flag<Value> {
-  readonly definition: FlagDefinition;
   /** For the type checker only. */
-  readonly value?: Value;
+  value?: Value;
 }
 
 export type FlagValues<Flags> = {
   [Name in keyof Flags]: Flags[Name] extends Flag<infer Value> ? Value : never;
 };
+
+/** A command knows `--dry-run` as `dry_run`, which is also the library's name for that option. */
+export const flagName = (key: string): string => key.replaceAll("_", "-");
+export const flagKey = (name: string): string => name.replaceAll("-", "_");
+
+/** The values of one group of a command's flags. */
+export function valuesOf<Group extends object>(
+  group: Group,
+  flags: NoInfer<FlagValues<Group>>,
+): FlagValues<Group> {
+  return Object.fromEntries(Object.entries(flags).filter(([key]) => key in group)) as FlagValues<
+    Group
+  >;
+}
 
 function parsed<Value>(
   placeholder: string,
@@ -30,7 +39,7 @@ function parsed<Value>(
   parse: (text: string) => unknown,
   variadic = false,
 ): Flag<Value | undefined> {
-  return { definition: { kind: "parsed", placeholder, brief, parse, variadic, optional: true } };
+  return { kind: "parsed", placeholder, brief, parse, variadic, optional: true };
 }
 
 export function text(placeholder: string, brief: string): Flag<string | undefined> {
@@ -44,14 +53,14 @@ export function texts(placeholder: string, brief: string): Flag<string[] | undef
 
 /** Undefined unless given. */
 export function toggle(brief: string): Flag<boolean | undefined> {
-  return { definition: { kind: "boolean", brief, optional: true, withNegated: false } };
+  return { kind: "boolean", brief, optional: true, withNegated: false };
 }
 
 export function choice<const Value extends string>(
   values: readonly Value[],
   brief: string,
 ): Flag<Value | undefined> {
-  return { definition: { kind: "enum", values, brief, optional: true } };
+  return { kind: "enum", values, brief, optional: true };
 }
 
 const UNIT_OF: Record<string, Unit | undefined> = { SECONDS: "seconds", MIB: "MiB" };
@@ -97,13 +106,15 @@ export type Pair = [key: string, value: string];
 
 /** `KEY=VALUE`, which may be given many times. */
 export function pairs(brief: string, placeholder = "KEY=VALUE"): Flag<Pair[] | undefined> {
-  return { definition: { ...pair(brief, placeholder).definition, variadic: true } };
+  return parsed(placeholder, brief, (text) => splitPair(text, placeholder), true);
 }
 
 export function pair(brief: string, placeholder: string): Flag<Pair | undefined> {
-  return parsed(placeholder, brief, (text): Pair => {
-    const equals = text.indexOf("=");
-    if (equals < 1) throw new Error(`expected ${placeholder}`);
-    return [text.slice(0, equals), text.slice(equals + 1)];
-  });
+  return parsed(placeholder, brief, (text) => splitPair(text, placeholder));
+}
+
+function splitPair(text: string, placeholder: string): Pair {
+  const equals = text.indexOf("=");
+  if (equals < 1) throw new Error(`expected ${placeholder}`);
+  return [text.slice(0, equals), text.slice(equals + 1)];
 }

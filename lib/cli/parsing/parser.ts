@@ -27,6 +27,7 @@ import {
   flagDefinitions,
   type Group,
 } from "./command.ts";
+import { flagKey } from "./flags.ts";
 import project from "../../../deno.json" with { type: "json" };
 
 // The one module that knows which library parses the command line.
@@ -133,7 +134,8 @@ function commandOf(command: Command): ReturnType<typeof buildCommand<never, neve
           : { kind: "array", ...positional, parameter }),
     } as never,
     func(this: Context, given: Record<string, unknown>, ...args: string[]): void {
-      this.accept({ command, flags: given, args });
+      const values = Object.entries(given).map(([name, value]) => [flagKey(name), value]);
+      this.accept({ command, flags: Object.fromEntries(values), args });
     },
   });
 }
