@@ -4,7 +4,7 @@ import { DRIVER_ENV } from "../spark/keys.ts";
 import { podTemplate } from "../pod/schema.ts";
 import { readWithSchema } from "../support/read-with-schema.ts";
 import type { Role } from "../pod/template.ts";
-import type { V1Container, V1Pod, V1PodSpec } from "../pod/types.ts";
+import type { Having, V1Container, V1Pod, V1PodSpec } from "../pod/types.ts";
 import { sameValue } from "../spark/conf.ts";
 import type { Mapping, Path } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
@@ -87,7 +87,7 @@ export class Conversion {
   name = "";
   readonly settings: Mapping = {};
   readonly conf: Map<string, ConfValue> = new Map();
-  readonly templates: Partial<Record<Role, V1Pod>> = {};
+  readonly templates: Partial<Record<Role, Having<V1Pod, "spec">>> = {};
   readonly verdicts: Verdict[] = [];
   readonly notes: string[] = [];
 
@@ -127,6 +127,11 @@ export class Conversion {
     if (!this.conf.has(key)) this.setConf(key, value);
   }
 
+  /** Removes a key whose value has gone to this place in the draft. */
+  moveConf(key: string, target: Path, note?: string): void {
+    this.takeConf(key)?.verdict?.mapped(target, note);
+  }
+
   /** Removes a key, and returns what it held. */
   takeConf(key: string): ConfValue | undefined {
     const entry = this.conf.get(key);
@@ -163,7 +168,7 @@ export class Conversion {
   }
 
   podSpec(role: Role): V1PodSpec {
-    return (this.templates[role] ??= { spec: { containers: [] } }).spec!;
+    return (this.templates[role] ??= { spec: { containers: [] } }).spec;
   }
 
   /** Spark's own container in a role's template. */

@@ -37,7 +37,7 @@ export class CredentialRemover {
       }
       const reference = { name: this.#secret, key: this.#keyFor(key, entry.value, path) };
       setOwn((conversion.settings.spark_conf_from_secrets ??= {}) as Mapping, key, reference);
-      conversion.takeConf(key)!.verdict?.mapped(["spark_conf_from_secrets", key]);
+      conversion.moveConf(key, ["spark_conf_from_secrets", key]);
     }
   }
 

@@ -65,9 +65,9 @@ export function assess(conversion: Conversion, directory = "."): Assessment {
 function makeSidecarsNative(conversion: Conversion): void {
   const spec = conversion.templates.driver?.spec;
   const sidecars = spec?.containers.splice(1) ?? [];
-  if (sidecars.length === 0) return;
+  if (!spec || sidecars.length === 0) return;
   const native = sidecars.map((sidecar) => ({ ...sidecar, restartPolicy: "Always" }));
-  spec!.initContainers = [...spec!.initContainers ?? [], ...native];
+  spec.initContainers = [...spec.initContainers ?? [], ...native];
   const verdict = conversion.verdictAt(podSpecPath("driver", "containers"));
   verdict.approximated(
     "Sidecars are now native ones: they start before the driver, restart if they exit, and stop after it.",
@@ -84,7 +84,7 @@ function addTemplates(conversion: Conversion): void {
   for (const role of ROLES) {
     const template = conversion.templates[role];
     if (!template) continue;
-    const { containers, ...rest } = template.spec!;
+    const { containers, ...rest } = template.spec;
     const spec = compact({ containers: containers.map((each) => compact(each)), ...rest });
     // The credential remover works on the same objects as the draft holds.
     template.spec = spec;

@@ -18,7 +18,7 @@ import type { Conversion } from "./conversion.ts";
 export function liftSettings(conversion: Conversion): void {
   const { conf, settings } = conversion;
   const lift = (key: string, setting: Path, value: unknown): void => {
-    conversion.takeConf(key)?.verdict?.mapped(setting);
+    conversion.moveConf(key, setting);
     setPath(settings, setting as string[], value);
   };
   chooseImage(conversion);
@@ -48,14 +48,11 @@ function settingValue(key: string, text: string, inMebibytes: boolean): unknown 
 
 /** A job needs a common image, though each role may have named its own. */
 function chooseImage(conversion: Conversion): void {
-  const common = COMMON_IMAGE;
   for (const key of [KEYS.driver.image, KEYS.executor.image]) {
     const own = conversion.conf.get(key);
     if (!own) continue;
-    conversion.setDefaultConf(common, own.value);
-    if (own.value === conversion.conf.get(common)!.value) {
-      conversion.takeConf(key)!.verdict?.mapped(["image"]);
-    }
+    conversion.setDefaultConf(COMMON_IMAGE, own.value);
+    if (own.value === conversion.conf.get(COMMON_IMAGE)?.value) conversion.moveConf(key, ["image"]);
   }
 }
 
@@ -65,17 +62,18 @@ function liftCounts(conversion: Conversion): void {
   const dynamic = read(DYNAMIC_ENABLED);
   const initial = ["executor_instances", "initial"];
   if (dynamic) {
-    conversion.takeConf(DYNAMIC_ENABLED)!.verdict?.mapped(["executor_instances"]);
+    conversion.moveConf(DYNAMIC_ENABLED, ["executor_instances"]);
     if (!conf.has(`${DYNAMIC}maxExecutors`)) {
       conversion.setDefaultConf(`${DYNAMIC}minExecutors`, "0");
     }
-    if (read(`${DYNAMIC}shuffleTracking.enabled`)) {
-      conversion.takeConf(`${DYNAMIC}shuffleTracking.enabled`)!.verdict
-        ?.mapped(["executor_instances"], "Dynamic allocation turns it on.");
+    const tracking = `${DYNAMIC}shuffleTracking.enabled`;
+    if (read(tracking)) {
+      conversion.moveConf(tracking, ["executor_instances"], "Dynamic allocation turns it on.");
     }
   } else if (dynamic === false || !conf.has(DYNAMIC_ENABLED)) {
-    for (const key of [...conf.keys()].filter((key) => key.startsWith(DYNAMIC))) {
-      conversion.takeConf(key)!.verdict?.ignored("Dynamic allocation is off.");
+    for (const [key, { verdict }] of [...conf].filter(([key]) => key.startsWith(DYNAMIC))) {
+      conf.delete(key);
+      verdict?.ignored("Dynamic allocation is off.");
     }
   }
   const keys = [INSTANCES, `${DYNAMIC}initialExecutors`].filter((key) => read(key) !== undefined);
@@ -83,5 +81,5 @@ function liftCounts(conversion: Conversion): void {
   // Spark starts with the largest of the three.
   const counts = [...keys, `${DYNAMIC}minExecutors`].map((key) => read(key) as number ?? 0);
   setPath(settings, initial, Math.max(...counts));
-  for (const key of keys) conversion.takeConf(key)!.verdict?.mapped(initial);
+  for (const key of keys) conversion.moveConf(key, initial);
 }

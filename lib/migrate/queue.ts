@@ -30,9 +30,9 @@ export function useBatchScheduler(
   const { conf, settings } = conversion;
   for (const role of ROLES) {
     const spec = conversion.templates[role]?.spec;
-    if ((spec?.schedulerName ?? scheduler) === scheduler) continue;
+    if (spec?.schedulerName === undefined || spec.schedulerName === scheduler) continue;
     overrule(conversion.verdictAt(podSpecPath(role, "schedulerName")), verdict, false);
-    delete spec!.schedulerName;
+    delete spec.schedulerName;
   }
   const ownGroup = conf.has(KEYS.driver.annotations + VOLCANO_GROUP);
   const isDeployed = deployedKind(settings as Settings);
@@ -72,7 +72,7 @@ export function adoptVolcanoSteps(conversion: Conversion): void {
     if (!entry?.verdict || !steps.includes(VOLCANO_STEP)) continue;
     entry.value = steps.filter((step) => step !== VOLCANO_STEP).join(",");
     if (entry.value) entry.verdict.approximated("The queue setting replaces Volcano's step.");
-    else conversion.takeConf(key)!.verdict!.mapped(["queue"]);
+    else conversion.moveConf(key, ["queue"]);
     if (conversion.settings.queue) continue;
     const verdict = conversion.verdictOn(`${entry.verdict.source}: VolcanoFeatureStep`);
     useBatchScheduler(conversion, "volcano", verdict);

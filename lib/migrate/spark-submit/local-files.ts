@@ -25,8 +25,8 @@ export function inlineTemplates(conversion: Conversion): void {
     const key = `${K8S}${role}.podTemplateFile`;
     // spark-submit reads even a local:// template itself.
     const file = localPath(conversion.conf.get(key)?.value.replace(/^local:\/\//, "") ?? "");
-    if (!file) continue;
-    const verdict = conversion.takeConf(key)!.verdict!;
+    const verdict = file && conversion.takeConf(key)?.verdict;
+    if (!verdict) continue;
     const container = conversion.takeConf(`${K8S}${role}.podTemplateContainerName`);
     container?.verdict?.mapped([`${role}_pod_template`], "That container now comes first.");
     try {
@@ -43,8 +43,8 @@ export function inlineTemplates(conversion: Conversion): void {
 /** Takes the queue and the priority from the template of Volcano's PodGroup, if it is here. */
 export function readPodGroupTemplate(conversion: Conversion): void {
   const file = conversion.conf.get(POD_GROUP_TEMPLATE)?.value;
-  if (!file || !tryStat(file)) return;
-  const verdict = conversion.takeConf(POD_GROUP_TEMPLATE)!.verdict!;
+  const verdict = file && tryStat(file) && conversion.takeConf(POD_GROUP_TEMPLATE)?.verdict;
+  if (!verdict) return;
   const { data } = parseDocument(readText(file), { file, aliases: true });
   const [queue, priority] = ["queue", "priorityClassName"]
     .map((name) => scalarText(getOwn(getOwn(data, "spec"), name)));
@@ -84,15 +84,16 @@ export function shipLocalFiles(conversion: Conversion, directory: string): void 
   }
   for (const key of Object.values(FILE_LISTS)) {
     const entry = conversion.conf.get(key);
-    const kept = splitList(entry?.value ?? "").flatMap((uri) => {
-      const [, path, alias] = /^([^#]*)(.*)$/s.exec(localPath(uri) ?? "")!;
+    if (!entry) continue;
+    const kept = splitList(entry.value).flatMap((uri) => {
+      const [, path, alias] = /^([^#]+)(.*)$/s.exec(localPath(uri) ?? "") ?? [];
       if (!path) return uri;
-      ship(path, entry!.verdict);
+      ship(path, entry.verdict);
       // Only conf can say that a shipped file is to be unpacked or renamed.
       return key === FILE_LISTS.archives || alias ? shippedUrl(basename(path)) + alias : [];
     });
-    if (kept.length > 0) entry!.value = kept.join(",");
-    else conversion.takeConf(key)?.verdict?.mapped(["files"]);
+    if (kept.length > 0) entry.value = kept.join(",");
+    else conversion.moveConf(key, ["files"]);
   }
   conversion.settings.files = [...files];
 }
