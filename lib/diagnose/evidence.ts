@@ -11,7 +11,7 @@ import { listEvents } from "../kube/events.ts";
 import type { PodEvent } from "./events.ts";
 import { executorFailure, withExecutorLog } from "./executor-failure.ts";
 import { executorFromJob } from "./executor-pod.ts";
-import { endingOf, signalOf } from "./explain.ts";
+import { fatalExceptionOf, signalOf } from "./explain.ts";
 import { failedAt, mostTelling, SPELL_MS } from "./first-failure.ts";
 import { localMasterAtStart } from "./local-master.ts";
 import { LogScan } from "./log-scan.ts";
@@ -46,7 +46,7 @@ export const COLLECTION_MS = 10_000;
 const WHOLE_LOG_MS = 60_000;
 /** Holds a long chain of exceptions and Spark's shutdown. */
 const TAIL_LINES = 1500;
-/** Of how many executors the logs are read. */
+/** The number of executors whose logs are read. */
 const LOGS_READ = 4;
 
 /** The driver's exit code if it failed by itself, and nothing stopped it. */
@@ -101,13 +101,13 @@ export async function collect(
   ]);
   const lingers = outcome.status === "Running" && tail.sparkStopped &&
     !await orNothing("the log", exitsWithMain(api, driver, signal));
-  const whole = exitCode !== undefined && needsMore(tail, exitCode) &&
+  const fullLog = exitCode !== undefined && needsMore(tail, exitCode) &&
     await orNothing(
       "all of the log",
       scanLog(api, driver, { container }, within(WHOLE_LOG_MS, caller)),
     );
-  const scan = whole || tail;
-  const inTask = exitCode !== undefined && endingOf(scan, exitCode)?.trace.onExecutor;
+  const scan = fullLog || tail;
+  const inTask = exitCode !== undefined && fatalExceptionOf(scan, exitCode)?.trace.onExecutor;
   const executor = inTask
     ? executors.at(0) ?? await executorFromJob(api, driver, within(COLLECTION_MS, caller))
     : undefined;
@@ -119,10 +119,11 @@ export async function collect(
 
 /** Whether the cause may stand before the part that was read. */
 function needsMore(tail: LogScan, exitCode: number): boolean {
-  return tail.lines >= TAIL_LINES && !signalOf(exitCode) && !endingOf(tail, exitCode)?.settled;
+  return tail.lines >= TAIL_LINES && !signalOf(exitCode) &&
+    !fatalExceptionOf(tail, exitCode)?.settled;
 }
 
-/** What explains the latest spell of failures, among the executors whose pods are still there. */
+/** The failure that best explains the latest series, among executors whose pods still exist. */
 async function firstFailure(
   api: Api,
   driver: LivePod,

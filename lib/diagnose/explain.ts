@@ -30,7 +30,7 @@ const GIVES_UP =
   /\b(?:fail(?:ed|ure)|giving up|gave up|attempts|retries|see (?:the )?(?:logs?|above))\b/i;
 
 /** The exception that ended a process, traced back to where it began. */
-export interface Ending {
+export interface FatalException {
   trace: Trace;
   /** The types and messages of all that led from there to the end. */
   text: string;
@@ -39,9 +39,9 @@ export interface Ending {
   settled: boolean;
 }
 
-export function endingOf(scan: LogScan, exitCode: number): Ending | undefined {
+export function fatalExceptionOf(scan: LogScan, exitCode: number): FatalException | undefined {
   if (signalOf(exitCode)) return undefined;
-  const { trace, certain = false } = scan.ending(exitCode) ?? {};
+  const { trace, certain = false } = scan.fatalTrace(exitCode) ?? {};
   const isSymptom = !trace || (SYMPTOM.test(trace.text) && !isOwnConnection(trace));
   const { crash, task } = scan;
   if (isSymptom && crash) return { trace: crash, text: crash.text, settled: true };
@@ -74,17 +74,17 @@ function isSparksExit(exitCode: number): boolean {
 /** Explains the exit of a driver or an executor by its own log. */
 export function explainExit(side: Side, exitCode: number, scan: LogScan, redact: Redact): Cause {
   const exited = `The ${side.role} exited with code ${exitCode}`;
-  const last = endingOf(scan, exitCode);
+  const last = fatalExceptionOf(scan, exitCode);
   const looksBack = isSparksExit(exitCode) || last && GIVES_UP.test(last.trace.words.at(-1) ?? "");
   const earlier = looksBack ? scan.earlier.leadingTo(last?.trace) : [];
-  const endings = earlier.map((trace) => ({ trace, text: trace.text, place: trace.place }));
-  for (const ending of last ? [last, ...endings] : endings) {
-    const known = recognize(side, ending, redact);
+  const suspects = earlier.map((trace) => ({ trace, text: trace.text, place: trace.place }));
+  for (const suspect of last ? [last, ...suspects] : suspects) {
+    const known = recognize(side, suspect, redact);
     if (!known) continue;
-    const after = [ending, ...last && ending !== last ? [last] : []]
+    const after = [suspect, ...last && suspect !== last ? [last] : []]
       .map((it) => describe(it, scan, redact, side)).join(" and then ");
     const message = `${known.message}. ${exited} after ${after}`;
-    return { ...known, message, exception: messageOf(ending.trace, redact) };
+    return { ...known, message, exception: messageOf(suspect.trace, redact) };
   }
   if (!last) return explainOutput(side, scan, redact, exited);
   return {
@@ -104,7 +104,7 @@ function originOf({ driver, role }: Side, { onExecutor }: Trace): Side["role"] {
 
 function recognize(
   exited: Side,
-  { trace, text }: Omit<Ending, "settled">,
+  { trace, text }: Omit<FatalException, "settled">,
   redact: Redact,
 ): Cause | undefined {
   const side = { ...exited, role: originOf(exited, trace) };
@@ -129,7 +129,7 @@ function messageOf({ message }: Trace, redact: Redact): ExceptionMessage | undef
 
 /** Such as `KeyError on an executor, at main.py:12`. */
 function describe(
-  { trace, place: line }: Pick<Ending, "trace" | "place">,
+  { trace, place: line }: Pick<FatalException, "trace" | "place">,
   { signs }: LogScan,
   redact: Redact,
   { driver }: Side,

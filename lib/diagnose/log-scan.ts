@@ -129,7 +129,7 @@ export class LogScan {
    * The exception that ended a process with this exit code, if one did. It is `certain` if nothing
    * caught it; otherwise the application logged it and then exited.
    */
-  ending(exitCode: number): { trace: Trace; certain: boolean } | undefined {
+  fatalTrace(exitCode: number): { trace: Trace; certain: boolean } | undefined {
     this.#settleLogged();
     if (!this.#candidate) return undefined;
     const { trace, kind, warned, linesAfter, sequel } = this.#candidate;

@@ -3,7 +3,7 @@ import { secretValues } from "../kube/secrets.ts";
 import type { LivePod, LiveSecret } from "../pod/types.ts";
 import { hiderForLog } from "../secrets/known.ts";
 
-/** Makes a piece of a log fit for a finding. It gives nothing if it cannot vouch for the piece. */
+/** Makes a piece of a log fit for a finding. It gives nothing if the piece may hold a secret. */
 export type Redact = (text: string) => string | undefined;
 
 /** Masks what looks like a credential, and the values of all Secrets that these pods were given. */

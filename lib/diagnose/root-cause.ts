@@ -4,7 +4,7 @@ import { keepsExecutors } from "../model/executors.ts";
 import type { Cause, Finding } from "../model/finding.ts";
 import { NOT_FOR_MEMORY } from "./causes/losses.ts";
 import { KEEP_EXECUTORS } from "./executor-failure.ts";
-import { endingOf, explainExit, explainLoss, signalOf } from "./explain.ts";
+import { explainExit, explainLoss, fatalExceptionOf, signalOf } from "./explain.ts";
 import { findingAbout } from "./findings.ts";
 import { mostTelling } from "./first-failure.ts";
 import { type LogScan, lostExecutorId } from "./log-scan.ts";
@@ -22,7 +22,7 @@ export function rootCause(
   evidence: { scan: LogScan; redact: Redact; seen?: Finding; executor?: V1Pod },
 ): Finding {
   const { scan, redact, seen, executor } = evidence;
-  const text = endingOf(scan, exitCode)?.text ?? "";
+  const text = fatalExceptionOf(scan, exitCode)?.text ?? "";
   const lost = lostExecutor(driver, scan, seen);
   const because = (effect: string): Finding => {
     const finding = lost ?? unseenExecutor(driver);

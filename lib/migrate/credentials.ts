@@ -24,7 +24,7 @@ export class CredentialRemover {
     this.#known = new KnownSecrets(credentialsInJob([settings, templates], entries));
   }
 
-  /** While conf is still conf. */
+  /** Runs before conf keys are lifted into settings. */
   fromConf(): void {
     const conversion = this.#conversion;
     for (const [key, entry] of [...conversion.conf]) {
@@ -41,7 +41,7 @@ export class CredentialRemover {
     }
   }
 
-  /** Once the templates are among the settings. */
+  /** Runs after the templates have been added to the settings. */
   fromSettings(): void {
     const { settings, templates, notes } = this.#conversion;
     for (const role of ROLES) {
@@ -78,7 +78,7 @@ export class CredentialRemover {
     return this.#known.hide(hideEmbeddedSecrets(text, replace), replace);
   }
 
-  /** Gives the container a variable for the kubelet to write back in. */
+  /** Gives the container a variable from the Secret, which the kubelet expands in its place. */
   #variableFor(secret: string, container: V1Container, path: Path): string {
     const name = this.#keyFor("CREDENTIAL", secret, path);
     const env = container.env ??= [];
