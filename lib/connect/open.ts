@@ -5,7 +5,7 @@ import { Sessions } from "./sessions.ts";
 import { Start } from "./start.ts";
 import type { ServerJob, ServerTunnel, TunnelOptions } from "./types.ts";
 
-/** Takes the local port first, so that a taken one leaves no server behind. */
+/** Listens on the local port first, so that no server is left behind if the port is taken. */
 export async function openServer(
   api: Connection,
   served: ServerJob,
@@ -14,7 +14,7 @@ export async function openServer(
 ): Promise<ServerTunnel> {
   const start = await Start.of(api, served, options);
   const { listenFor, loadPortForward } = await import("../kube/connection/tunnel.ts");
-  // Only while this server runs: at other times, the pod of this name may check no token.
+  // Clients get through only while this server runs. Another pod of its name may check no token.
   let turnAway: ((socket: Duplex) => void) | undefined = (socket) => socket.destroy();
   const sessions = new Sessions();
   const tunnel = await listenFor(api, start.target, {

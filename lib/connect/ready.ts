@@ -41,7 +41,7 @@ export async function untilServing(
   const wait = new DriverWait(api, pod, options);
   const started = Promise.withResolvers<void>();
   const followed = followDriver(wait, signal, (pod) => hasStarted(pod) && started.resolve());
-  // A probe that is aborted leaves it to the wait to say why.
+  // If the probe is aborted, the wait says why.
   const probed = started.promise.then(() => faultOf(api, pod, token, signal))
     .catch((error: unknown) => signal.aborted ? followed : Promise.reject(error));
   const first = await Promise.race([followed, probed]).finally(() => over.abort());

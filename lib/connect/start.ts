@@ -61,13 +61,9 @@ export async function startServer(
   return (await (await Start.of(api, served, options)).serving()).server;
 }
 
-/** Finds a job's server, or creates it. The pod's name decides between two that start at once. */
+/** Finds a job's server, or creates it. If two starts race, only one gets the pod's fixed name. */
 export class Start {
   readonly target: PodPort;
-  readonly #api: Connection;
-  readonly #served: ServerJob;
-  readonly #options: ServerOptions;
-  readonly #id: RunId;
   readonly #timeout: number;
   readonly #limit: AbortSignal;
 
@@ -76,26 +72,30 @@ export class Start {
     return new Start(api, served, options, id);
   }
 
-  private constructor(api: Connection, served: ServerJob, options: ServerOptions, id: RunId) {
-    [this.#api, this.#served, this.#options, this.#id] = [api, served, options, id];
+  private constructor(
+    readonly api: Connection,
+    readonly served: ServerJob,
+    readonly options: ServerOptions,
+    readonly id: RunId,
+  ) {
     this.#timeout = options.timeout ?? DEFAULT_TIMEOUT_SECONDS;
     this.#limit = within(this.#timeout * 1000, options.signal);
     const { namespace } = served.preview;
     this.target = { namespace, pod: driverPodName(id.appId), port: SERVER_PORT };
   }
 
-  /** For a server that is running, it asks for the pod, the Secret and our rights at once. */
+  /** A server that is already running costs one round trip, for its pod, its Secret and our rights. */
   async serving(): Promise<Serving> {
-    const allowed = requirePortForward(this.#api, this.target.namespace, "A server", this.#options);
-    let [first] = await allSettled<unknown>([this.#read(), allowed]) as [Found | undefined];
-    let unwanted = this.#options.restart ? first?.pod?.metadata.uid : undefined;
+    const allowed = requirePortForward(this.api, this.target.namespace, "A server", this.options);
+    let [first]: [Found | undefined, void] = await allSettled([this.#read(), allowed]);
+    let unwanted = this.options.restart ? first?.pod?.metadata.uid : undefined;
     const incompleteFor = stallTimer();
-    return await poll({ everyMs: POLL_MS, signal: this.#options.signal }, async () => {
+    return await poll({ everyMs: POLL_MS, signal: this.options.signal }, async () => {
       let { pod, secret } = first ?? await this.#read();
       first = undefined;
       if (pod && !this.#limit.aborted && (pod.metadata.uid === unwanted || hasEnded(pod))) {
-        this.#say("progress", "Replacing", `Removing the earlier server ${this.#id.appId}`);
-        await removeServer(this.#api, pod, this.#options);
+        this.#say("progress", "Replacing", `Removing the earlier server ${this.id.appId}`);
+        await removeServer(this.api, pod, this.options);
         pod = undefined;
       }
       if (this.#limit.aborted) throw asRunError(this.#limit.reason, this.#limit);
@@ -111,31 +111,31 @@ export class Start {
   }
 
   async #read(): Promise<Found> {
-    const [api, options, { namespace }] = [this.#api, this.#options, this.target];
-    const path = corePath(namespace, "secrets", this.#id.appId);
-    const [pod, secret] = await allSettled<unknown>([
-      readServer(api, namespace, this.#id.appId, options),
-      unlessAbsent(send(api, { path }, firstContact(options))),
+    const { api, options, target: { namespace } } = this;
+    const path = corePath(namespace, "secrets", this.id.appId);
+    const [pod, secret] = await allSettled([
+      readServer(api, namespace, this.id.appId, options),
+      unlessAbsent(send<LiveSecret>(api, { path }, firstContact(options))),
     ]).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       const need = "A server needs the right to get its pod, and the Secret with its token";
       throw withLine(error, need, submitterSetup(namespace));
     });
-    return { pod, secret } as Found;
+    return { pod, secret };
   }
 
   /** Resolves to nothing if another start has taken the name. */
   async #create(): Promise<Serving | undefined> {
-    const [api, options, { job, preview, owner }] = [this.#api, this.#options, this.#served];
+    const { api, options, served: { job, preview, owner } } = this;
     const token = crypto.getRandomValues(new Uint8Array(32)).toHex();
-    const plan = buildRun(asServer(job, token), this.#id);
+    const plan = buildRun(asServer(job, token), this.id);
     const annotations = {
       [OWNER_ANNOTATION]: owner,
       [FINGERPRINT_ANNOTATION]: await this.#fingerprint(),
     };
     const created = await createGated(api, {
       plan,
-      marks: withParams({ annotations }, this.#served),
+      marks: withParams({ annotations }, this.served),
       onCreated: () =>
         preview.warnings.forEach((it) => this.#say("warning", "Setting", describeProblem(it))),
       undo: async ({ driver }, error) => {
@@ -146,7 +146,7 @@ export class Start {
     if (!pod) return undefined;
     const { context, server } = api;
     options.on_event?.({ type: "submitted", run: runOf(pod), attached: false, context, server });
-    const values = { ...secretValuesOf(this.#served), [TOKEN_VARIABLE]: token };
+    const values = { ...secretValuesOf(this.served), [TOKEN_VARIABLE]: token };
     return await this.#verify(pod, values, false);
   }
 
@@ -155,14 +155,14 @@ export class Start {
     if (!annotation(pod, SERVING_ANNOTATION)) pod = await this.#await(pod, token, reused);
     const differs = annotation(pod, FINGERPRINT_ANNOTATION) !== await this.#fingerprint() ||
       canonicalJson({ ...values, [TOKEN_VARIABLE]: "" }) !==
-        canonicalJson(secretValuesOf(this.#served));
-    const [{ owner }, ends_at] = [this.#served, timestamp(endTime(pod))!];
+        canonicalJson(secretValuesOf(this.served));
+    const [{ owner }, ends_at] = [this.served, timestamp(endTime(pod))!];
     return { server: { run: runOf(pod), owner, reused, differs, ends_at }, pod, token };
   }
 
   async #await(pod: LivePod, token: string, reused: boolean): Promise<LivePod> {
-    const [api, options, run] = [this.#api, this.#options, runOf(pod)];
-    const { startup_timeout } = this.#served.job.settings;
+    const [{ api, options }, run] = [this, runOf(pod)];
+    const { startup_timeout } = this.served.job.settings;
     if (reused) this.#say("progress", "Starting", `Waiting for server ${run.app_id} to answer`);
     const waiting = { ...options, startup_timeout, timeout: this.#timeout, signal: this.#limit };
     const report = await untilServing(api, pod, token, waiting);
@@ -180,9 +180,9 @@ export class Start {
     throw new RunError(error, report);
   }
 
-  /** Goes on after an abort. Resolves to the error, with what was done about it. */
+  /** Removes the server even after an abort, and adds to the error whether that worked. */
   #undo(pod: LivePod, error: SparkOnK8SError): Promise<SparkOnK8SError> {
-    return removeServer(this.#api, pod, { api_timeout: this.#options.api_timeout }).then(
+    return removeServer(this.api, pod, { api_timeout: this.options.api_timeout }).then(
       () => withLine(error, "The server was removed"),
       (why: unknown) =>
         withLine(error, `The server could not be removed (${failureText(why)})`, {
@@ -194,14 +194,14 @@ export class Start {
 
   /** The hash leaves out the time limit, and the Secret's values, which are compared directly. */
   async #fingerprint(): Promise<string> {
-    const { job, preview } = this.#served;
+    const { job, preview } = this.served;
     const timeless = { ...job, settings: { ...job.settings, max_runtime: undefined } };
     const secret = secretNames(job, preview.credentialKeys);
     return (await fingerprintOf(timeless, secret)).fingerprint.hash;
   }
 
   #say(type: "progress" | "warning", reason: string, message: string): void {
-    this.#options.on_event?.({ ...submitWarning(reason, message), type });
+    this.options.on_event?.({ ...submitWarning(reason, message), type });
   }
 }
 

@@ -18,8 +18,10 @@ import { collectionPath, explainRefusal, objectPath, ownedBy } from "./objects.t
 /** The garbage collector usually takes a few seconds over the objects of a deleted run. */
 const COLLECTION_MS = 30_000;
 
-/** Waits for all, so that no request is still under way when one has failed. */
-export async function allSettled<T>(work: (Promise<T> | T)[]): Promise<T[]> {
+/** Like `Promise.all`, but it waits for all, so that no request is under way when one has failed. */
+export async function allSettled<Work extends readonly unknown[] | []>(
+  work: Work,
+): Promise<{ -readonly [Index in keyof Work]: Awaited<Work[Index]> }> {
   await Promise.allSettled(work);
   return await Promise.all(work);
 }

@@ -48,9 +48,11 @@ export async function createGated(
   const { plan, marks, existing } = creation;
   async function complete(run: LiveRun): Promise<LiveRun | undefined> {
     if (!existing || run.isGated) {
-      const dependents = createDependents(api, plan, run, options);
-      await allSettled<unknown>([dependents, creation.check?.()]);
-      if (!await dependents) {
+      const [isCurrent] = await allSettled([
+        createDependents(api, plan, run, options),
+        creation.check?.(),
+      ]);
+      if (!isCurrent) {
         // The run would start with an old credential. It has not started, so it can be made anew.
         const released = await rollBack(api, run, true, options);
         return released && await complete(released);

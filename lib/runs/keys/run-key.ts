@@ -9,7 +9,7 @@ import {
   RUN_KEY_LABEL,
   type RunId,
 } from "../../job/run-identity.ts";
-import { type Api, corePath } from "../../kube/api.ts";
+import { corePath } from "../../kube/api.ts";
 import { isOwnedBy } from "../../kube/pod-status.ts";
 import { briefRetries, firstContact, readIfAllowed, unlessForbidden } from "../../kube/requests.ts";
 import { secretValues } from "../../kube/secrets.ts";
@@ -80,58 +80,48 @@ export function listKeyedRuns(
 
 /** One job's claim on a run key. */
 export class RunKey {
-  readonly #request: SubmitRequest;
-  readonly #api: Api;
   readonly #job: Job;
-  readonly #preview: RunPlan;
-  readonly #options: SubmitOptions;
-  readonly #keyId: string;
   /** A backfill's key stands for a piece of work, whichever version of the job did it. */
   readonly #isBackfill: boolean;
   #keepsRecords = true;
 
-  constructor(request: SubmitRequest, readonly key: string, keyId: string) {
-    const { api, valid: { job, preview }, options, backfill } = request;
-    this.#request = request;
-    this.#api = api;
-    this.#job = job;
-    this.#preview = preview;
-    this.#options = options;
-    this.#keyId = keyId;
-    this.#isBackfill = backfill !== undefined;
+  constructor(readonly request: SubmitRequest, readonly key: string, readonly keyId: string) {
+    this.#job = request.valid.job;
+    this.#isBackfill = request.backfill !== undefined;
   }
 
   async metadata(): Promise<Marks> {
     const { fingerprint } = await fingerprintOf(
       this.#job,
-      secretNames(this.#job, this.#preview.credentialKeys),
+      secretNames(this.#job, this.request.valid.preview.credentialKeys),
       credentialParams(this.#job),
     );
     return {
-      labels: { [RUN_KEY_LABEL]: this.#keyId },
+      labels: { [RUN_KEY_LABEL]: this.keyId },
       annotations: { [FINGERPRINT_ANNOTATION]: JSON.stringify(fingerprint) },
     };
   }
 
   async choose(rerun: Rerun): Promise<Choice> {
+    const { api, options } = this.request;
     const latest = await this.#latestOnceSettled(rerun);
-    if (!latest) return { id: keyedRunId(this.#keyId, 1) };
+    if (!latest) return { id: keyedRunId(this.keyId, 1) };
     const { summary } = latest;
     const number = rerunNumberOf(summary.app_id);
     const ended = latest.isOver || isFinal(summary);
     if (rerun === "finished" ? ended : rerun && summary.status === "Failed") {
-      return { id: keyedRunId(this.#keyId, number + 1) };
+      return { id: keyedRunId(this.keyId, number + 1) };
     }
     // A run that a finalizer holds stands for its key only while it has a record.
-    if (latest.isDeleting && !(ended && await readRecord(this.#api, summary, this.#options))) {
+    if (latest.isDeleting && !(ended && await readRecord(api, summary, options))) {
       throw new RunConflict(summary, "which is still being deleted. Submit again once it is gone");
     }
-    const id = keyedRunId(this.#keyId, number);
+    const id = keyedRunId(this.keyId, number);
     const takesAnyJob = (ended && !isFinal(summary)) || (this.#isBackfill && !latest.isGated);
     if (takesAnyJob || await this.#isSameJob(latest, id)) return { id, existing: latest };
     if (!this.#isBackfill || !isLive(latest)) throw differs(summary);
     // An earlier version of the job never started, and this one cannot complete it.
-    await rollBack(this.#api, latest, true, this.#options);
+    await rollBack(api, latest, true, options);
     return await this.choose(rerun);
   }
 
@@ -140,7 +130,7 @@ export class RunKey {
    * in those settings, the first to store its hash gets the run.
    */
   async keep(run: LiveRun, plan: RunPlan): Promise<void> {
-    const [api, options] = [this.#api, this.#options];
+    const { api, options } = this.request;
     const key = { key: this.key, ...this.#isBackfill && { defaults: defaultsOf(this.#job) } };
     const seen = withPodFindings(run);
     const record = this.#keepsRecords && isKeyed(seen) &&
@@ -209,13 +199,14 @@ export class RunKey {
   }
 
   #read(collection: string, name: string): Promise<LiveSecret | undefined> {
-    const path = corePath(this.#preview.namespace, collection, name);
-    return readIfAllowed(this.#api, path, this.#options);
+    const { api, options, valid: { preview } } = this.request;
+    const path = corePath(preview.namespace, collection, name);
+    return readIfAllowed(api, path, options);
   }
 
   /** A repeated submit often comes while the latest run is stopping, and depends on how it ends. */
   async #latestOnceSettled(rerun: Rerun): Promise<SparkRun | undefined> {
-    const { signal, on_event } = this.#options;
+    const { api, options, options: { signal, on_event } } = this.request;
     let latest = await this.#latest();
     if (!isStopping(latest, rerun)) return latest;
     let stopping = latest;
@@ -227,7 +218,7 @@ export class RunKey {
       latest = await this.#latest();
       const ended = latest && !isLive(latest) && stopping.asEnded();
       if (ended) {
-        await recordOutcome(this.#api, withPodFindings(ended), this.#options);
+        await recordOutcome(api, withPodFindings(ended), options);
         latest = await this.#latest();
       }
       if (!isStopping(latest, rerun)) return true;
@@ -237,11 +228,11 @@ export class RunKey {
   }
 
   async #latest(): Promise<SparkRun | undefined> {
-    const [api, options, { namespace }] = [this.#api, this.#options, this.#preview];
-    const runs = await listKeyedRuns(this.#request, `${RUN_KEY_LABEL}=${this.#keyId}`);
+    const { api, options, valid: { preview: { namespace } } } = this.request;
+    const runs = await listKeyedRuns(this.request, `${RUN_KEY_LABEL}=${this.keyId}`);
     const numberOf = (run?: SparkRun): number => run ? rerunNumberOf(run.summary.app_id) : 0;
     const [live] = runs.sort((left, right) => numberOf(right) - numberOf(left));
-    const listed = await listRecords(api, namespace, this.#keyId, options);
+    const listed = await listRecords(api, namespace, this.keyId, options);
     this.#keepsRecords = listed !== undefined;
     const [record] = (listed ?? await this.#recordsAfter(numberOf(live))).sort((left, right) =>
       right.attempt - left.attempt
@@ -253,9 +244,9 @@ export class RunKey {
 
   /** For a submitter that may read a record by its name, but not list them. */
   async #recordsAfter(number: number): Promise<StoredRecord[]> {
-    const { namespace } = this.#preview;
-    const run = { namespace, app_id: keyedRunId(this.#keyId, number + 1).appId };
-    const record = await readRecord(this.#api, run, this.#options);
+    const { api, options, valid: { preview: { namespace } } } = this.request;
+    const run = { namespace, app_id: keyedRunId(this.keyId, number + 1).appId };
+    const record = await readRecord(api, run, options);
     return record ? [record, ...await this.#recordsAfter(number + 1)] : [];
   }
 }

@@ -15,9 +15,9 @@ const MOST_WAITING = 2;
 
 /** Watches a run's executors, and keeps the evidence of those that fail. */
 export class Executors {
-  /** Those that are neither going nor failed. */
+  /** The executors that have not failed and are not being deleted. */
   readonly pods: Map<string, LivePod> = new Map();
-  /** False until the first list, and if they cannot be read. */
+  /** False until the executors have been listed, and when they cannot be read. */
   known = false;
   anyRan = false;
 
@@ -27,7 +27,7 @@ export class Executors {
   readonly #examined = new Map<string, string>();
   /** When hundreds fail at once, one log is read at a time, and only the first and the latest wait. */
   readonly #waiting: [LivePod, Finding][] = [];
-  /** When the latest one failed. */
+  /** When the latest executor failed. */
   #failedAt = 0;
 
   constructor(wait: DriverWait) {
@@ -69,14 +69,14 @@ export class Executors {
     if (change === "deleted") this.#examined.delete(name);
   }
 
-  /** It outlasts the driver, whose exit may follow within a moment. */
+  /** This goes on after the driver's exit, which may follow the executor's within a moment. */
   async #examine(): Promise<void> {
     const [wait, [pod, failure]] = [this.#wait, this.#waiting.splice(0, 1)[0]];
     const signal = within(READ_LOG_MS, wait.options.signal);
     const finding = await withExecutorLog(wait.api, wait.pod, pod, failure, signal);
     if (!finding) return;
     const [last, at] = [wait.failure, failedAt(pod)];
-    // The kubelet's later word on a pod corrects its earlier one.
+    // The kubelet's later report on a pod corrects its earlier one.
     const isNews = finding.pod === last?.pod || at - this.#failedAt > SPELL_MS;
     this.#failedAt = Math.max(at, this.#failedAt);
     const kept = wait.failure = isNews ? finding : mostTelling([last, finding]) ?? finding;

@@ -21,20 +21,15 @@ import { starting } from "./starting.ts";
 // starting -> running -> finishing -> ended, with stopping for a kill or a delete on the way.
 // The driver pod alone decides the state. Each state has one activity, which may end the wait.
 
-type LiveState = Exclude<RunState, "submitting" | "ended">;
-
-const ACTIVITIES: Record<LiveState, (wait: DriverWait, end: () => EndingDetail) => Activity> = {
-  starting,
-  running,
-  stopping,
-  finishing,
-};
-
-function stateOf(pod: LivePod): LiveState | "ended" {
-  if (isTerminal(pod)) return "ended";
-  if (driverState(pod).terminated) return "finishing";
-  if (stopReason(pod)) return "stopping";
-  return hasStarted(pod) ? "running" : "starting";
+/** The pod's state, and how to start its activity. `end` gives the outcome that is known by then. */
+function stateOf(wait: DriverWait, end: () => EndingDetail): [RunState, (() => Activity)?] {
+  const { pod } = wait;
+  const [exit, reason] = [driverState(pod).terminated, stopReason(pod)];
+  const endAfter = (ms: number): Activity => ({ run: (signal) => sleep(ms, signal).then(end) });
+  if (isTerminal(pod)) return ["ended"];
+  if (exit) return ["finishing", () => endAfter(timeToFinish(wait, exit))];
+  if (reason) return ["stopping", () => endAfter(timeToStop(wait, reason))];
+  return hasStarted(pod) ? ["running", () => running(wait)] : ["starting", () => starting(wait)];
 }
 
 /** Follows the driver pod until the wait ends. `onPod` sees each version of it. */
@@ -65,15 +60,16 @@ export async function followDriver(
   }
 
   function observe(pod: LivePod): void {
-    const state = stateOf(pod);
+    wait.pod = pod;
+    const [state, start] = stateOf(wait, end);
     const changed = state !== wait.state;
-    [wait.pod, wait.state] = [pod, state];
+    wait.state = state;
     if (isFinal(outcomeOf(pod))) outcome ??= outcomeOf(pod);
     onPod(pod);
-    if (state === "ended") return conclude(end());
+    if (!start) return conclude(end());
     if (!current || changed) {
       current?.stop.abort();
-      current = { activity: ACTIVITIES[state](wait, end), stop: new AbortController() };
+      current = { activity: start(), stop: new AbortController() };
       spawn(current.activity.run(current.stop.signal), current.stop.signal);
     }
     const detail = current.activity.observe?.(pod);
@@ -134,24 +130,18 @@ function outageReporter(
 /** A node that is gone never confirms that it has stopped a pod. */
 const STOP_MARGIN_MS = 30_000;
 
-function stopping(wait: DriverWait, end: () => EndingDetail): Activity {
-  const reason = stopReason(wait.pod)!;
+function timeToStop(wait: DriverWait, reason: string): number {
   wait.say("progress", { reason, message: `The driver is being stopped (${reason})` });
-  return { run: (signal) => sleep(gracePeriodMs(wait.pod) + STOP_MARGIN_MS, signal).then(end) };
+  return gracePeriodMs(wait.pod) + STOP_MARGIN_MS;
 }
 
-function finishing(wait: DriverWait, end: () => EndingDetail): Activity {
-  const { exitCode, finishedAt } = driverState(wait.pod).terminated!;
-  const sidecars = liveSidecars(wait.pod);
-  let limitMs = gracePeriodMs(wait.pod) + STOP_MARGIN_MS;
-  if (sidecars.length > 0) {
-    limitMs = wait.limitMs("sidecar_timeout");
-    const message = `The driver exited with code ${exitCode}; giving its sidecar ${
-      sidecars.join(", ")
-    } up to ${limitMs / 1000} s to end`;
-    wait.say("progress", { reason: "WaitingForSidecars", message });
-    // Someone who comes to wait an hour later need not give the sidecar its time again.
-    limitMs -= Math.max(0, Date.now() - (millis(finishedAt) ?? Infinity));
-  }
-  return { run: (signal) => sleep(limitMs, signal).then(end) };
+function timeToFinish(wait: DriverWait, exit: { exitCode: number; finishedAt?: Date }): number {
+  const sidecars = liveSidecars(wait.pod).join(", ");
+  if (!sidecars) return gracePeriodMs(wait.pod) + STOP_MARGIN_MS;
+  const limitMs = wait.limitMs("sidecar_timeout");
+  const message = `The driver exited with code ${exit.exitCode}; ` +
+    `giving its sidecar ${sidecars} up to ${limitMs / 1000} s to end`;
+  wait.say("progress", { reason: "WaitingForSidecars", message });
+  // Someone who comes to wait an hour later need not give the sidecar its time again.
+  return limitMs - Math.max(0, Date.now() - (millis(exit.finishedAt) ?? Infinity));
 }

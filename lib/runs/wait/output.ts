@@ -8,7 +8,7 @@ import { saveFinding } from "../../diagnose/saved.ts";
 import { executorContainer } from "../../model/executors.ts";
 import type { DriverWait } from "./context.ts";
 
-/** Every log of a large run would load the API server, and most writes use most executors. */
+/** Following all logs would load the API server, and a few suffice, as most writes use most executors. */
 const FOLLOWED = 2;
 const LAST_LOOK_MS = 3000;
 
@@ -29,7 +29,7 @@ export class OutputWatch {
 
   /** Takes each version of an executor's pod. The signal aborts when the driver stops running. */
   observe(pod: LivePod, gone: boolean, signal: AbortSignal): void {
-    const { uid, deletionTimestamp } = pod.metadata ?? {};
+    const { uid, deletionTimestamp } = pod.metadata;
     if (gone) return void this.#looked.delete(uid);
     if (this.#wait.lostOutput || this.#looked.has(uid)) return;
     if (!hasRun(pod, executorContainer(pod))) return;

@@ -45,7 +45,7 @@ export function running(wait: DriverWait): Activity {
 /** What a driver with no running executor is doing. */
 interface Idleness {
   cause?: Pick<Finding, "message" | "advice"> & { reason?: string };
-  /** Set while the wait would end if this lasted; another `key` starts the time again. */
+  /** Set if the wait must end should this last. When `key` changes, the clock starts again. */
   limit?: { kind: "stalled" | "lingering"; key: string };
 }
 
@@ -128,7 +128,7 @@ async function whyPending(
   const obstacle = findings.find(needsFixing);
   wait.obstacle = obstacle ?? findings[0];
   const cause = noExecutors(obstacle ?? findings[0] ?? `${first.metadata.name} is still starting`);
-  // One node's trouble is not the job's while an executor is starting on another.
+  // One node's trouble does not stall the run while an executor is starting on another node.
   const hopeful = pending.slice(1).some((pod) =>
     allStatuses(pod).some(({ state }) => state?.running)
   );
