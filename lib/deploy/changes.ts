@@ -3,7 +3,7 @@ import type { RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
 import { commandOf } from "../plan/steps/conf/command.ts";
 import { podOf } from "../pod/template.ts";
-import type { RunResource, V1ConfigMap, V1CronJob, PlannedPod } from "../pod/types.ts";
+import type { PlannedPod, RunResource, V1ConfigMap, V1CronJob } from "../pod/types.ts";
 import { credentialsInData } from "../secrets/data.ts";
 import { versionIdOf } from "./deployed.ts";
 

@@ -10,12 +10,11 @@ import {
   cleanUpRetries,
   deleteObject,
   patchObject,
-  send,
   unlessForbidden,
 } from "../kube/requests.ts";
 import type { RunPlan } from "../plan/build.ts";
 import { dueTimes, isOverdue } from "../plan/steps/pods/controllers.ts";
-import type { LiveCronJob, RunResource } from "../pod/types.ts";
+import type { LiveCronJob } from "../pod/types.ts";
 import { asRunError, failureText } from "../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { identityOf } from "../model/driver.ts";
@@ -25,7 +24,7 @@ import { submitterSetup } from "../model/rights.ts";
 import { listLiveRuns } from "../model/read.ts";
 import { allSettled } from "../runs/create/dependents.ts";
 import { admit, admitAttempt, requireFields } from "../runs/create/dry-run.ts";
-import { collectionPath, explainRefusal, gated, objectPath } from "../runs/create/objects.ts";
+import { gated, writeObject } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import { changesBetween } from "./changes.ts";
 import {
@@ -85,7 +84,7 @@ class Deployment {
   wasAlwaysOn = false;
 
   constructor(readonly api: Api, readonly valid: ValidJob, readonly options: DeployOptions) {
-    this.place = { namespace: valid.preview.namespace, name: valid.preview.root.metadata!.name! };
+    this.place = { namespace: valid.preview.namespace, name: valid.preview.root.metadata.name };
   }
 
   async apply(): Promise<LiveCronJob> {
@@ -105,7 +104,7 @@ class Deployment {
     const plan = await planVersion(this.valid, found);
     await this.#refuseSecondDriver(plan);
     await admitAttempt(api, plan, options, { startsNow: false });
-    const admitted = await this.#write(plan, current ? asUpdate(current, plan) : plan.root, true);
+    const admitted = await this.#write(plan, current ? asUpdate(current, plan) : plan.root, "All");
     requireFields(plan.root, admitted);
     if (current && !isIncomplete(current)) {
       const own = configMaps.filter((each) => versionIdOf(each) === versionIdOf(current));
@@ -181,16 +180,9 @@ class Deployment {
     throw new SparkOnK8SError("run_conflict", message, { advice: [{ action: "kill", run }] });
   }
 
-  async #write(plan: RunPlan, body: RunResource, dryRun = false): Promise<LiveCronJob> {
-    const exists = body.metadata!.uid !== undefined;
-    const request = {
-      method: exists ? "PUT" : "POST",
-      path: exists ? objectPath(body) : collectionPath(body),
-      query: { dryRun: dryRun ? "All" : undefined },
-      body,
-    } as const;
-    return await send<LiveCronJob>(this.api, request, briefRetries(this.options))
-      .catch((error: unknown) => Promise.reject(explainRefusal(error, body, plan)));
+  async #write(plan: RunPlan, body: RunPlan["root"], dryRun?: "All"): Promise<LiveCronJob> {
+    const retries = briefRetries(this.options);
+    return await writeObject(this.api, body, plan, retries, dryRun) as LiveCronJob;
   }
 
   /** Kubernetes would at once make up for the last time that a new or resumed schedule has missed. */
@@ -206,13 +198,8 @@ class Deployment {
       status: { lastScheduleTime },
     };
     const path = pathOf("cronjobs", namespace, name, "status");
-    const patching = patchObject<LiveCronJob>(
-      this.api,
-      path,
-      current,
-      change,
-      briefRetries(this.options),
-    );
+    const retries = briefRetries(this.options);
+    const patching = patchObject<LiveCronJob>(this.api, path, current, change, retries);
     const { metadata, ...patched } = await unlessForbidden(patching) ?? refuseCatchUp(this.place);
     const annotations = { ...metadata.annotations, [SKIPPED_UNTIL]: lastScheduleTime };
     return { ...patched, metadata: { ...metadata, annotations } };
@@ -258,9 +245,9 @@ function refuseCatchUp({ namespace }: JobPlace): never {
 }
 
 /** The plan's CronJob as an update of the existing one, whose labels and annotations it keeps. */
-function asUpdate({ metadata }: LiveCronJob, { root }: RunPlan): RunResource {
+function asUpdate({ metadata }: LiveCronJob, { root }: RunPlan): RunPlan["root"] {
   const { [SUBMITTING_GATE]: _, [SUBMISSION_ANNOTATION]: __, ...annotations } =
     metadata.annotations ?? {};
-  const labels = { ...metadata.labels, ...root.metadata!.labels };
+  const labels = { ...metadata.labels, ...root.metadata.labels };
   return { ...root, metadata: { ...metadata, labels, annotations } };
 }

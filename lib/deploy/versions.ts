@@ -18,10 +18,10 @@ import { secretValues } from "../kube/secrets.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
 import { isOverdue } from "../plan/steps/pods/controllers.ts";
 import { versionOf } from "../plan/version.ts";
-import type { Having, LiveConfigMap, LiveCronJob, LiveSecret, RunResource } from "../pod/types.ts";
+import type { Having, LiveConfigMap, LiveCronJob, LiveSecret } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
 import { allSettled, ensureObject } from "../runs/create/dependents.ts";
-import { objectPath, ownedBy } from "../runs/create/objects.ts";
+import { objectPath, type Sendable } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import {
   isIncomplete,
@@ -79,12 +79,12 @@ function holdsTheSameSecret({ secret, configMaps }: Found, { dependents }: RunPl
 export function missing(
   { dependents }: RunPlan,
   { cronJob, configMaps, secret }: Found,
-): RunResource[] {
+): Sendable[] {
   const staying = configMaps.filter((each) =>
     !each.metadata.ownerReferences || (cronJob && isOwnedBy(each, cronJob))
   );
   const names = new Set([...staying, secret].map((each) => each?.metadata?.name));
-  return dependents.filter(({ metadata }) => !names.has(metadata!.name));
+  return dependents.filter(({ metadata }) => !names.has(metadata.name));
 }
 
 /** A ConfigMap owns the Secret, so that finding and removing it takes no right over all Secrets. */
@@ -99,16 +99,14 @@ export async function createVersion(
     ({ kind }) => kind === "Secret" ? "secret" : "open",
   );
   await allSettled(
-    (groups.open ?? []).map((object) =>
-      ensureObject(api, ownedBy(found.cronJob, object), plan, options)
-    ),
+    (groups.open ?? []).map((object) => ensureObject(api, found.cronJob, object, plan, options)),
   );
   if (!groups.secret) return;
   const anchor = plan.dependents.find(({ kind }) => kind === "ConfigMap")!;
   const path = objectPath(anchor);
   const owner = await unlessAbsent(send<LiveConfigMap>(api, { path }, briefRetries(options)));
   if (!owner) throw new ApiError("Another deploy has removed this version", { status: 409 });
-  await ensureObject(api, ownedBy(owner, groups.secret[0]), plan, options);
+  await ensureObject(api, owner, groups.secret[0], plan, options);
 }
 
 /** Removes the given versions, which can no longer come into force, unless a run needs them. */

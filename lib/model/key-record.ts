@@ -11,7 +11,7 @@ import {
   unlessForbidden,
   unlessStatus,
 } from "../kube/requests.ts";
-import type { LiveConfigMap, LiveSecret, V1ObjectMeta } from "../pod/types.ts";
+import type { LiveConfigMap, LiveMetadata, LiveSecret, V1ObjectMeta } from "../pod/types.ts";
 import { parseJson } from "../support/data.ts";
 import type { Finding } from "./finding.ts";
 import type { Fingerprint } from "./fingerprint.ts";
@@ -48,7 +48,7 @@ export type RecordedKey = Pick<KeyRecord, "key" | "defaults">;
 
 export interface StoredRecord extends KeyRecord {
   keyId: string;
-  metadata: V1ObjectMeta;
+  metadata: LiveMetadata;
 }
 
 const DATA_KEY = "record.json";
@@ -159,7 +159,11 @@ export async function replaceKey(
   await unlessStatus([403, 404, 409], write(api, { ...record, ...key }, options));
 }
 
-async function write(api: Api, stored: StoredRecord, options: CallOptions): Promise<StoredRecord> {
+async function write(
+  api: Api,
+  stored: Omit<StoredRecord, "metadata"> & { metadata: V1ObjectMeta },
+  options: CallOptions,
+): Promise<StoredRecord> {
   const { metadata, keyId: _, ...record } = stored;
   const body = {
     apiVersion: "v1",

@@ -4,7 +4,7 @@ import { type Api, ApiError, corePath } from "../../kube/api.ts";
 import { type CallOptions, readIfAllowed } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import type { Role } from "../../pod/template.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { PlannedPod, V1Pod } from "../../pod/types.ts";
 import { admit, sampleExecutor } from "../../runs/create/dry-run.ts";
 import { gated } from "../../runs/create/objects.ts";
 import { withDefaults } from "./quota-demand.ts";
@@ -25,9 +25,9 @@ export const NOT_ABOUT_THE_POD = /cannot create resource|quota|serviceaccount "[
 export async function admitPods(api: Api, run: RunPlan, options: CallOptions): Promise<Admitted> {
   const result: Omit<Admitted, "pods"> = { unknown: [], tried: true };
 
-  async function admitted(pod: V1Pod, role: Role): Promise<V1Pod> {
+  async function admitted(pod: PlannedPod, role: Role): Promise<V1Pod> {
     try {
-      return await admit(api, pod, run, options) as V1Pod;
+      return await admit(api, pod, run, options);
     } catch (error) {
       if (!(error instanceof ApiError) || error.failure.status === undefined) throw error;
       if (
@@ -77,10 +77,8 @@ export async function admitPods(api: Api, run: RunPlan, options: CallOptions): P
 }
 
 /** Affinity terms select a run's pods by these. */
-function asSparkLabelsIt(executor: V1Pod, driver: V1Pod): V1Pod {
-  const shared = Object.entries(driver.metadata!.labels!).filter(([key]) =>
-    /^spark-app-/.test(key)
-  );
-  const labels = { ...Object.fromEntries(shared), ...executor.metadata!.labels };
+function asSparkLabelsIt(executor: PlannedPod, driver: PlannedPod): PlannedPod {
+  const shared = Object.entries(driver.metadata.labels).filter(([key]) => /^spark-app-/.test(key));
+  const labels = { ...Object.fromEntries(shared), ...executor.metadata.labels };
   return { ...executor, metadata: { ...executor.metadata, labels } };
 }

@@ -13,7 +13,7 @@ import type { RunResource, V1Secret } from "../../pod/types.ts";
 import { poll } from "../../support/poll.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { LiveRun } from "../../model/run.ts";
-import { collectionPath, explainRefusal, objectPath, ownedBy } from "./objects.ts";
+import { objectPath, ownedBy, type Owner, type Sendable, writeObject } from "./objects.ts";
 
 /** The garbage collector usually takes a few seconds over the objects of a deleted run. */
 const COLLECTION_MS = 30_000;
@@ -32,30 +32,28 @@ export async function allSettled<Work extends readonly unknown[] | []>(
  */
 export async function ensureObject(
   api: Api,
-  body: RunResource,
+  owner: Owner,
+  object: Sendable,
   plan: RunPlan,
   options: CallOptions,
 ): Promise<RunResource | undefined> {
   const retries = briefRetries(options);
-  const [owner] = body.metadata!.ownerReferences!;
+  const { name, uid } = owner.metadata;
   const { existing } = await poll({ everyMs: 250, signal: options.signal }, async (waitedMs) => {
     try {
-      await send(api, { method: "POST", path: collectionPath(body), body }, retries);
+      await writeObject(api, ownedBy(owner, object), plan, retries);
       return { existing: undefined };
     } catch (error) {
-      const refusal = explainRefusal(error, body, plan);
       // A full quota refuses before a taken name does.
       const overQuota = hasStatus(error, 403) && error.message.includes("exceeded quota");
-      if (!hasStatus(error, 409) && !overQuota) throw refusal;
-      const existing = await unlessAbsent(
-        send<RunResource>(api, { path: objectPath(body) }, retries),
-      )
-        .catch(() => Promise.reject(refusal));
+      if (!hasStatus(error, 409) && !overQuota) throw error;
+      const reply = send<RunResource>(api, { path: objectPath(object) }, retries);
+      const existing = await unlessAbsent(reply).catch(() => Promise.reject(error));
       const [other] = existing?.metadata?.ownerReferences ?? [];
-      if (other?.uid === owner.uid) return { existing };
+      if (other?.uid === uid) return { existing };
       // An earlier owner of this name must be gone, since ours exists.
-      const willGo = existing ? other?.name === owner.name : !overQuota;
-      if (!willGo || waitedMs >= COLLECTION_MS) throw refusal;
+      const willGo = existing ? other?.name === name : !overQuota;
+      if (!willGo || waitedMs >= COLLECTION_MS) throw error;
     }
   });
   return existing;
@@ -69,7 +67,7 @@ export async function createDependents(
   options: CallOptions,
 ): Promise<boolean> {
   const current = await allSettled(plan.dependents.map(async (object) => {
-    const existing = await ensureObject(api, ownedBy(root, object), plan, options);
+    const existing = await ensureObject(api, root, object, plan, options);
     if (!existing || object.kind !== "Secret") return true;
     const { stringData = {} } = object as V1Secret;
     if (canonicalJson(secretValues(existing)) === canonicalJson(stringData)) return true;

@@ -1,13 +1,13 @@
 import { LABELS } from "../../job/run-identity.ts";
 import { type Api, ApiError, hasStatus } from "../../kube/api.ts";
-import { type CallOptions, firstContact, send } from "../../kube/requests.ts";
+import { type CallOptions, firstContact } from "../../kube/requests.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
-import type { Live, RunResource, V1CronJob, V1Pod } from "../../pod/types.ts";
+import type { Live, PlannedPod, RunResource, V1CronJob, V1Pod } from "../../pod/types.ts";
 import { COMMON_IMAGE, KEYS } from "../../spark/keys.ts";
 import { getOwn } from "../../support/data.ts";
 import { joinErrors, SparkOnK8SError } from "../../support/errors.ts";
 import { annotation, driverConf } from "../../model/driver.ts";
-import { collectionPath, explainRefusal, gated, ownedBy } from "./objects.ts";
+import { gated, ownedBy, type Sendable, writeObject } from "./objects.ts";
 
 /** Takes every object, and one executor pod, through admission, and stores none. */
 export async function askAdmission(api: Api, plan: RunPlan, options: CallOptions): Promise<void> {
@@ -19,8 +19,7 @@ export async function askAdmission(api: Api, plan: RunPlan, options: CallOptions
     .map((object) => admit(api, ownedBy(driver, object), plan, options)));
   const errors = results.flatMap((result) => result.status === "rejected" ? [result.reason] : []);
   if (errors.length === 0) return;
-  throw errors.find((error) => !(error instanceof ApiError)) ??
-    joinErrors(errors);
+  throw errors.find((error) => !(error instanceof ApiError)) ?? joinErrors(errors);
 }
 
 /** A Job is admitted whatever its pods are like, and would then try for ever to create one. */
@@ -40,7 +39,7 @@ export async function admitAttempt(
   if (admitted) refuseInjectedSidecars(plan.pod, admitted);
 }
 
-/** Lists the injected sidecars that end by themselves once the driver has. */
+/** This annotation lists the injected sidecars that end by themselves once the driver has. */
 const SELF_ENDING = "sidecars.spark-on-k8s.io/self-ending";
 
 /** While a sidecar runs, its Job neither ends nor retries, and holds up the job's schedule. */
@@ -72,33 +71,27 @@ export function requireFields(sent: RunResource, stored: RunResource): void {
   );
 }
 
-export function admit<Sent extends RunResource>(
+export function admit<Sent extends Sendable>(
   api: Api,
   body: Sent,
   plan: RunPlan,
   options: CallOptions,
 ): Promise<Live<Sent>> {
-  const request = {
-    method: "POST",
-    path: collectionPath(body),
-    query: { dryRun: "All" },
-    body,
-  } as const;
-  return send<Live<Sent>>(api, request, firstContact(options))
-    .catch((error: unknown) => Promise.reject(explainRefusal(error, body, plan)));
+  return writeObject(api, body, plan, firstContact(options), "All");
 }
 
-/** An executor pod as Spark would send it. Undefined if there is none, or only Spark can know. */
-export function sampleExecutor(plan: RunPlan): V1Pod | undefined {
+/** An executor pod as Spark would send it, unless the run has none or only Spark can know it. */
+export function sampleExecutor(plan: RunPlan): PlannedPod | undefined {
   const { executorPod, pod: driver, appId, namespace } = plan;
   if (!executorPod || runsAlone(plan)) return undefined;
-  const { containers: [spark, ...sidecars], ...spec } = executorPod.spec!;
+  const { containers: [spark, ...sidecars], ...spec } = executorPod.spec;
   const image = driverConf(driver, KEYS.executor.image) ?? driverConf(driver, COMMON_IMAGE);
   const serviceAccountName = driverConf(driver, KEYS.executor.serviceAccount) ??
-    driver.spec!.serviceAccountName;
+    driver.spec.serviceAccountName;
   const { labels, annotations } = executorPod.metadata ?? {};
   return {
     ...executorPod,
+    kind: "Pod",
     metadata: {
       name: `${appId}-exec-1`,
       namespace,

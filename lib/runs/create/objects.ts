@@ -5,11 +5,13 @@ import {
   SUBMITTING_GATE,
 } from "../../job/run-identity.ts";
 import { SERVER_LABEL } from "../../job/server.ts";
-import { ApiError, corePath } from "../../kube/api.ts";
+import { type Api, ApiError, corePath } from "../../kube/api.ts";
+import { send } from "../../kube/requests.ts";
+import type { RetryOptions } from "../../kube/retry.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
 import { scrubberFor } from "../../plan/redact.ts";
 import { redactParams } from "../../secrets/params.ts";
-import type { PlannedPod, RunResource, V1ObjectMeta } from "../../pod/types.ts";
+import type { Having, Live, LiveMetadata, PlannedPod, V1ObjectMeta } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";
 import { isCredential } from "../../secrets/text.ts";
@@ -19,6 +21,18 @@ import type { ValidJob } from "./types.ts";
 
 /** The labels and annotations that a submit adds to the plan's. */
 export type Marks = Pick<V1ObjectMeta, "labels" | "annotations">;
+
+export interface Sendable {
+  apiVersion?: string;
+  kind: string;
+  metadata: Having<V1ObjectMeta, "name" | "namespace">;
+}
+
+/** A pod that was read in a list does not say its kind. */
+export interface Owner {
+  kind?: string;
+  metadata: LiveMetadata;
+}
 
 /** Params are noted to tell runs apart. A longer value is probably data, and is left out. */
 const LONGEST_PARAM = 200;
@@ -54,53 +68,58 @@ export function gated<Held extends RunPlan["root"]>(object: Held, added: Marks =
 }
 
 export function ownedBy(
-  { kind = "Pod", metadata }: { kind?: string; metadata: V1ObjectMeta },
-  resource: RunResource,
-): RunResource {
+  { kind = "Pod", metadata: { name, uid } }: Owner,
+  resource: Sendable,
+): Sendable {
   // No blockOwnerDeletion: some clusters ask for a permission on pods/finalizers for it.
-  const owner = {
-    apiVersion: kind.endsWith("Job") ? "batch/v1" : "v1",
-    kind,
-    name: metadata.name!,
-    uid: metadata.uid!,
-    controller: true,
-  };
+  const apiVersion = kind.endsWith("Job") ? "batch/v1" : "v1";
+  const owner = { apiVersion, kind, name, uid, controller: true };
   return { ...resource, metadata: { ...resource.metadata, ownerReferences: [owner] } };
 }
 
-export function collectionPath({ apiVersion, kind, metadata }: RunResource): string {
-  const path = corePath(metadata!.namespace!, `${kind!.toLowerCase()}s`);
+export function collectionPath({ apiVersion, kind, metadata }: Sendable): string {
+  const path = corePath(metadata.namespace, `${kind.toLowerCase()}s`);
   return apiVersion === "v1" ? path : path.replace("/api/v1", `/apis/${apiVersion}`);
 }
 
-export function objectPath(object: RunResource): string {
-  return `${collectionPath(object)}/${encodeURIComponent(object.metadata!.name!)}`;
+export function objectPath(object: Sendable): string {
+  return `${collectionPath(object)}/${encodeURIComponent(object.metadata.name)}`;
+}
+
+/** Creates an object or, if it has a UID, replaces it. A refusal says how to fix it. */
+export function writeObject<Sent extends Sendable>(
+  api: Api,
+  body: Sent,
+  plan: RunPlan,
+  retries: RetryOptions,
+  dryRun?: "All",
+): Promise<Live<Sent>> {
+  const target = body.metadata.uid
+    ? { method: "PUT", path: objectPath(body) } as const
+    : { method: "POST", path: collectionPath(body) } as const;
+  return send<Live<Sent>>(api, { ...target, query: { dryRun }, body }, retries)
+    .catch((error: unknown) => Promise.reject(explainRefusal(error, body, plan)));
 }
 
 /** Names the object and the fix. A server echoes what it refuses, so secrets are masked. */
-export function explainRefusal(error: unknown, resource: RunResource, plan: RunPlan): unknown {
+export function explainRefusal(error: unknown, resource: Sendable, plan: RunPlan): unknown {
   if (!(error instanceof ApiError)) return error;
-  const { kind, metadata } = resource;
+  const { kind, metadata: { namespace, name, uid } } = resource;
   const [fix, ...advice] = kind === "Secret" && error.failure.status === 403
     ? [secretFix(plan)]
     : kind === "PodGroup" && error.failure.status === 404
     ? [`This cluster has no ${resource.apiVersion}: install Volcano, or change queue`]
     : fixFor(error.message, resource, plan);
-  const message = `Cannot ${metadata!.uid ? "update" : "create"} ${kind} ${metadata!.namespace}/${
-    metadata!.name
-  }: ${scrubberFor(plan)(error.message)}`;
+  const action = `${uid ? "update" : "create"} ${kind} ${namespace}/${name}`;
+  const message = `Cannot ${action}: ${scrubberFor(plan)(error.message)}`;
   return new ApiError(fix ? `${message}\n${fix}` : message, error.failure, advice);
 }
 
-function fixFor(
-  refusal: string,
-  { metadata }: RunResource,
-  plan: RunPlan,
-): [string?, ...Advice[]] {
+function fixFor(refusal: string, { metadata }: Sendable, plan: RunPlan): [string?, ...Advice[]] {
   const { namespace, pod } = plan;
-  const role = metadata!.labels?.[LABELS.role] === "executor" ? "executor" : "driver";
+  const role = metadata.labels?.[LABELS.role] === "executor" ? "executor" : "driver";
   if (/(?:namespaces|serviceaccount) "[^"]+" not found/.test(refusal)) {
-    const service_account = pod.spec!.serviceAccountName;
+    const service_account = pod.spec.serviceAccountName;
     const any = runsAlone(plan) ? ". A driver that runs alone can use the account default" : "";
     return [`Create it, or correct namespace or service_account${any}`, {
       action: "setup",
@@ -124,7 +143,7 @@ function fixFor(
 }
 
 function secretFix({ credentialKeys, pod }: RunPlan): string {
-  if (pod.metadata!.labels![SERVER_LABEL]) return "A server needs that Secret for its token";
+  if (pod.metadata.labels[SERVER_LABEL]) return "A server needs that Secret for its token";
   return credentialKeys.length > 0
     ? `The Secret would hold ${credentialKeys.join(", ")}; to take that from a Secret that ` +
       "exists, use spark_conf_from_secrets or driver_env_vars_from_secrets"

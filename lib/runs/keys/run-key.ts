@@ -46,7 +46,7 @@ import { withPodFindings } from "../../diagnose/findings.ts";
 import type { Run, RunSummary } from "../../model/types.ts";
 import { ensureObject } from "../create/dependents.ts";
 import { rollBack } from "../create/gate.ts";
-import { type Marks, ownedBy } from "../create/objects.ts";
+import type { Marks } from "../create/objects.ts";
 import type { SubmitOptions, SubmitRequest } from "../create/types.ts";
 import { defaultsOf } from "./work.ts";
 
@@ -158,7 +158,7 @@ export class RunKey {
     const existing = await this.#read("secrets", metadata.name);
     const taken = existing && isOwnedBy(existing, run.root)
       ? existing
-      : await ensureObject(api, ownedBy(owner, secret), plan, options);
+      : await ensureObject(api, owner, secret, plan, options);
     if (taken && secretValues(taken)[SECRET_HASH] !== secretHash) throw differs(run.summary);
   }
 

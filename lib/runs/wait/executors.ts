@@ -21,7 +21,6 @@ export class Executors {
   known = false;
   anyRan = false;
 
-  readonly #wait: DriverWait;
   readonly #say: Say;
   /** The cause that each failed pod has been examined for. */
   readonly #examined = new Map<string, string>();
@@ -30,13 +29,12 @@ export class Executors {
   /** When the latest executor failed. */
   #failedAt = 0;
 
-  constructor(wait: DriverWait) {
-    this.#wait = wait;
+  constructor(readonly wait: DriverWait) {
     this.#say = wait.reporter({ remind: true });
   }
 
   async track(signal: AbortSignal): Promise<void> {
-    const wait = this.#wait;
+    const wait = this.wait;
     const events = watch<LivePod>(wait.api, executorSelection(wait.pod), wait.retries(signal));
     const output = new OutputWatch(wait);
     try {
@@ -53,7 +51,7 @@ export class Executors {
   }
 
   #observe(pod: LivePod, change: "changed" | "deleted"): void {
-    const [wait, name] = [this.#wait, pod.metadata.name];
+    const [wait, name] = [this.wait, pod.metadata.name];
     const failure = executorFailure(wait.pod, pod);
     if (change === "deleted" || pod.metadata.deletionTimestamp || failure) this.pods.delete(name);
     else this.pods.set(name, pod);
@@ -71,7 +69,7 @@ export class Executors {
 
   /** This goes on after the driver's exit, which may follow the executor's within a moment. */
   async #examine(): Promise<void> {
-    const [wait, [pod, failure]] = [this.#wait, this.#waiting.splice(0, 1)[0]];
+    const [wait, [pod, failure]] = [this.wait, this.#waiting.splice(0, 1)[0]];
     const signal = within(READ_LOG_MS, wait.options.signal);
     const finding = await withExecutorLog(wait.api, wait.pod, pod, failure, signal);
     if (!finding) return;

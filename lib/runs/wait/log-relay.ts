@@ -9,17 +9,14 @@ const DRAIN_IDLE_MS = 30_000;
 
 /** Passes the driver's log on. A failure to read the log does not change the run's outcome. */
 export class LogRelay implements Disposable {
-  readonly #wait: DriverWait;
   readonly #stop = new AbortController();
   #copied?: Promise<void>;
   #lastActive = 0;
 
-  constructor(wait: DriverWait) {
-    this.#wait = wait;
-  }
+  constructor(readonly wait: DriverWait) {}
 
   start(): void {
-    const { logs, on_event } = this.#wait.options;
+    const { logs, on_event } = this.wait.options;
     if (logs && on_event) this.#copied ??= this.#copy();
   }
 
@@ -40,9 +37,9 @@ export class LogRelay implements Disposable {
   }
 
   async #copy(): Promise<void> {
-    const { api, pod, options, say } = this.#wait;
+    const { api, pod, run, options, say } = this.wait;
     const onWarning = (message: string): void => say("warning", { reason: "LogRotated", message });
-    const reading = { ...this.#wait.retries(this.#stop.signal), onWarning };
+    const reading = { ...this.wait.retries(this.#stop.signal), onWarning };
     try {
       const gap = await missingStart(api, pod, driverContainer(pod), reading.signal);
       if (gap) onWarning(gap);
@@ -55,13 +52,9 @@ export class LogRelay implements Disposable {
     } catch (error) {
       if (this.#stop.signal.aborted && !(error instanceof SparkOnK8SError)) return;
       const message = `The log is incomplete: ${(error as Error).message}`;
-      say("warning", {
-        reason: "LogIncomplete",
-        message,
-        advice: this.#wait.pod.metadata.deletionTimestamp
-          ? null
-          : { action: "logs", run: this.#wait.run },
-      });
+      const { deletionTimestamp } = this.wait.pod.metadata;
+      const advice = deletionTimestamp ? null : { action: "logs", run } as const;
+      say("warning", { reason: "LogIncomplete", message, advice });
     }
   }
 }

@@ -17,27 +17,24 @@ const LAST_LOOK_MS = 3000;
  * reads the end of the others' as they leave.
  */
 export class OutputWatch {
-  readonly #wait: DriverWait;
   readonly #found = new AbortController();
   readonly #limit = pLimit(CONCURRENT_REQUESTS);
   readonly #looked = new Set<string | undefined>();
   #following = 0;
 
-  constructor(wait: DriverWait) {
-    this.#wait = wait;
-  }
+  constructor(readonly wait: DriverWait) {}
 
   /** Takes each version of an executor's pod. The signal aborts when the driver stops running. */
   observe(pod: LivePod, gone: boolean, signal: AbortSignal): void {
     const { uid, deletionTimestamp } = pod.metadata;
     if (gone) return void this.#looked.delete(uid);
-    if (this.#wait.lostOutput || this.#looked.has(uid)) return;
+    if (this.wait.lostOutput || this.#looked.has(uid)) return;
     if (!hasRun(pod, executorContainer(pod))) return;
     if (deletionTimestamp || isTerminal(pod)) {
       this.#looked.add(uid);
-      const brief = within(LAST_LOOK_MS, this.#wait.options.signal);
+      const brief = within(LAST_LOOK_MS, this.wait.options.signal);
       const look = this.#limit(() => this.#look(pod, false, brief));
-      this.#wait.outputRead = this.#wait.outputRead.then(() => look);
+      this.wait.outputRead = this.wait.outputRead.then(() => look);
     } else if (this.#following < FOLLOWED) {
       this.#looked.add(uid);
       this.#following++;
@@ -46,7 +43,7 @@ export class OutputWatch {
   }
 
   async #look(pod: LivePod, follow: boolean, until: AbortSignal): Promise<void> {
-    const [wait, signal] = [this.#wait, anySignal(this.#found.signal, until)];
+    const [wait, signal] = [this.wait, anySignal(this.#found.signal, until)];
     const finding = await lostOutput(wait.api, wait.pod, pod, { follow, signal });
     if (!finding || wait.lostOutput) return;
     this.#found.abort();
