@@ -97,6 +97,10 @@ Deno.test("no folders import each other, at any depth or through others", () => 
   assert.deepEqual(inCycles(dirname), []);
 });
 
+Deno.test("no files import each other, directly or through others", () => {
+  assert.deepEqual(inCycles((file) => file), []);
+});
+
 Deno.test("the library names no flag and no command", () => {
   const commands =
     /spark-on-k8s (job(?! file)|apps?|sql|namespace|doctor)\b|`(job|apps?|namespace) [a-z-]+[` ]/;
