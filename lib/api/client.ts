@@ -24,7 +24,6 @@ import type { RunList } from "../runs/list/watch.ts";
 import { readReceipt } from "../runs/receipt.ts";
 import type {
   ConnectServer,
-  ServerJob,
   ServerName,
   ServerOptions,
   ServerTunnel,
@@ -190,7 +189,7 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, rule.DEPLOY);
     const valid = checkDeploy(job, options);
     const guard = new HandlerGuard(options);
-    const guarded = { ...options, ...guard.options };
+    const guarded = guard.options;
     for (const warning of valid.preview.warnings) {
       guard.on_event(submitWarning("Setting", describeProblem(warning)));
     }
@@ -236,12 +235,11 @@ export class SparkOnK8S implements Disposable {
   async wait(run: RunReference, options: WaitOptions = {}): Promise<RunReport> {
     checkOptions(options, rule.WAIT);
     const guard = new HandlerGuard(options);
-    const guarded = { ...options, ...guard.options };
-    return orThrow(
-      await guard.settle(
-        await this.#call(options, (it, api) => it.waitForRun(api, this.#select(run), guarded)),
-      ),
+    const report = await this.#call(
+      options,
+      (it, api) => it.waitForRun(api, this.#select(run), guard.options),
     );
+    return orThrow(await guard.settle(report));
   }
 
   /** Like `wait`, as a stream of events. The stream ends if the run succeeds, and throws otherwise. */
@@ -357,17 +355,19 @@ export class SparkOnK8S implements Disposable {
    */
   async startServer(server: ServerSpec, options: ServerOptions = {}): Promise<ConnectServer> {
     checkOptions(options, rule.SERVER);
-    return await this.#serve(server, options, (it, ...given) => it.startServer(...given));
+    const [served, guarded] = [serverJobOf(server), new HandlerGuard(options).options];
+    return await this.#call(guarded, (it, api) => it.startServer(api, served, guarded), served.job);
   }
 
   /** Like `startServer`, and also serves the server on a loopback port. Clients may reconnect. */
   async openServer(server: ServerSpec, options: TunnelOptions = {}): Promise<ServerTunnel> {
     checkOptions(options, { ...rule.SERVER, port: rule.PORT });
     const { on_warning = () => {} } = this.#options;
-    return await this.#serve(
-      server,
-      options,
-      (it, ...given) => it.openServer(...given, on_warning),
+    const [served, guarded] = [serverJobOf(server), new HandlerGuard(options).options];
+    return await this.#call(
+      guarded,
+      (it, api) => it.openServer(api, served, guarded, on_warning),
+      served.job,
     );
   }
 
@@ -390,14 +390,11 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, { ...NAMESPACE_RULES, submitters: rule.TEXTS, dry_run: rule.BOOLEAN });
     const { dry_run = false, submitters } = options;
     const place = this.#driversPlace(options);
-    const report = {
-      namespace: place.namespace,
-      dry_run,
-      resources: setupObjects({ ...place, submitters }),
-    };
+    const resources = setupObjects({ ...place, submitters });
+    const report = { namespace: place.namespace, dry_run, resources };
     if (dry_run) return report;
     return await this.#call(options, async (it, api) => {
-      const changes = await it.applySetup(api, report.resources, options);
+      const changes = await it.applySetup(api, resources, options);
       return { ...report, changes, context: api.context, server: api.server };
     });
   }
@@ -433,26 +430,8 @@ export class SparkOnK8S implements Disposable {
   }
 
   #driversPlace({ namespace = this.namespace, service_account }: NamespaceOptions): NamespaceSetup {
-    return {
-      namespace,
-      service_account: service_account ??
-        defaultOf("service_account", this.#connections.defaults),
-    };
-  }
-
-  async #serve<Result>(
-    server: ServerSpec,
-    options: ServerOptions,
-    act: (
-      it: typeof Cluster,
-      api: Connection,
-      job: ServerJob,
-      own: ServerOptions,
-    ) => Promise<Result>,
-  ): Promise<Result> {
-    const served = serverJobOf(server);
-    const guarded = { ...options, ...new HandlerGuard(options).options };
-    return await this.#call(guarded, (it, api) => act(it, api, served, guarded), served.job);
+    service_account ??= defaultOf("service_account", this.#connections.defaults);
+    return { namespace, service_account };
   }
 
   #observe(run: RunReference, options: CallOptions, job?: Job): Promise<ObservedRun> {

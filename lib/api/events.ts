@@ -6,19 +6,17 @@ import { SparkOnK8SError } from "../support/errors.ts";
 type Listening = Required<Pick<WaitOptions, "signal" | "on_event">>;
 
 /** Keeps a handler that throws or rejects from escaping: it stops the call, as an abort does. */
-export class HandlerGuard {
+export class HandlerGuard<Options extends Partial<Listening>> {
   readonly #failed = new AbortController();
   readonly #pending = new Set<Promise<unknown>>();
   readonly #handler?: EventHandler;
-  readonly signal: AbortSignal;
+  /** The options to make the call with. */
+  readonly options: Options;
 
-  constructor({ signal, on_event }: Partial<Listening>) {
-    this.#handler = on_event;
-    this.signal = anySignal(signal, this.#failed.signal);
-  }
-
-  get options(): Partial<Listening> {
-    return { signal: this.signal, on_event: this.#handler && this.on_event };
+  constructor(options: Options) {
+    this.#handler = options.on_event;
+    const signal = anySignal(options.signal, this.#failed.signal);
+    this.options = { ...options, signal, on_event: options.on_event && this.on_event };
   }
 
   readonly on_event: EventHandler = (event) => {
@@ -39,7 +37,7 @@ export class HandlerGuard {
   /** Waits for the handler. If it has failed, the report gets its error even if the run succeeded. */
   async settle<Report extends RunReport>(report: Report): Promise<Report> {
     if (report.error) return report;
-    await abortable(Promise.all(this.#pending), this.signal).catch(() => {});
+    await abortable(Promise.all(this.#pending), this.options.signal).catch(() => {});
     return { ...report, error: this.#failed.signal.reason ?? null };
   }
 

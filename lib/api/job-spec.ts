@@ -201,7 +201,7 @@ export class JobSpec {
     const on_warning = (message: string): unknown =>
       guard.on_event(submitWarning("Connection", message));
     using connections = new Connections({ use_defaults: false, on_warning });
-    const report = await submitOne(contentsOf(this), { ...options, ...guard.options }, connections);
+    const report = await submitOne(contentsOf(this), guard.options, connections);
     return orThrow(await guard.settle(report));
   }
 

@@ -25,10 +25,7 @@ function refuse(option: string, problem: string, other?: string): never {
   );
 }
 
-export function checkSubmitOptions(
-  jobs: readonly ValidJob[],
-  options: SharedOptions,
-): void {
+export function checkSubmitOptions(jobs: readonly ValidJob[], options: SharedOptions): void {
   if (options.rerun && options.run_key === undefined && !options.each) {
     refuse("rerun", "needs", "run_key");
   }

@@ -8,7 +8,7 @@ const MOST_LIMITS = 3;
 
 export function describeFit(fit: Fit, style: Style): string[] {
   return paragraphs([
-    fit.unknown.length > 0 ? unknownLines(fit) : countLines(fit, style),
+    fit.executors_now_range ? countLines(fit, fit.executors_now_range, style) : unknownLines(fit),
     nodeTable(fit.nodes, style),
     fit.better_shape ? shapeLines(fit.better_shape) : [],
     [printable(`Left out: ${fit.left_out.join("; ")}.`)],
@@ -20,7 +20,7 @@ function unknownLines({ unknown, executors_at_most: most }: Fit): string[] {
   return [`How many executors could start is unknown${bound}.`, ...unknown.map(printable)];
 }
 
-function countLines(fit: Fit, style: Style): string[] {
+function countLines(fit: Fit, [fewest, most]: [number, number], style: Style): string[] {
   const { initial, maximum } = fit.executors_wanted;
   const growth = maximum === initial
     ? ""
@@ -33,7 +33,6 @@ function countLines(fit: Fit, style: Style): string[] {
     const limit = fit.fits_now ? [] : [printable(`Limited by: ${why(fit.limits_now)}.`)];
     return [`${verdict} The job runs in its driver alone.`, ...limit];
   }
-  const [fewest, most] = fit.executors_now_range!;
   return [
     `${verdict} The job starts with ${plural(initial, "executor")}${growth}.`,
     "",
