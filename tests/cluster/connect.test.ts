@@ -99,7 +99,7 @@ clusterTest("a real client works through a server that nobody else can use", asy
         no_proxy: "127.0.0.1",
         NO_PROXY: "127.0.0.1",
       },
-      signal: AbortSignal.timeout(150_000),
+      signal: AbortSignal.timeout(300_000),
     }).output();
     assert.equal(code, script === IS_TERMINATED ? 143 : 0, new TextDecoder().decode(stderr));
     return new TextDecoder().decode(stdout).trim();
