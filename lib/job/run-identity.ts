@@ -101,7 +101,7 @@ export const SUBMISSION_ANNOTATION = "spark-on-k8s.io/submission";
 /** Tells a retry of a keyed job from another job. */
 export const FINGERPRINT_ANNOTATION = "spark-on-k8s.io/fingerprint";
 
-/** Shared by all attempts with one name and run key. */
+/** Shared by all runs with one name and run key. */
 export const RUN_KEY_LABEL = "spark-on-k8s.io/run-key";
 
 /** Tells a kill from the deadline that carries it out. */
@@ -125,7 +125,7 @@ export const DEPLOYED_LABEL = "spark-on-k8s.io/deployed";
 /** The driver's variable with its Spark application ID, which under a Job is the pod's name. */
 export const APP_ID_VARIABLE = "SPARK_APPLICATION_ID";
 
-/** What stands for the driver pod of a run that a Job makes attempts at. kubectl takes it too. */
+/** Stands for the driver pod of a run with retries or a schedule. kubectl takes it too. */
 export function jobReference(appId: string): string {
   return `job/${appId}`;
 }

@@ -13,14 +13,7 @@ import {
   LABELS,
   SUBMITTING_GATE,
 } from "../job/run-identity.ts";
-import type {
-  LiveJob,
-  LivePod,
-  V1Container,
-  V1ContainerState,
-  V1ObjectMeta,
-  V1Pod,
-} from "../pod/types.ts";
+import type { LiveJob, LivePod, V1Container, V1ContainerState, V1Pod } from "../pod/types.ts";
 import type { Run } from "./types.ts";
 
 export const DRIVER_SELECTOR = `${LABELS.role}=driver,${LABELS.appId}`;
@@ -58,7 +51,7 @@ export function identityOf({ namespace, app_id, driver_pod, driver_uid }: Run): 
   return { namespace, app_id, driver_pod, driver_uid };
 }
 
-/** The selected container. A webhook may have put a sidecar before it. */
+/** The container that runs Spark. A webhook may have put a sidecar before it. */
 export function sparkContainer({ metadata, spec }: V1Pod): V1Container {
   const { containers } = spec!;
   const marked = metadata?.annotations?.[DEFAULT_CONTAINER_ANNOTATION];
@@ -98,10 +91,7 @@ export function isGated({ spec }: LivePod): boolean {
   return spec.schedulingGates?.some(({ name }) => name === SUBMITTING_GATE) ?? false;
 }
 
-export function annotation(
-  { metadata }: { metadata?: V1ObjectMeta },
-  key: string,
-): string | undefined {
+export function annotation({ metadata }: Pick<V1Pod, "metadata">, key: string): string | undefined {
   return metadata?.annotations?.[key];
 }
 
@@ -130,12 +120,9 @@ export function liveSidecars(pod: LivePod): string[] {
 export function driverLog(
   api: Api,
   driver: LivePod,
-  { follow, tail, container = driverContainer(driver) }: Pick<
-    Partial<LogTarget>,
-    "follow" | "tail" | "container"
-  >,
+  { follow, tail, container = driverContainer(driver) }: Partial<LogTarget>,
   retries: RetryOptions,
 ): AsyncIterable<Uint8Array> {
-  const { namespace, driver_pod: pod, driver_uid: uid } = runOf(driver);
+  const { namespace, name: pod, uid } = driver.metadata;
   return containerLog(api, { namespace, pod, uid, container, follow, tail }, retries);
 }

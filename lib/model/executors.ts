@@ -8,7 +8,7 @@ import type { LivePod, V1Pod } from "../pod/types.ts";
 import { driverConf, runOf } from "./driver.ts";
 import type { Executor } from "./types.ts";
 
-/** By Spark's own labels, which the executors of the Python project's runs have too. */
+/** Selects by Spark's own labels, which the executors of the Python project's runs have too. */
 export function executorSelection(driver: LivePod): Selection {
   const { namespace, app_id } = runOf(driver);
   const id = `spark-app-selector=${driverConf(driver, "spark.app.id") ?? app_id}`;
@@ -49,7 +49,7 @@ export function keepsExecutors(driver: LivePod): boolean {
 
 /** The number that Spark gave an executor, and uses for it in the driver's log. */
 export function executorId({ metadata }: LivePod): string {
-  return metadata.labels?.["spark-exec-id"] ?? metadata.name.split("-").at(-1)!;
+  return metadata.labels?.["spark-exec-id"] ?? metadata.name.replace(/.*-/, "");
 }
 
 export function executorContainer({ spec }: V1Pod): string {

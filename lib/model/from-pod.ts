@@ -3,7 +3,7 @@ import { SUBMITTING_GATE } from "../job/run-identity.ts";
 import { isTerminal } from "../kube/pod-status.ts";
 import { deleteObject, patchObject, podPath, rereadPod } from "../kube/requests.ts";
 import type { LivePod, V1ObjectMeta } from "../pod/types.ts";
-import { driverState, isGated, jobOwning } from "./driver.ts";
+import { driverState, isDriver, isGated, jobOwning } from "./driver.ts";
 import { killDriver } from "./kill-driver.ts";
 import { marksOn } from "./marks.ts";
 import { isFinal, type Outcome, stopReason, summarize, verdict } from "./outcome.ts";
@@ -24,6 +24,7 @@ export function fromPod(driver: LivePod, outcome?: Outcome): LiveRun<LivePod> {
     driver,
     findings: [],
     parentUid: jobOwning(driver)?.uid,
+    isForeign: !isDriver(driver),
     isGated: isGated(driver),
     isStopping: isStopped || driverState(driver).terminated !== undefined,
     isOver: isTerminal(driver),

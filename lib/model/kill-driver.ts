@@ -13,23 +13,9 @@ import {
 import type { LivePod } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { poll } from "../support/poll.ts";
-import {
-  driverState,
-  hasStarted,
-  type KillTarget,
-  killTarget,
-  liveSidecars,
-  runOf,
-} from "./driver.ts";
+import { driverState, hasStarted, killTarget, liveSidecars, runOf } from "./driver.ts";
 import { stopReason } from "./outcome.ts";
-import type { KillOptions } from "./run.ts";
-import type { StopAction } from "./types.ts";
-
-interface KilledDriver {
-  action: StopAction;
-  /** The pod with the mark of the kill, if it then had to be deleted. */
-  deleted?: LivePod;
-}
+import type { Killed, KillOptions } from "./run.ts";
 
 /** A pod changes a few times as it starts; more conflicts than this have another cause. */
 const MAX_CONFLICTS = 20;
@@ -42,7 +28,7 @@ export async function killDriver(
   api: Api,
   driver: LivePod,
   options: KillOptions,
-): Promise<KilledDriver> {
+): Promise<Killed<LivePod>> {
   let pod: LivePod | undefined = driver;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     if (!pod) return { action: "deleted" };
@@ -59,14 +45,13 @@ export async function killDriver(
   throw new SparkOnK8SError("api_error", message);
 }
 
-async function killAsRead(api: Api, pod: LivePod, options: KillOptions): Promise<KilledDriver> {
+async function killAsRead(api: Api, pod: LivePod, options: KillOptions): Promise<Killed<LivePod>> {
   const exited = driverState(pod).terminated !== undefined;
   if (isTerminal(pod) || (exited && (stopReason(pod) || liveSidecars(pod).length === 0))) {
     return { action: "none" };
   }
-  const target: KillTarget = exited ? "sidecars" : "driver";
   const annotations = {
-    [KILLED_ANNOTATION]: target,
+    [KILLED_ANNOTATION]: exited ? "sidecars" : "driver",
     [CAUSE_ANNOTATION]: JSON.stringify(options.cause),
   };
   const metadata = { resourceVersion: pod.metadata.resourceVersion, annotations };

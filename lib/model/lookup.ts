@@ -1,13 +1,11 @@
 // Finds the run that a user means: by its ID, by its driver pod's name or by its job's name.
 import { appIdOf, driverPodName, LABELS } from "../job/run-identity.ts";
-import { type Api, corePath, notFoundIn } from "../kube/api.ts";
+import { type Api, notFoundIn } from "../kube/api.ts";
 import {
   briefRetries,
   type CallOptions,
   firstContact,
   readPod,
-  send,
-  unlessAbsent,
   unlessForbidden,
 } from "../kube/requests.ts";
 import { checkNamespace, DNS_LABEL, DNS_SUBDOMAIN } from "../pod/names.ts";
@@ -70,8 +68,8 @@ async function runWithId(
   options: CallOptions,
 ): Promise<SparkRun | undefined> {
   const retries = briefRetries(options);
-  const path = corePath(namespace, "pods", driverPodName(id));
-  const driver = await unlessAbsent(send<LivePod>(api, { path }, firstContact(options)));
+  const metadata = { namespace, name: driverPodName(id) };
+  const driver = await readPod(api, { metadata }, firstContact(options));
   if (driver && isDriver(driver)) return fromPod(driver);
 
   const attempt = await readPod(api, { metadata: { namespace, name: id } }, retries);

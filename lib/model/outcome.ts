@@ -22,15 +22,16 @@ import {
 } from "./driver.ts";
 import type { RunStatus, RunSummary } from "./types.ts";
 
+/** How a run or an attempt is doing, or has ended. */
 export interface Outcome {
   status: RunStatus;
   reason: string | null;
 }
 
 /** An always-on driver that ran until a new version took its place. */
-export const REDEPLOYED: Outcome = { status: "Succeeded", reason: "Redeployed" };
+export const REDEPLOYED = { status: "Succeeded", reason: "Redeployed" } as const;
 
-/** The ends that are meant for a server which has served, and what they are called. */
+/** For a Spark Connect server that has served, these ends are successes, under these names. */
 const SERVER_ENDS: Record<string, string | undefined> = {
   DeadlineExceeded: "Expired",
   Killed: "Stopped",
@@ -73,7 +74,7 @@ export function verdict(pod: LivePod): Outcome {
   return { status: "Failed", reason: exit?.reason ?? "Error" };
 }
 
-/** What reached the driver before it ended by itself. A tie within a second counts as reached. */
+/** The stop that reached the driver before it ended by itself, or within the same second. */
 export function stopReason(pod: LivePod): string | undefined {
   const finishedAt = millis(driverState(pod).terminated?.finishedAt) || Infinity;
   const stops = [kill(pod), disruption(pod), deletion(pod), deadline(pod)];
@@ -81,8 +82,8 @@ export function stopReason(pod: LivePod): string | undefined {
 }
 
 function kill(pod: LivePod): Stop | undefined {
-  if (killTarget(pod) === "version") return { reason: REDEPLOYED.reason!, at: -Infinity };
-  // The kubelet fails every pod that it stops for a deadline, so this one was done by then.
+  if (killTarget(pod) === "version") return { reason: REDEPLOYED.reason, at: -Infinity };
+  // The kubelet fails every pod that it stops for a deadline, so this pod had ended by then.
   if (killTarget(pod) !== "driver" || phaseOf(pod) === "Succeeded") return undefined;
   return { reason: "Killed", at: -Infinity };
 }
@@ -108,9 +109,10 @@ function disruption(pod: LivePod): Stop | undefined {
 function deletion(pod: LivePod): Stop | undefined {
   const { deletionTimestamp, deletionGracePeriodSeconds: seconds } = pod.metadata;
   if (!deletionTimestamp) return undefined;
-  const graceMs = seconds ? seconds * 1000 : isKubeletsDelete(pod) ? gracePeriodMs(pod) : 0;
+  const deletedAt = new Date(deletionTimestamp).getTime();
+  const graceMs = seconds ? seconds * 1000 : isByKubelet(pod, deletedAt) ? gracePeriodMs(pod) : 0;
   const evicted = EVICTION_CONDITIONS.some((type) => condition(pod, type)?.status === "True");
-  return { reason: evicted ? "Evicted" : "Deleted", at: millis(deletionTimestamp)! - graceMs };
+  return { reason: evicted ? "Evicted" : "Deleted", at: deletedAt - graceMs };
 }
 
 const KUBELET_DELETES_WITHIN_MS = 5000;
@@ -119,11 +121,12 @@ const KUBELET_DELETES_WITHIN_MS = 5000;
  * A delete has no grace period in two cases: the pod had already ended, or the kubelet has stopped
  * it and deleted it once more, which overwrites the time of the first delete.
  */
-function isKubeletsDelete(pod: LivePod): boolean {
-  const { generation = 0, deletionTimestamp } = pod.metadata;
+function isByKubelet(pod: LivePod, deletedAt: number): boolean {
+  const { generation = 0 } = pod.metadata;
   // From Kubernetes 1.34 on, the status says whether the kubelet has seen the delete.
-  if (pod.status?.observedGeneration! < generation) return false;
-  return millis(deletionTimestamp)! - lastChange(pod) <= KUBELET_DELETES_WITHIN_MS;
+  const observed = pod.status?.observedGeneration;
+  if (observed !== undefined && observed < generation) return false;
+  return deletedAt - lastChange(pod) <= KUBELET_DELETES_WITHIN_MS;
 }
 
 export function gracePeriodMs(pod: V1Pod): number {

@@ -13,7 +13,7 @@ import {
 import type { RetryOptions } from "../kube/retry.ts";
 import { checkNamespace } from "../pod/names.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
-import { DRIVER_SELECTOR, isDriver, isJob, jobOwning } from "./driver.ts";
+import { DRIVER_SELECTOR, isDriver, isJob } from "./driver.ts";
 import { fromJob, fromJobs } from "./from-job.ts";
 import { fromPod } from "./from-pod.ts";
 import { fromRecord } from "./from-record.ts";
@@ -61,34 +61,22 @@ export async function listLiveRuns(
   return [...pods.filter(isDriver), ...found || []].map(fromRoot);
 }
 
-/** Every pod with a driver's labels, also those of other tools. A namespace of null means all. */
-async function* labelledPods(
+/** Each pod with a driver's labels by itself, also those of other tools. Null is all namespaces. */
+export async function* allAttempts(
   api: Api,
   namespace: string | null,
   selectors: string[],
   options: CallOptions,
-): AsyncIterable<LivePod> {
+): AsyncIterable<LiveRun<LivePod>> {
   if (namespace !== null) checkNamespace(namespace);
   const labelSelector = [DRIVER_SELECTOR, ...selectors].join();
   const selection = { path: pathOf("pods", namespace), labelSelector };
   let isEmpty = true;
   for await (const pod of listItems<LivePod>(api, selection, firstContact(options))) {
     isEmpty = false;
-    yield pod;
+    yield fromPod(pod);
   }
   if (isEmpty && namespace !== null) await requireNamespace(api, namespace, options);
-}
-
-/** Every attempt that has a driver pod, each by itself. */
-export async function* allAttempts(
-  api: Api,
-  namespace: string | null,
-  selectors: string[],
-  options: CallOptions,
-): AsyncIterable<SparkRun> {
-  for await (const pod of labelledPods(api, namespace, selectors, options)) {
-    if (isDriver(pod)) yield fromPod(pod);
-  }
 }
 
 /** What every source other than driver pods knows. One run may come from several sources. */
@@ -115,9 +103,9 @@ export async function* allLiveRuns(
   options: CallOptions,
 ): AsyncIterable<LiveRun> {
   const attempts: LivePod[] = [];
-  for await (const pod of labelledPods(api, namespace, selectors, options)) {
-    if (jobOwning(pod)) attempts.push(pod);
-    else yield fromPod(pod);
+  for await (const run of allAttempts(api, namespace, selectors, options)) {
+    if (run.parentUid) attempts.push(run.root);
+    else yield run;
   }
   const listing = listJobs(api, namespace, CONTROLLED_LABEL, briefRetries(options));
   const jobs = await unlessForbidden(listing);

@@ -34,6 +34,8 @@ export interface SparkRun {
   retries?: Retries;
   /** Set when this is one attempt, read by itself: the UID of the run that it belongs to. */
   parentUid?: string;
+  /** Whether it only has the labels of a driver, and belongs to another tool. */
+  isForeign?: boolean;
   /** Whether its submit still holds it back. */
   isGated?: boolean;
   /** Whether it is being deleted. */
@@ -97,10 +99,10 @@ export interface KillOptions extends CallOptions {
   cause?: Finding;
 }
 
-export interface Killed {
+export interface Killed<Ended = SparkRun> {
   action: StopAction;
   /** The run as it ended, if the kill had to delete the pod that would have told its outcome. */
-  deleted?: SparkRun;
+  deleted?: Ended;
 }
 
 /** `changed` means that the run was kept, because it had changed or a later run had its name. */

@@ -174,13 +174,16 @@ export function runOverview(
       (diagnosisError
         ? failure("Cannot diagnose this run", diagnosisError)
         : loading("the diagnosis")));
-  const attempts = listed ? runs.filter((run) => isSameWork(run, listed)) : [];
+  const related = listed ? runs.filter((run) => isSameWork(run, listed)) : [];
   return html`
     ${region("diagnosis", diagnosis)}
     ${summary(details, listed)}
-    ${attempts.length > 1 &&
+    ${related.length > 1 &&
       html`<div class="runs">${
-        card("Attempts", runTable(site, attempts.slice(-MAX_ROWS).reverse()))
+        card(
+          listed?.key ? "Runs of this key" : "Attempts",
+          runTable(site, related.slice(-MAX_ROWS).reverse()),
+        )
       }</div>`}
     ${details.executors.length > 0 && executors(details.executors)}
   `;

@@ -183,9 +183,10 @@ function details(site: Site, run: WatchedRun): Html {
   const notes = [
     serverText(run),
     key === null ? pairs(run.params) : chip(key),
-    attempt !== null && (attempt > 1 || cause) && `Attempt ${attempt}`,
+    attempt !== null && (attempt > 1 || cause) &&
+    (run.attempt_of ? `Attempt ${attempt}` : `Run ${attempt} of its key`),
     app_id &&
-    html`<a href="${runPath(site, { namespace, app_id })}">A later attempt succeeded</a>`,
+    html`<a href="${runPath(site, { namespace, app_id })}">A later attempt or rerun succeeded</a>`,
     run.reason === "WaitingToRetry"
       ? "Another attempt will start"
       : !has_pod && run.reason !== "PodGone" && "No pod",

@@ -14,11 +14,11 @@ import { SparkOnK8SError } from "../../support/errors.ts";
 import { MIB } from "../../support/read-file.ts";
 import { hideEmbeddedSecrets } from "../../secrets/text.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
-import { driverConf, hasStarted, identityOf, sparkContainer } from "../../model/driver.ts";
+import { driverConf, driverConfUnder, hasStarted, identityOf } from "../../model/driver.ts";
 import { isLocal } from "../../model/executors.ts";
 import { findRun, type Lookup } from "../../model/lookup.ts";
 import { type Finding, isError } from "../../model/finding.ts";
-import { outcomeOf, summarize } from "../../model/outcome.ts";
+import { summarize } from "../../model/outcome.ts";
 import { isRecorded, readRecording } from "../recording.ts";
 
 /** The causes of a diagnosis that mean too little memory. */
@@ -60,7 +60,7 @@ export async function observeRun(
     const message = `Run ${run.app_id} has no driver pod, which is where its metrics are kept`;
     throw new SparkOnK8SError("not_found", message, { advice: [{ action: "status", run }] });
   }
-  const { app_id, status, created_at, started_at, finished_at } = summarize(driver);
+  const { app_id, status, reason, created_at, started_at, finished_at } = summarize(driver);
   const recording = await readRecording(api, driver, briefRetries(options));
   const name = `the recording of ${app_id}`;
   const app = recording && await readApplication(name, [{ name, open: () => recording.bytes }]);
@@ -72,14 +72,11 @@ export async function observeRun(
   const cpuRequest = podRequest(driver.spec, "cpu") / 1000;
   const memoryRequest = podRequest(driver.spec, "memory") / MIB;
   const { findings } = status === "Failed"
-    ? await diagnosePod(api, driver, outcomeOf(driver), options)
+    ? await diagnosePod(api, driver, { status, reason }, options)
     : { findings: [] };
   const shortages = [...findings.flatMap(shortageOf), ...logged?.shortages ?? []];
   const cause = findings.find(isError);
-  const conf = (sparkContainer(driver).args ?? []).map((arg) => {
-    const [key, ...value] = arg.split("=");
-    return [key, value.join("=")] as const;
-  });
+  const conf = driverConfUnder(driver, "");
   // A pod's times are whole seconds, and from another clock.
   const start = Math.min(Date.parse(created_at), logged?.start ?? Infinity);
   const end = Math.max(finished_at ? Date.parse(finished_at) : Date.now(), logged?.end ?? start);

@@ -29,6 +29,7 @@ export async function* listRuns(
   const matches = matcherFor(options);
   const ofPods: Row[] = [];
   for await (const run of allAttempts(api, namespace, selectorsFor(options), options)) {
+    if (run.isForeign) continue;
     if (mayHaveRelatedRows(run) || matches(run.summary, run.labels)) ofPods.push(rowOf(run));
   }
   const rows = completeRows(ofPods, await runsBesidePods(api, namespace, options));

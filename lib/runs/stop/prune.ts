@@ -8,7 +8,7 @@ import {
   CONCURRENT_REQUESTS,
   deleteObject,
 } from "../../kube/requests.ts";
-import { identityOf, isDriver } from "../../model/driver.ts";
+import { identityOf } from "../../model/driver.ts";
 import {
   copySecretHash,
   forgetRun,
@@ -189,7 +189,7 @@ function itemOf(state: RunSummary): PruneItem {
 
 function whyKept(run: SparkRun, options: PruneOptions): Exclusion | undefined {
   // An attempt is deleted only with its run, because deleting it alone could start another.
-  if (run.parentUid || (run.driver && !isDriver(run.driver))) return "unverified";
+  if (run.parentUid || run.isForeign) return "unverified";
   if (DEPLOYED_LABEL in run.labels) return "deployed";
   if (run.isDeleting) return "deleting";
   const unsettled = !run.isOver && (run.isGated || isFinal(run.summary));
