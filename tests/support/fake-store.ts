@@ -215,10 +215,8 @@ export class FakeStore {
     const { items, resourceVersion } = listing;
     const limit = Number(query.get("limit") ?? Infinity);
     const next = items.length > limit ? crypto.randomUUID() : undefined;
-    const rest = items.slice(limit);
-    if (next) {
-      this.#pages.set(next, { items: token ? rest : structuredClone(rest), resourceVersion });
-    }
+    const asRecorded = ({ metadata }: Json) => this.history[metadata.resourceVersion - 1].object;
+    if (next) this.#pages.set(next, { items: items.slice(limit).map(asRecorded), resourceVersion });
     return {
       metadata: { resourceVersion, continue: next },
       items: items.slice(0, limit).map(({ kind: _kind, apiVersion: _version, ...item }) =>
@@ -237,9 +235,9 @@ export class FakeStore {
 
 const asJson = (value: Json): Json => JSON.parse(JSON.stringify(value));
 
-function byKey(left: Json, right: Json) {
-  const key = ({ metadata }: Json) => `${metadata.namespace}/${metadata.name}`;
-  return key(left) < key(right) ? -1 : 1;
+function byKey({ metadata: left }: Json, { metadata: right }: Json) {
+  const key = left.namespace === right.namespace ? "name" : "namespace";
+  return left[key] < right[key] ? -1 : 1;
 }
 
 function asAccepted(object: Json, { accept }: Call) {
