@@ -34,8 +34,8 @@ const MANIFEST = /^\/(files|output\/\d+)\/|\/(resources\/\d+|driver_pod|draft|se
 const PROGRAM_FILE = /\/data\/(Recorder\.java|start\.sh|spark_on_k8s_\w+\.(py|sh))$/;
 /** The scripts of the containers that the builder adds. */
 const PROGRAM_ARGUMENT = /\/(initC|c)ontainers\/\d+:spark-on-k8s-[\w-]+\/command\/2$/;
-/** The hash in the ID of a rendered or deployed job. It leaves out keyed runs and Connect servers. */
-const VERSION = /(?<="spark-app-id":"[\w-]+(?<!-connect)-)[a-z2-7]{12}(?="|-<random)/g;
+/** The hash in the ID of a rendered or deployed job. A keyed run's hash does not match. */
+const VERSION = /(?<="spark-app-id":"[\w-]+-)[a-z2-7]{12}(?="|-<random)/g;
 
 export function differencesOf(pair: Pair): Difference[] {
   const found = [...unequalLeaves(pair.before, pair.after, "")].map((leaf): Difference => ({

@@ -4,8 +4,8 @@
 const MADE_UP: [name: string, pattern: RegExp][] = [
   ["uid", /\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g],
   ["id", /(?<=-)\d{14}-[a-z2-7]{5}\b/g],
-  // The letters after the hash in the ID of a keyed run, or of a deployed job's version.
-  ["random", /(?<=-[a-z2-7]{12}-(?:\d+-)?)(?!files)[a-z2-7]{5}\b/g],
+  // The letters after the hash in the ID of a keyed run, a deployed job's version or a server.
+  ["random", /(?<=-[a-z2-7]{12}-(?:\d+-)?|-connect-[a-z2-7]{8}-)(?!files)[a-z2-7]{5}\b/g],
   // Kubernetes ends the name of a Job's pod, and of a token's volume, with such letters.
   ["suffix", /(?<=(?:>|kube-api-access)-)[b-df-hj-np-tv-xz24-9]{5}\b/g],
 ];

@@ -148,6 +148,7 @@ const OTHERS: Command[] = [
   json("job render examples/nightly.yaml --profile production"),
   json(`job diff ${PI} --to large --exit-code`),
   json(`job diff ${PI} --base absent`),
+  json("job diff examples/team inputs/plain.yaml --base main --exit-code"),
   json("job assess-operator examples/spark-application.yaml --draft-dir out"),
   json(`job import --draft-dir out -- ${SPARK_SUBMIT} --executor-memory 4g local:///a.py b`),
   json(`job import -- ${SPARK_SUBMIT} --conf spark.a.password=hunter22 --keytab k a.jar`),

@@ -2,6 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { loadAll } from "js-yaml";
 import { relative } from "pathe";
 import { filesBelow, type folder } from "../../tests/support/files.ts";
+import { initRepository } from "../../tests/support/git.ts";
 import type { Build, Command, Observation } from "./build.ts";
 import type { Pair } from "./differences.ts";
 import { INPUTS, offlineCommands } from "./offline-commands.ts";
@@ -13,6 +14,9 @@ export async function compareOffline([before, after]: Build[], files: Folder): P
   cpSync(new URL("../../examples", import.meta.url), files.at("examples"), { recursive: true });
   const eventLogs = new URL("../../tests/analysis/event-logs", import.meta.url);
   cpSync(eventLogs, files.at("event-logs"), { recursive: true });
+  // Against this commit, the inputs are added, and the team's jobs have changed.
+  initRepository(files.path);
+  files.write("examples/team/pod.yaml", { spec: { priorityClassName: "changed" } });
   for (const [name, content] of Object.entries(INPUTS)) files.write(name, content);
   const data = Deno.env.get("SPARK_ON_K8S_TEST_DATA");
   if (!data) console.log("Outside data is skipped: set SPARK_ON_K8S_TEST_DATA.");
@@ -29,7 +33,10 @@ export async function compareOffline([before, after]: Build[], files: Folder): P
 
 async function runAndCollect(build: Build, command: Command, out: string): Promise<Observation> {
   Deno.mkdirSync(out);
-  const observation = await build.run({ ...command, env: { KUBECONFIG: "absent" } });
+  const observation = await build.run({
+    ...command,
+    env: { KUBECONFIG: "absent", PATH: Deno.env.get("PATH") ?? "" },
+  });
   const written = [...filesBelow(out)].map((file) => [
     relative(out, file),
     loadAll(Deno.readTextFileSync(file)),
