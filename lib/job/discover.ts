@@ -42,7 +42,7 @@ export function* findJobFiles(
   }
 }
 
-/** Of several files, each takes the params that it declares. One that none declares is an error. */
+/** Gives each file the params that it declares. A param that no file declares is an error. */
 export function shareParams(
   found: readonly FoundFile[],
   given: ParamValues = {},
@@ -79,7 +79,7 @@ export function isFolder(path: string): boolean {
   return tryStat(path)?.isDirectory ?? false;
 }
 
-/** The YAML files below a folder, by name. Hidden folders are not entered, and no other twice. */
+/** The YAML files below a folder, by name. Hidden folders are skipped, and no folder is read twice. */
 export function* yamlFilesIn(root: string): Generator<string> {
   const [starts, seen] = [[root], new Set<string>()];
   // Links come last, so that a file goes by its own path if it can.
@@ -109,7 +109,7 @@ export function* yamlFilesIn(root: string): Generator<string> {
   }
 }
 
-/** A link that leads nowhere is kept, so that reading it says so. */
+/** A link that leads nowhere is kept, so that reading it reports the error. */
 function leadsToNoFile(link: string): boolean {
   return tryStat(link)?.isFile === false;
 }

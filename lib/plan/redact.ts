@@ -58,7 +58,7 @@ export function scrubberFor(run: RunPlan): (text: string) => string {
     const redactor = new Redactor(run.credentials);
     redact(run, redactor);
     const values = redactor.hidden.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
-      // The driver has its ID in a variable, and that is no secret.
+      // The driver has its ID in a variable, but the ID is not secret.
       .filter((value) => value.length >= MIN_LENGTH && value !== run.appId);
     const masked = maskAll([...new Set(values)].sort((a, b) => b.length - a.length), text);
     return new KnownSecrets(run.credentials).hide(hideEmbeddedSecrets(masked));

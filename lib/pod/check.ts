@@ -6,7 +6,7 @@ import { MERGE_KEYS, portNumber } from "./merge.ts";
 import { parseQuantity } from "./quantity.ts";
 import { containersRequest, isNativeSidecar } from "./requests.ts";
 import { forEachDuplicate } from "./template.ts";
-import type { PodWithSpec, V1Container, V1ContainerPort, V1PodSpec, V1Volume } from "./types.ts";
+import type { PodWithSpec, V1Container, V1PodSpec, V1Volume } from "./types.ts";
 
 /** Takes a problem with a part of a merged pod. The caller knows where that part was written. */
 export type Blame = (part: object, message: string) => void;
@@ -124,13 +124,10 @@ function checkLimits(container: V1Container, blame: Blame): void {
 
 function checkPorts(running: readonly V1Container[], blame: Blame): void {
   const [spark] = running;
-  const onHost: V1ContainerPort[] = [];
-  let sparkPorts: Set<string> | undefined;
+  const sparkPorts = new Set(spark.ports?.map(portNumber));
   for (const container of running) {
-    for (const port of container.ports ?? []) {
-      if (port.hostPort) onHost.push(port);
-      if (container === spark) continue;
-      if (!(sparkPorts ??= new Set(spark.ports?.map(portNumber))).has(portNumber(port))) continue;
+    for (const port of container === spark ? [] : container.ports ?? []) {
+      if (!sparkPorts.has(portNumber(port))) continue;
       blame(port, `the port ${portNumber(port)} is already used by the container "${spark.name}"`);
     }
     forEachDuplicate(container.ports, MERGE_KEYS.name, (port, name) => {
@@ -138,7 +135,7 @@ function checkPorts(running: readonly V1Container[], blame: Blame): void {
     });
   }
   forEachDuplicate(
-    onHost,
+    running.flatMap(({ ports = [] }) => ports).filter(({ hostPort }) => hostPort),
     ({ hostPort, hostIP = "", protocol = "TCP" }) => `${hostIP}:${hostPort}/${protocol}`,
     (port) => blame(port, `the host port ${port.hostPort} is used twice`),
   );

@@ -3,7 +3,7 @@
 import { type Calendar, isDueOn, parseCron } from "./cron.ts";
 
 /** A schedule that would not fire exactly once for each of its times. */
-export interface ClockHazard {
+interface ClockHazard {
   /** What would happen, as a sentence without its full stop. */
   problem: string;
   /** The nearest schedule that is safe, if the zone has one for these days. */

@@ -116,7 +116,7 @@ export function nextTimes(cron: Cron, zone: string, afterMs: number, count: numb
   } else {
     const [minutes, hours] = cron.fields;
     let date = after.toPlainDate();
-    // A time that every year's clock change skips would otherwise be sought for ever.
+    // A time that every year's clock change skips would otherwise be sought forever.
     for (; times.length < count && date.year < after.year + 20; date = date.add({ days: 1 })) {
       if (!isDueOn(cron, date)) continue;
       const ofDay = hours.flatMap((hour) =>

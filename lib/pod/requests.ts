@@ -7,8 +7,8 @@ export function isNativeSidecar(initContainer: V1Container): boolean {
   return initContainer.restartPolicy === "Always";
 }
 
-export function allContainers({ containers, initContainers }: V1PodSpec): V1Container[] {
-  return initContainers ? [...containers, ...initContainers] : containers;
+export function allContainers({ containers, initContainers = [] }: V1PodSpec): V1Container[] {
+  return [...containers, ...initContainers];
 }
 
 /** The resources that a pod's containers name, with repeats. */

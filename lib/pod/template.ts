@@ -93,11 +93,10 @@ export function duplicateEntry(key: string): string {
 }
 
 export function forEachDuplicate<T>(
-  entries: readonly T[] | undefined,
+  entries: readonly T[] = [],
   keyOf: (entry: NoInfer<T>) => string | undefined,
   found: (entry: T, key: string, index: number) => void,
 ): void {
-  if (!entries || entries.length < 2) return;
   const seen = new Set<string>();
   entries.forEach((entry, index) => {
     const key = keyOf(entry);

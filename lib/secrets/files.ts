@@ -8,7 +8,7 @@ export function fileHoldsCredential(name: string, bytes: Uint8Array): boolean {
   if (KEY_STORE.test(name)) return !/trust/i.test(name);
   if (bytes.includes(0)) return false;
   const text = new TextDecoder().decode(bytes);
-  // In code, `password = lookup()` is no credential: only a literal can be one.
+  // In code, `password = lookup()` is not a credential, so only literals count.
   const isLiteral = (secret: string): boolean =>
     text.includes(`${secret}-----`) || (!/[(){}$]/.test(secret) &&
       [`"${secret}"`, `'${secret}'`, `:${secret}@`].some((form) => text.includes(form)));

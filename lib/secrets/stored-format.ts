@@ -15,7 +15,7 @@ const NAMES_CREDENTIAL = new RegExp(
   "i",
 );
 const raw = String.raw;
-/** A switch, a file's path, a name with slashes or a date, which is no credential under any name. */
+/** A switch, a file's path, a name with slashes or a date, which is never a credential. */
 const DATA =
   raw`true|false|/[\w/-]{1,256}\.\w{2,8}|[a-z-]{2,32}(?:/[a-z-]{2,32}){1,8}|\d{4}-\d\d-\d\d`;
 const IS_DATA = new RegExp(`^(?:${DATA})$`);

@@ -7,7 +7,7 @@ import { parseSize } from "./values.ts";
 const HEAP_OPTION =
   /(?<![^\s"'])-X(ms|mn|X:(?:InitialHeapSize|MinHeapSize|NewSize)=)(\d+[kmgt]?)(?![^\s"'])/gi;
 
-export interface HeapOption {
+interface HeapOption {
   text: string;
   mib: number;
   /** Whether it sizes the young generation, and not the whole heap. */

@@ -19,7 +19,7 @@ export interface Size {
   memoryRequest: number;
 }
 
-/** As Spark sizes a pod from this conf. */
+/** Sizes a pod from this conf, as Spark does. */
 export function sizeOf(role: Role, conf: (key: string) => string | undefined): Size {
   const mebibytes = (key: string, unit = MIB): number | undefined => {
     const bytes = parseSize(conf(key) ?? "", unit);
@@ -47,7 +47,7 @@ export function sizeOf(role: Role, conf: (key: string) => string | undefined): S
 
 /**
  * What to ask for, in MiB, after a part of the memory ran out. A run that died does not show how
- * much it lacked, so the step is large. One that succeeds can then be trimmed.
+ * much it lacked, so the step is large. The size can be trimmed once a run succeeds.
  */
 export function sizeAfterShortage(size: Size, part: "heap" | "overhead" | "pyspark"): number {
   // Python may also have been using what the heap left free.

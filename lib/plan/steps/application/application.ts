@@ -11,7 +11,7 @@ import { paramSecretsAt } from "../routing/params.ts";
 import { throughSecret } from "../routing/route-secrets.ts";
 import { sqlFiles } from "./sql.ts";
 
-export const SQL_APP_PATH: string = `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
+const SQL_APP_PATH = `local://${FILES_DIRECTORY}/${SQL_RUNNER}`;
 
 /** Ships local files and SQL. Returns the path of the main file, escaped for the kubelet. */
 export function addApplication(context: BuildContext): string {

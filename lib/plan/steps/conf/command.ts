@@ -37,16 +37,11 @@ export function checkCommand(
     if (problem) problems.error(origin, problem);
   };
   for (const { key, value, origin } of conf.entries()) {
-    if (!origin || POD_ONLY.has(origin[0])) continue;
-    if (isUnusual(key) || isUnusual(value)) check(`${key}=${value}`, origin);
+    if (origin && !POD_ONLY.has(origin[0])) check(`${key}=${value}`, origin);
   }
   for (const key of confVariables.keys()) check(key, []);
   check(settings.class_name ?? "", ["class_name"]);
   settings.app_arguments?.forEach((text, index) => check(text, ["app_arguments", index]));
-}
-
-function isUnusual(text: string): boolean {
-  return text.length > 10_000 || /[^ -~]/.test(text);
 }
 
 /** `appPath` must already be escaped for the kubelet. */

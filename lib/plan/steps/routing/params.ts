@@ -11,7 +11,7 @@ function isDeliverable({ path, text }: ParamUse): boolean {
   return fitsInSecret(String(path[1])) || isConfCredential(String(path[1]), text);
 }
 
-/** Makes the credentials in params known, and refuses one that no Secret can keep out of sight. */
+/** Notes the credentials in params, and refuses a use that no Secret can keep out of sight. */
 export function checkSecretParams(context: BuildContext): void {
   const { job, secretParams, credentials, problems } = context;
   for (const { name, secrets, isNamed, uses } of secretParams) {

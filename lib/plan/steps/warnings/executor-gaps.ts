@@ -17,14 +17,14 @@ interface Pods {
 }
 
 export function warnOfWhatExecutorsLack(context: BuildContext, pods: Pods, mainFile: string): void {
-  const said = new Set<string>();
+  const reported = new Set<string>();
   for (const need of needsOfTasks(context, shippedFile(context, mainFile))) {
     const gap = need.kind === "variable"
       ? missingVariable(context, pods, need.value)
       : missingPath(context, pods, need);
     const key = `${need.origin}${gap}`;
-    if (!gap || said.has(key)) continue;
-    said.add(key);
+    if (!gap || reported.has(key)) continue;
+    reported.add(key);
     context.problems.warn(need.origin, need.place ? `in ${need.place}, ${gap}` : gap);
   }
   warnOfDriversJars(context);
