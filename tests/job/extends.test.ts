@@ -197,7 +197,7 @@ Deno.test("a bad parent gets one message at its place", () => {
   assert.match(errorOf("broken.yaml"), /^broken.yaml:2:1: duplicate key/);
 });
 
-Deno.test("a defaults file is validated and described, but is no job", async () => {
+Deno.test("a defaults file is validated and described, but is not a job", async () => {
   const data = defaults({
     extends: [],
     params: { n: { type: "integer", default: 2 } },
@@ -209,7 +209,7 @@ Deno.test("a defaults file is validated and described, but is no job", async () 
   });
   using dir = folder({ "defaults.yaml": data });
   assert.equal((await cli(["job", "validate", dir.path])).stdout, "Valid: 1 file, 1 definition\n");
-  assert.throws(() => JobSpec.fromFile(dir.at("defaults.yaml")), /SparkDefaults is no job/);
+  assert.throws(() => JobSpec.fromFile(dir.at("defaults.yaml")), /SparkDefaults is not a job/);
   const accepts = new Ajv({ allowUnionTypes: true }).compile((await cli(["job", "schema"])).json());
   assert.ok(accepts(data), JSON.stringify(accepts.errors));
   assert.equal(accepts({ ...data, kind: "SparkJob" }), false);
