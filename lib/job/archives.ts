@@ -10,7 +10,7 @@ export function gzip(bytes: Uint8Array): Uint8Array {
   return gzipSync(bytes, { mtime: 0 });
 }
 
-/** A tar archive that depends only on the names and contents. */
+/** Depends only on the names and contents. Fingerprints hold these bytes, so they must not change. */
 export function tar(files: readonly [name: string, bytes: Uint8Array][]): Uint8Array {
   const encoder = new TextEncoder();
   const parts: Uint8Array[] = [];

@@ -79,7 +79,7 @@ export const appDiagnose = defineRunCommand({
     const report = await client.diagnose(target, { pod_limit, event_limit, signal });
     const findings = report.findings.map(wordFinding);
     terminal.print(printable(`Run ${report.app_id}: ${withReason(report.status, report.reason)}`));
-    if (findings.length === 0) terminal.print("Nothing was seen to be wrong.");
+    if (findings.length === 0) terminal.print("No problem was found.");
     for (const finding of findings) terminal.print(describeFinding(finding, terminal));
     return { fields: { ...report, findings } };
   },

@@ -48,7 +48,7 @@ function deletion(operation: string, help: Pick<Command, "brief" | "examples">):
       withFields(target.driver_uid ? { run: target } : {}, async () => {
         const stopped = await client.delete(target, { force, signal: terminal.signal });
         const { run } = stopped;
-        terminal.print(`Run ${run.app_id} is being deleted, with all that it made`);
+        terminal.print(`Run ${run.app_id} is being deleted, with all of its objects`);
         noteRestart(terminal, stopped);
         return { fields: { run, accepted: true } };
       }),

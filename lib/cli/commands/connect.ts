@@ -128,7 +128,7 @@ export const connectExec = defineCommand({
 });
 
 function hasEnded({ run }: ConnectServer): string {
-  return `Server ${run.app_id} has ended, and its sessions with it`;
+  return `Server ${run.app_id} has ended, so its sessions are gone`;
 }
 
 export const connectOpen = defineCommand({

@@ -21,7 +21,7 @@ export const serve = defineCommand({
     const { startServer } = await import("../../console/server.ts");
     const { url, closed } = await startServer(client, { all_namespaces, port, signal, withAdvice });
     terminal.print(url);
-    terminal.note("Open this URL in a browser, and keep it to yourself. Ctrl-C stops the console");
+    terminal.note("Open this URL in a browser, and do not share it. Ctrl-C stops the console");
     await closed;
     return { error: signal.reason, shown: signal.reason.code === "interrupted" };
   },

@@ -24,7 +24,7 @@ function countLines(fit: Fit, [fewest, most]: [number, number], style: Style): s
   const { initial, maximum } = fit.executors_wanted;
   const growth = maximum === initial
     ? ""
-    : `, and may grow ${maximum ? `to ${maximum}` : "without end"}`;
+    : `, and may grow ${maximum ? `to ${maximum}` : "without limit"}`;
   const verdict = fit.fits_now ? style.green("It fits now.") : style.yellow("It does not fit now.");
   const why = (limits: FitLimit[]): string =>
     limits.slice(0, MOST_LIMITS).map(({ message }) => message).join(", ") +
@@ -43,7 +43,8 @@ function countLines(fit: Fit, [fewest, most]: [number, number], style: Style): s
     ], { heading: style.bold, numeric: [1] }),
     ...fewest === most ? [] : [
       printable(
-        `That is with the driver on ${fit.driver_node}. On another node it leaves ${fewest} to ${most}.`,
+        `This assumes that the driver runs on ${fit.driver_node}. ` +
+          `On another node, it leaves room for ${fewest} to ${most}.`,
       ),
     ],
   ];
