@@ -76,7 +76,10 @@ Deno.test("executors with one problem are one finding, and a healthy run has non
   await using api = await fakeApi();
   const pod = await api.submit();
   api.report(pod, "Running", { driver: running() });
-  assert.match((await api.cli(["app", "diagnose", idOf(pod)])).stdout, /Running\nNothing was seen/);
+  assert.match(
+    (await api.cli(["app", "diagnose", idOf(pod)])).stdout,
+    /Running\nNo problem was found/,
+  );
   for (let n = 0; n < 3; n++) {
     api.addExecutor(pod).status.conditions = unschedulable("1 Insufficient cpu");
   }
