@@ -23,14 +23,13 @@ function keysOf(classPath: string): string[] {
 if (Deno.args.length === 0) throw new Error("give the class path of each version of Spark");
 const keys = [...new Set([...Deno.args.flatMap(keysOf), ...PYTHON_KEYS])].sort();
 const names = keys.map((key) => key.slice("spark.".length));
-const groups = [...Map.groupBy(names, (name) => name.split(".")[0])]
-  .map(([word, group]) => `  "${word}": \`\n${group.join("\n")}\n\`,\n`);
 Deno.writeTextFileSync(
   TABLE_FILE,
   `// Written by scripts/spark-keys.ts from Spark's jars. Do not edit.
 
-/** Spark's conf keys without \`spark.\`, by their first word. Texts load faster than lists. */
-export const DECLARED_KEYS: Readonly<Record<string, string>> = {
-${groups.join("")}};
+/** Spark's conf keys without \`spark.\`, one to a line. */
+export const DECLARED_KEYS: string = \`
+${names.join("\n")}
+\`;
 `,
 );

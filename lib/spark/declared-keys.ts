@@ -1,18 +1,11 @@
 // Written by scripts/spark-keys.ts from Spark's jars. Do not edit.
 
-/** Spark's conf keys without `spark.`, by their first word. Texts load faster than lists. */
-export const DECLARED_KEYS: Readonly<Record<string, string>> = {
-  "acls": `
+/** Spark's conf keys without `spark.`, one to a line. */
+export const DECLARED_KEYS: string = `
 acls.enable
-`,
-  "admin": `
 admin.acls
 admin.acls.groups
-`,
-  "api": `
 api.mode
-`,
-  "app": `
 app.attempt.id
 app.id
 app.initial.archive.urls
@@ -21,14 +14,8 @@ app.initial.jar.urls
 app.name
 app.startTime
 app.submitTime
-`,
-  "appStateStore": `
 appStateStore.asyncTracking.enable
-`,
-  "archives": `
 archives
-`,
-  "authenticate": `
 authenticate
 authenticate.enableSaslEncryption
 authenticate.secret
@@ -36,11 +23,7 @@ authenticate.secret.driver.file
 authenticate.secret.executor.file
 authenticate.secret.file
 authenticate.secretBitLength
-`,
-  "barrier": `
 barrier.sync.timeout
-`,
-  "blacklist": `
 blacklist.application.fetchFailure.enabled
 blacklist.application.maxFailedExecutorsPerNode
 blacklist.application.maxFailedTasksPerExecutor
@@ -51,43 +34,25 @@ blacklist.stage.maxFailedTasksPerExecutor
 blacklist.task.maxTaskAttemptsPerExecutor
 blacklist.task.maxTaskAttemptsPerNode
 blacklist.timeout
-`,
-  "block": `
 block.failures.beforeLocationRefresh
-`,
-  "blockManager": `
 blockManager.port
-`,
-  "broadcast": `
 broadcast.UDFCompressionThreshold
 broadcast.blockSize
 broadcast.checksum
 broadcast.compress
-`,
-  "buffer": `
 buffer.pageSize
 buffer.size
 buffer.write.chunkSize
-`,
-  "cache": `
 cache.class
-`,
-  "callstack": `
 callstack.depth
-`,
-  "checkpoint": `
 checkpoint.checkpointAllMarkedAncestors
 checkpoint.compress
 checkpoint.dir
-`,
-  "cleaner": `
 cleaner.periodicGC.interval
 cleaner.referenceTracking
 cleaner.referenceTracking.blocking
 cleaner.referenceTracking.blocking.shuffle
 cleaner.referenceTracking.cleanCheckpoints
-`,
-  "connect": `
 connect.authenticate.token
 connect.copyFromLocalToFs.allowDestLocal
 connect.execute.manager.abandonedTombstonesSize
@@ -130,23 +95,11 @@ connect.session.planCache.maxSize
 connect.session.planCompression.defaultAlgorithm
 connect.session.planCompression.threshold
 connect.session.resultChunking.maxChunkSize
-`,
-  "cores": `
 cores.max
-`,
-  "databricks": `
 databricks.sql.optimizer.pruneFiltersCanPruneStreamingSubplan
-`,
-  "dead": `
 dead.worker.persistence
-`,
-  "decommission": `
 decommission.enabled
-`,
-  "default": `
 default.parallelism
-`,
-  "deploy": `
 deploy.appIdPattern
 deploy.appNumberModulo
 deploy.defaultCores
@@ -166,11 +119,7 @@ deploy.spreadOutDrivers
 deploy.workerSelectionPolicy
 deploy.zookeeper.dir
 deploy.zookeeper.url
-`,
-  "diskStore": `
 diskStore.subDirectories
-`,
-  "driver": `
 driver.appUIAddress
 driver.bindAddress
 driver.blockManager.port
@@ -199,8 +148,6 @@ driver.resourcesFile
 driver.supervise
 driver.timeout
 driver.userClassPathFirst
-`,
-  "dynamicAllocation": `
 dynamicAllocation.cachedExecutorIdleTimeout
 dynamicAllocation.enabled
 dynamicAllocation.executorAllocationRatio
@@ -213,8 +160,6 @@ dynamicAllocation.shuffleTracking.enabled
 dynamicAllocation.shuffleTracking.timeout
 dynamicAllocation.sustainedSchedulerBacklogTimeout
 dynamicAllocation.testing
-`,
-  "eventLog": `
 eventLog.buffer.kb
 eventLog.compress
 eventLog.compression.codec
@@ -232,8 +177,6 @@ eventLog.overwrite
 eventLog.rolling.enabled
 eventLog.rolling.maxFileSize
 eventLog.testing
-`,
-  "excludeOnFailure": `
 excludeOnFailure.application.enabled
 excludeOnFailure.application.fetchFailure.enabled
 excludeOnFailure.application.maxFailedExecutorsPerNode
@@ -247,8 +190,6 @@ excludeOnFailure.task.maxTaskAttemptsPerExecutor
 excludeOnFailure.task.maxTaskAttemptsPerNode
 excludeOnFailure.taskAndStage.enabled
 excludeOnFailure.timeout
-`,
-  "executor": `
 executor.allowSparkContext
 executor.cores
 executor.decommission.forceKillTimeout
@@ -289,20 +230,10 @@ executor.python.worker.log.details
 executor.syncLogLevel.enabled
 executor.uri
 executor.userClassPathFirst
-`,
-  "executorEnv": `
 executorEnv.OMP_NUM_THREADS
-`,
-  "exit-exception": `
 exit-exception
-`,
-  "extraListeners": `
 extraListeners
-`,
-  "file": `
 file.transferTo
-`,
-  "files": `
 files
 files.fetchFailure.unRegisterOutputOnHost
 files.fetchTimeout
@@ -330,11 +261,7 @@ files.overwrite
 files.sasl.timeout
 files.useFetchCache
 files.userClassPathFirst
-`,
-  "graphx": `
 graphx.pregel.checkpointInterval
-`,
-  "hadoop": `
 hadoop.cloneConf
 hadoop.fs.s3a.committer.magic.enabled
 hadoop.fs.s3a.committer.name
@@ -346,11 +273,7 @@ hadoop.mapreduce.outputcommitter.factory.scheme.s3a
 hadoop.outputCommitCoordination.enabled
 hadoop.validateOutputSpecs
 hadoop.yarn.resourcemanager.principal
-`,
-  "hadoopRDD": `
 hadoopRDD.ignoreEmptySplits
-`,
-  "history": `
 history.custom.executor.log.url
 history.custom.executor.log.url.applyIncompleteApplication
 history.fs.cleaner.enabled
@@ -393,11 +316,7 @@ history.ui.maxApplications
 history.ui.port
 history.ui.title
 history.updateInterval
-`,
-  "home": `
 home
-`,
-  "io": `
 io.compression.codec
 io.compression.lz4.block.size
 io.compression.lz4.blockSize
@@ -415,24 +334,16 @@ io.encryption.keySizeBits
 io.encryption.keygen.algorithm
 io.mode.default
 io.warning.largeFileThreshold
-`,
-  "jars": `
 jars
 jars.excludes
 jars.ivy
 jars.ivySettings
 jars.packages
 jars.repositories
-`,
-  "job": `
 job.description
 job.interruptOnCancel
 job.tags
-`,
-  "jobGroup": `
 jobGroup.id
-`,
-  "kafka": `
 kafka.consumer.cache.capacity
 kafka.consumer.cache.evictorThreadRunInterval
 kafka.consumer.cache.jmx.enable
@@ -441,29 +352,21 @@ kafka.consumer.fetchedData.cache.evictorThreadRunInterval
 kafka.consumer.fetchedData.cache.timeout
 kafka.producer.cache.evictorThreadRunInterval
 kafka.producer.cache.timeout
-`,
-  "kerberos": `
 kerberos.access.hadoopFileSystems
 kerberos.keytab
 kerberos.principal
 kerberos.relogin.period
 kerberos.renewal.credentials
-`,
-  "kryo": `
 kryo.classesToRegister
 kryo.pool
 kryo.referenceTracking
 kryo.registrationRequired
 kryo.registrator
 kryo.unsafe
-`,
-  "kryoserializer": `
 kryoserializer.buffer
 kryoserializer.buffer.max
 kryoserializer.buffer.max.mb
 kryoserializer.buffer.mb
-`,
-  "kubernetes": `
 kubernetes.allocation.batch.delay
 kubernetes.allocation.batch.size
 kubernetes.allocation.driver.readinessTimeout
@@ -559,41 +462,25 @@ kubernetes.submission.requestTimeout
 kubernetes.submission.waitAppCompletion
 kubernetes.submitInDriver
 kubernetes.trust.certificates
-`,
-  "launcher": `
 launcher.childConectionTimeout
 launcher.childConnectionTimeout
 launcher.childProcLoggerName
 launcher.port
 launcher.secret
-`,
-  "local": `
 local.connect
 local.dir
-`,
-  "locality": `
 locality.wait
 locality.wait.legacyResetOnTaskLaunch
 locality.wait.node
 locality.wait.process
 locality.wait.rack
-`,
-  "log": `
 log.callerContext
 log.legacyTaskNameMdc.enabled
 log.level
 log.structuredLogging.enabled
-`,
-  "logConf": `
 logConf
-`,
-  "logLineage": `
 logLineage
-`,
-  "logging": `
 logging.exceptionPrintInterval
-`,
-  "master": `
 master
 master.rest.enabled
 master.rest.filters
@@ -608,19 +495,13 @@ master.ui.title
 master.ui.visibleEnvVarPrefixes
 master.useAppNameAsAppId.enabled
 master.useDriverIdAsAppName.enabled
-`,
-  "maxRemoteBlockSizeFetchToMem": `
 maxRemoteBlockSizeFetchToMem
-`,
-  "memory": `
 memory.debugFill
 memory.fraction
 memory.offHeap.enabled
 memory.offHeap.size
 memory.storageFraction
 memory.unmanagedMemoryPollingInterval
-`,
-  "mesos": `
 mesos.appJar.local.resolution.mode
 mesos.cluster.retry.wait.max
 mesos.coarse
@@ -671,19 +552,13 @@ mesos.secret
 mesos.secret.file
 mesos.task.labels
 mesos.uris
-`,
-  "metrics": `
 metrics.appStatusSource.enabled
 metrics.conf
 metrics.executorMetricsSource.enabled
 metrics.namespace
 metrics.staticSources.enabled
-`,
-  "modify": `
 modify.acls
 modify.acls.groups
-`,
-  "network": `
 network.auth.rpcTimeout
 network.crypto.authEngineVersion
 network.crypto.cipher
@@ -698,19 +573,11 @@ network.sharedByteBufAllocators.enabled
 network.ssl.maxEncryptedBlockSize
 network.timeout
 network.timeoutInterval
-`,
-  "plugins": `
 plugins
 plugins.defaultList
-`,
-  "port": `
 port.maxRetries
-`,
-  "pyspark": `
 pyspark.driver.python
 pyspark.python
-`,
-  "python": `
 python.authenticate.socketTimeout
 python.daemon.killWorkerOnFlushFailure
 python.daemon.module
@@ -730,8 +597,6 @@ python.worker.memory
 python.worker.module
 python.worker.reuse
 python.worker.tracebackDumpIntervalSeconds
-`,
-  "r": `
 r.backendConnectionTimeout
 r.command
 r.driver.command
@@ -739,8 +604,6 @@ r.heartBeatInterval
 r.numRBackendThreads
 r.shell.command
 r.sql.derby.temp.dir
-`,
-  "rdd": `
 rdd.cache.visibilityTracking.enabled
 rdd.checkpoint.cachePreferredLocsExpireTime
 rdd.compress
@@ -749,35 +612,21 @@ rdd.limit.scaleUpFactor
 rdd.parallelListingThreshold
 rdd.scope
 rdd.scope.noOverride
-`,
-  "redaction": `
 redaction.regex
 redaction.string.regex
-`,
-  "reducer": `
 reducer.maxBlocksInFlightPerAddress
 reducer.maxMbInFlight
 reducer.maxReqSizeShuffleToMem
 reducer.maxReqsInFlight
 reducer.maxSizeInFlight
-`,
-  "remote": `
 remote
-`,
-  "repl": `
 repl.class.outputDir
 repl.class.uri
 repl.classdir
 repl.local.jars
-`,
-  "resources": `
 resources.discoveryPlugin
 resources.warnings.testing
-`,
-  "resultGetter": `
 resultGetter.threads
-`,
-  "rpc": `
 rpc.askTimeout
 rpc.connect.threads
 rpc.io.backLog
@@ -802,8 +651,6 @@ rpc.netty.dispatcher.numThreads
 rpc.numRetries
 rpc.retry.wait
 rpc.sasl.timeout
-`,
-  "scheduler": `
 scheduler.allocation.file
 scheduler.barrier.maxConcurrentTasksCheck.interval
 scheduler.barrier.maxConcurrentTasksCheck.maxFailures
@@ -829,20 +676,12 @@ scheduler.pool
 scheduler.resource.profileMergeConflicts
 scheduler.revive.interval
 scheduler.stage.legacyAbortAfterKillTasks
-`,
-  "security": `
 security.credentials.renewalRatio
 security.credentials.retryWait
-`,
-  "serializer": `
 serializer
 serializer.extraDebugInfo
 serializer.objectStreamReset
-`,
-  "sessionWindow": `
 sessionWindow
-`,
-  "shuffle": `
 shuffle.accurateBlockSkewedFactor
 shuffle.accurateBlockThreshold
 shuffle.checksum.algorithm
@@ -929,15 +768,9 @@ shuffle.sync
 shuffle.unsafe.fastMergeEnabled
 shuffle.unsafe.file.output.buffer
 shuffle.useOldFetchProtocol
-`,
-  "shutdown": `
 shutdown.timeout
-`,
-  "sparkr": `
 sparkr.r.command
 sparkr.use.daemon
-`,
-  "speculation": `
 speculation
 speculation.efficiency.enabled
 speculation.efficiency.longRunTaskFactor
@@ -947,8 +780,6 @@ speculation.minTaskRuntime
 speculation.multiplier
 speculation.quantile
 speculation.task.duration.threshold
-`,
-  "sql": `
 sql.CodeGenerator.validParamLength
 sql.TungstenAggregate.testFallbackStartsAt
 sql.adaptive.advisoryPartitionSizeInBytes
@@ -1687,8 +1518,6 @@ sql.warehouse.dir
 sql.windowExec.buffer.in.memory.threshold
 sql.windowExec.buffer.spill.size.threshold
 sql.windowExec.buffer.spill.threshold
-`,
-  "ssl": `
 ssl.rpc
 ssl.rpc.certChain
 ssl.rpc.enabled
@@ -1705,20 +1534,12 @@ ssl.rpc.trustStorePassword
 ssl.rpc.trustStoreReloadIntervalMs
 ssl.rpc.trustStoreReloadingEnabled
 ssl.useNodeLocalConf
-`,
-  "stage": `
 stage.ignoreDecommissionFetchFailure
 stage.maxAttempts
 stage.maxConsecutiveAttempts
-`,
-  "standalone": `
 standalone.executorRemoveDelayOnDisconnection
 standalone.submit.waitAppCompletion
-`,
-  "starvation": `
 starvation.timeout
-`,
-  "storage": `
 storage.blockManagerHeartbeatTimeoutMs
 storage.blockManagerMasterDriverHeartbeatTimeoutMs
 storage.blockManagerSlaveTimeoutMs
@@ -1746,8 +1567,6 @@ storage.replication.topologyMapper
 storage.unrollMemoryCheckPeriod
 storage.unrollMemoryGrowthFactor
 storage.unrollMemoryThreshold
-`,
-  "streaming": `
 streaming.backpressure.enabled
 streaming.backpressure.initialRate
 streaming.backpressure.pid.derived
@@ -1793,15 +1612,11 @@ streaming.stopGracefullyOnShutdown
 streaming.stopSparkContextByDefault
 streaming.ui.retainedBatches
 streaming.unpersist
-`,
-  "submit": `
 submit.appName
 submit.callSystemExitOnMainExit
 submit.deployMode
 submit.proxyUser.allowCustomClasspathInClusterMode
 submit.pyFiles
-`,
-  "task": `
 task.cpus
 task.maxDirectResultSize
 task.maxFailures
@@ -1809,11 +1624,7 @@ task.reaper.enabled
 task.reaper.killTimeout
 task.reaper.pollingInterval
 task.reaper.threadDump
-`,
-  "taskMetrics": `
 taskMetrics.trackUpdatedBlockStatuses
-`,
-  "test": `
 test.appId
 test.executor.decommission.initial.sleep.millis
 test.forceNoRebase
@@ -1822,8 +1633,6 @@ test.master
 test.noSerdeInExplain
 test.noStageRetry
 test.useCompressedOops
-`,
-  "testing": `
 testing
 testing.dynamicAllocation.schedule.enabled
 testing.memory
@@ -1834,11 +1643,7 @@ testing.reservedMemory
 testing.resourceProfileManager
 testing.skipESSRegister
 testing.skipValidateCores
-`,
-  "timeWindow": `
 timeWindow
-`,
-  "ui": `
 ui.allowFramingFrom
 ui.consoleProgress.update.interval
 ui.custom.executor.log.url
@@ -1876,20 +1681,12 @@ ui.view.acls
 ui.view.acls.groups
 ui.xContentTypeOptions.enabled
 ui.xXssProtection
-`,
-  "unsafe": `
 unsafe.exceptionOnMemoryLeak
 unsafe.offHeap
 unsafe.sorter.spill.read.ahead.enabled
 unsafe.sorter.spill.reader.buffer.size
-`,
-  "user": `
 user.groups.mapping
-`,
-  "watermarkDelayMs": `
 watermarkDelayMs
-`,
-  "worker": `
 worker.cleanup.appDataTtl
 worker.cleanup.enabled
 worker.cleanup.interval
@@ -1906,8 +1703,6 @@ worker.ui.compressedLogFileLengthCacheSize
 worker.ui.port
 worker.ui.retainedDrivers
 worker.ui.retainedExecutors
-`,
-  "yarn": `
 yarn.access.hadoopFileSystems
 yarn.access.namenodes
 yarn.am.attemptFailuresValidityInterval
@@ -1994,5 +1789,4 @@ yarn.tags
 yarn.unmanagedAM.enabled
 yarn.user.classpath.first
 yarn.user.jar
-`,
-};
+`;

@@ -31,72 +31,43 @@ export function isSparkKey(key: string): boolean {
     (key.startsWith(SPARK) && isDeclared(key.slice(SPARK.length)));
 }
 
-const firstWord = (name: string): string => name.slice(0, `${name}.`.indexOf("."));
-
-function keysBeside(name: string): string {
-  const word = firstWord(name);
-  return Object.hasOwn(DECLARED_KEYS, word) ? DECLARED_KEYS[word] : "";
-}
-
 function isDeclared(name: string): boolean {
-  return keysBeside(name).includes(`\n${name}\n`);
+  return DECLARED_KEYS.includes(`\n${name}\n`);
 }
-
-/** The Spark key that was probably meant by an unknown key that starts with `spark.`. */
-export function likelyMeant(key: string): string | undefined {
-  // Most unknown keys have a first word of their own, and cost no more than this.
-  return wordsLike(firstWord(key.slice(SPARK.length))).length > 0 ? verdict(key) : undefined;
-}
-
-const FIRST_WORDS = Object.keys(DECLARED_KEYS);
-const FOLDED_WORDS = FIRST_WORDS.map((word) => word.toLowerCase());
 
 /** The first words of Spark's keys that a word may stand for. `sql` is often left out. */
 const wordsLike = remember((word) => {
   const typed = fold(word);
-  const like = FIRST_WORDS.filter((_, index) => {
-    const known = FOLDED_WORDS[index];
-    if (known.startsWith(typed) || (known.length > 1 && typed.startsWith(known))) return true;
-    if (Math.abs(known.length - typed.length) > 2) return false;
-    // Counting slips is slow, so most words are ruled out by their letters.
-    let strangers = 0;
-    for (let at = 0; at < typed.length && strangers <= 2; at++) {
-      if (!known.includes(typed[at])) strangers++;
-    }
-    return strangers <= 2 && leven(typed, known, { maxDistance: 3 }) <= 2;
+  const like = [...new Set(DECLARED_KEYS.match(/^[^.\n]+/gm))].filter((first) => {
+    const known = first.toLowerCase();
+    return known.startsWith(typed) || (known.length > 1 && typed.startsWith(known)) ||
+      leven(typed, known, { maxDistance: 3 }) <= 2;
   });
-  return like.length === 0 && DECLARED_KEYS.sql.includes(`\nsql.${word}`) ? ["sql"] : like;
+  return like.length === 0 && DECLARED_KEYS.includes(`\nsql.${word}`) ? ["sql"] : like;
 });
 
-const verdict = remember((key) => {
+/** The Spark key that was probably meant by an unknown key that starts with `spark.`. */
+export const likelyMeant: (key: string) => string | undefined = remember((key) => {
   if (isSparkKey(key) || OTHER_FAMILIES.some((prefix) => key.startsWith(prefix))) return undefined;
+  const name = key.slice(SPARK.length);
+  const firstWords = wordsLike(name.split(".")[0]);
+  if (firstWords.length === 0) return undefined;
   const misplaced = MISPLACED.exec(key);
   if (misplaced) {
     const family = misplaced[1].toLowerCase() === "driver" ? DRIVER_ENV : EXECUTOR_ENV;
     return family + key.slice(misplaced[0].length);
   }
-  const name = key.slice(SPARK.length);
-  const meant = misspelled(name) ?? withOtherWords(name);
+  const meant = misspelled(name, firstWords) ?? withOtherWords(name);
   return meant ? SPARK + meant : inMisspelledFamily(key);
 });
 
-const tableOf = remember((word) => (
-  { names: DECLARED_KEYS[word].split("\n"), folded: fold(DECLARED_KEYS[word]).split("\n") }
-));
-
-function misspelled(name: string): string | undefined {
+function misspelled(name: string, firstWords: string[]): string | undefined {
   const typed = fold(name);
-  // Two slips leave a third of a key whole, and a search for that is quicker than counting slips.
-  const third = Math.ceil(typed.length / 3);
-  const thirds = [0, 1, 2].map((index) => typed.slice(index * third, (index + 1) * third));
   let [best, fewest] = ["", Infinity];
-  for (const { names, folded } of wordsLike(firstWord(name)).map(tableOf)) {
-    folded.forEach((known, index) => {
-      if (Math.abs(known.length - typed.length) > 2) return;
-      if (third > 3 && !thirds.some((part) => known.includes(part))) return;
-      const count = slips(typed, known);
-      if (count < fewest) [best, fewest] = [names[index], count];
-    });
+  const pattern = new RegExp(`^(?:${firstWords.join("|")})(?:\\..*)?$`, "gm");
+  for (const known of DECLARED_KEYS.match(pattern) ?? []) {
+    const count = slips(typed, fold(known));
+    if (count < fewest) [best, fewest] = [known, count];
   }
   // In a short key, another short first word is someone's own: `ai.enabled` is not `ui.enabled`.
   const [ours, theirs] = [name, best].map((it) => /^\w{1,3}\./.exec(it)?.[0] ?? "");
@@ -111,6 +82,7 @@ const SHORT = 13;
 /** How many slips of the hand make one text of the other; infinite if they differ by intent. */
 function slips(typed: string, known: string): number {
   if (typed === known) return 0;
+  if (Math.abs(typed.length - known.length) > 2) return Infinity;
   let [start, end] = [0, 0];
   while (typed[start] === known[start]) start++;
   const shared = Math.min(typed.length, known.length) - start;
@@ -134,7 +106,7 @@ function withOtherWords(name: string): string | undefined {
   ];
   const variant = variants.find((each) => each !== name && isDeclared(each));
   if (variant || !/\.\w{3,}$/.test(name)) return variant;
-  const rest = keysBeside(name).split(`\n${name}`, 2)[1]?.split("\n", 1)[0] ?? "";
+  const rest = DECLARED_KEYS.split(`\n${name}`, 2)[1]?.split("\n", 1)[0] ?? "";
   return /^\w+$/.test(rest) ? name + rest : undefined;
 }
 
