@@ -1,4 +1,4 @@
-import type { LivePod, V1ObjectMeta, V1Pod } from "../pod/types.ts";
+import type { Live, LivePod } from "../pod/types.ts";
 import { type Api, type ApiRequest, type Collection, corePath, hasStatus, pathOf } from "./api.ts";
 import { retrying, type RetryOptions } from "./retry.ts";
 
@@ -65,12 +65,15 @@ export function readIfAllowed<Reply>(
   return unlessStatus([403, 404], send<Reply>(api, { path }, briefRetries(options)));
 }
 
-export function podPath({ metadata }: V1Pod, ...subresource: string[]): string {
-  return corePath(metadata!.namespace!, "pods", metadata!.name!, ...subresource);
+/** Anything with the name of an object. */
+type Named = { metadata: { namespace: string; name: string } };
+
+export function podPath({ metadata }: Named, ...subresource: string[]): string {
+  return corePath(metadata.namespace, "pods", metadata.name, ...subresource);
 }
 
 /** Reads the pod that has this name now, whatever its UID. */
-export function readPod(api: Api, pod: V1Pod, retries: RetryOptions): Promise<LivePod | undefined> {
+export function readPod(api: Api, pod: Named, retries: RetryOptions): Promise<LivePod | undefined> {
   return unlessAbsent(send<LivePod>(api, { path: podPath(pod) }, retries));
 }
 
@@ -81,18 +84,18 @@ export async function rereadPod(
   retries: RetryOptions,
 ): Promise<LivePod | undefined> {
   const current = await readPod(api, pod, retries);
-  return current?.metadata?.uid === pod.metadata.uid ? current : undefined;
+  return current?.metadata.uid === pod.metadata.uid ? current : undefined;
 }
 
 /** Merges a change into the object. It fails if the name now belongs to another UID. */
 export function patchObject<Reply>(
   api: Api,
   path: string,
-  { metadata }: { metadata?: V1ObjectMeta },
+  { metadata }: Live<object>,
   change: { metadata?: object; spec?: object; status?: object; stringData?: object },
   retries: RetryOptions,
 ): Promise<Reply> {
-  const body = { ...change, metadata: { uid: metadata!.uid, ...change.metadata } };
+  const body = { ...change, metadata: { uid: metadata.uid, ...change.metadata } };
   return send(api, { method: "PATCH", path, headers: STRATEGIC_MERGE, body }, retries);
 }
 
@@ -109,12 +112,12 @@ export interface Deletion {
 export async function deleteObject(
   api: Api,
   collection: Collection,
-  { metadata }: { metadata?: V1ObjectMeta },
+  { metadata }: Live<object>,
   retries: RetryOptions,
   { force, unchanged, foreground }: Deletion = {},
 ): Promise<"deleted" | "absent" | "changed"> {
-  const { namespace, name, uid, resourceVersion } = metadata!;
-  const path = pathOf(collection, namespace!, name!);
+  const { namespace, name, uid, resourceVersion } = metadata;
+  const path = pathOf(collection, namespace, name);
   const body = {
     preconditions: unchanged ? { uid, resourceVersion } : { uid },
     propagationPolicy: foreground ? "Foreground" : "Background",

@@ -36,7 +36,7 @@ export async function doctor(
 ): Promise<Check[]> {
   const run = "run" in subject ? subject.run : undefined;
   const { namespace, service_account: serviceAccount = DEFAULT_SERVICE_ACCOUNT } = "run" in subject
-    ? { ...subject.run, service_account: subject.run.pod.spec!.serviceAccountName }
+    ? { ...subject.run, service_account: subject.run.pod.spec.serviceAccountName }
     : subject;
   account(namespace, serviceAccount);
   const ask: CheckContext["ask"] = (request) => send(api, request, firstContact(options));

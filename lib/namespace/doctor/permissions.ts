@@ -11,7 +11,7 @@ const DRIVER_CAN_SPARE =
   /^deletecollection (services|persistentvolumeclaims)$|^(list|create) persi/;
 
 export async function checkCaller(context: CheckContext): Promise<Verdict> {
-  const kinds = context.run?.dependents.map(({ kind }) => `create ${kind!.toLowerCase()}s`) ?? [];
+  const kinds = context.run?.dependents.map(({ kind }) => `create ${kind.toLowerCase()}s`) ?? [];
   const rights = {
     ...SUBMITTER_PERMISSIONS,
     "cronjobs/status": [],

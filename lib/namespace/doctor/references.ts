@@ -37,7 +37,7 @@ const MADE_BY_SPARK = /OnDemand|SPARK_EXECUTOR_ID/;
 
 /** One check for each object that the run's pods need and that the run does not bring. */
 export async function checkReferences(context: CheckContext, run: RunPlan): Promise<Check[]> {
-  const own = run.dependents.map(({ kind, metadata }) => `${kind} ${metadata!.name}`);
+  const own = run.dependents.map(({ kind, metadata }) => `${kind} ${metadata.name}`);
   const references = [
     ...referencesIn(run.pod.spec),
     ...runsAlone(run) ? [] : [...referencesIn(run.executorPod?.spec), ...executorVariables(run)],

@@ -33,7 +33,7 @@ export function leftOut(
     return Object.keys(constraints).filter((name) => constraints[name])
       .map((name) => `the ${role}'s ${name}`);
   });
-  const queue = Object.keys(run.pod.metadata!.labels!).some((key) => key.startsWith("kueue."));
+  const queue = Object.keys(run.pod.metadata.labels).some((key) => key.startsWith("kueue."));
   return [
     ...own,
     ...queue ? ["Kueue's quotas"] : [],

@@ -44,7 +44,7 @@ export function quotaEntries(
       return !pod ? 0 : resource ? podAmount(pod, side, resource) : +(kind === "pods");
     };
     // Spark makes one ConfigMap of its own for the executors.
-    const others = [...run.dependents.map(({ kind }) => kind!), "ConfigMap"]
+    const others = [...run.dependents.map(({ kind }) => kind), "ConfigMap"]
       .filter((name) => `${name.toLowerCase()}s` === kind).length;
     const unstated = counted.flatMap(([role, pod]) =>
       silentContainers(pod, side, resource).map((name) => {
