@@ -2,10 +2,11 @@ import type { TunedSettings } from "../analysis/types.ts";
 import { setInText } from "../job/edit.ts";
 import { JobFile } from "../job/job-file.ts";
 import { orError, SparkOnK8SError, withLine } from "../support/errors.ts";
-import { readBytes, systemReason } from "../support/read-file.ts";
-import { temporaryBeside } from "../support/write-file.ts";
+import { readBytes } from "../support/read-file.ts";
+import { temporaryBeside, unwritable, writing } from "../support/write-file.ts";
 import { JobSpec } from "./job-spec.ts";
 import type { JobOptions } from "./sources.ts";
+import { type PartialFile } from "../runs/result/file.ts";
 
 const BYTE_ORDER_MARK = /^\ufeff/;
 
@@ -34,25 +35,9 @@ export function editJobFile(file: string, settings: TunedSettings, options: JobO
       throw withLine(edited, `The new settings cause this error, so ${file} is left as it is`);
     }
   }
-  replaceFile(file, original.slice(0, original.length - before.length) + text);
-}
-
-/** Replaces a file atomically. It follows a link, and keeps the file's mode. */
-function replaceFile(file: string, text: string): void {
-  let temporary: string | undefined;
-  try {
-    const target = Deno.realPathSync(file);
-    // A rename would also replace a file that may not be written.
-    Deno.openSync(target, { write: true }).close();
-    const mode = Deno.statSync(target).mode ?? undefined;
-    const beside = temporaryBeside(target);
-    Deno.writeTextFileSync(beside, "", { createNew: true, mode });
-    Deno.writeTextFileSync(temporary = beside, text);
-    if (mode !== undefined && Deno.build.os !== "windows") Deno.chmodSync(temporary, mode);
-    Deno.renameSync(temporary, target);
-  } catch (cause) {
-    if (temporary) Deno.removeSync(temporary);
-    const message = `cannot be written: ${systemReason(cause)}`;
-    throw new SparkOnK8SError("operation_error", [{ file, message }], { cause });
-  }
+  // Renaming a file into its place would also replace a file that may not be written.
+  writing(file, () => Deno.openSync(file, { write: true }).close());
+  using edited = new PartialFile(file);
+  edited.append(new TextEncoder().encode(original.slice(0, -before.length) + text));
+  edited.commit();
 }

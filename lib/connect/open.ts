@@ -13,7 +13,7 @@ export async function openServer(
   onWarning: (text: string) => void,
 ): Promise<ServerTunnel> {
   const start = await Start.of(api, served, options);
-  const { listenFor, loadPortForward } = await import("../kube/connection/tunnel.ts");
+  const { listenFor } = await import("../kube/connection/tunnel.ts");
   // Clients get through only while this server runs. Another pod of its name may check no token.
   let turnAway: ((socket: Duplex) => void) | undefined = (socket) => socket.destroy();
   const sessions = new Sessions();
@@ -26,8 +26,6 @@ export async function openServer(
   try {
     const { server, pod, token } = await start.serving();
     turnAway = undefined;
-    // Loads the forwarding code while the caller's client starts.
-    setTimeout(() => loadPortForward().catch(() => {}));
     const { closed, stop } = whileRunning(api, pod, options, onWarning, () => {
       const message = `Server ${server.run.app_id} has ended, or its cluster cannot be reached`;
       turnAway = (socket) =>

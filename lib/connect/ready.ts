@@ -6,7 +6,7 @@ import type { LivePod } from "../pod/types.ts";
 import { anySignal } from "../support/abort.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { poll } from "../support/poll.ts";
-import { readLogTail } from "../diagnose/read-log.ts";
+import { readLogPart } from "../diagnose/read-log.ts";
 import { redactorFor } from "../diagnose/redaction.ts";
 import { hasStarted, runOf } from "../model/driver.ts";
 import { describeCause, type Finding, isError, withoutPod } from "../model/finding.ts";
@@ -113,7 +113,7 @@ function describe(finding: Finding): string {
 async function lastLines({ api, pod }: DriverWait): Promise<string[]> {
   const signal = AbortSignal.timeout(5000);
   const [log, redact] = await Promise.all([
-    readLogTail(api, pod, signal).catch(() => ""),
+    readLogPart(api, pod, signal).catch(() => ""),
     redactorFor(api, [pod], signal),
   ]);
   const lines = (redact(log) ?? "").split("\n").filter((line) => /^\S/.test(line))

@@ -4,7 +4,7 @@
 // deploy writes only over the CronJob that it read before it created that version. So once the
 // CronJob has changed, no version that existed before the change can still come into force.
 import { declaredId, randomPart } from "../job/run-identity.ts";
-import { type Api, ApiError, corePath } from "../kube/api.ts";
+import { type Api, ApiError, corePath, objectPath } from "../kube/api.ts";
 import { isOwnedBy } from "../kube/pod-status.ts";
 import {
   briefRetries,
@@ -21,7 +21,7 @@ import { versionOf } from "../plan/version.ts";
 import type { Having, LiveConfigMap, LiveCronJob, LiveSecret } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
 import { allSettled, ensureObject } from "../runs/create/dependents.ts";
-import { objectPath, type Sendable } from "../runs/create/objects.ts";
+import { type Sendable } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import {
   isIncomplete,

@@ -83,7 +83,6 @@ function whyWaiting(subject: Subject, { state }: V1ContainerStatus): Cause | und
   if (!START_ERROR.test(reason)) return undefined;
   const message = `${title} cannot start: ${words}`;
   return {
-    code: "container_failed",
     cause: "cannot_start",
     reason,
     message,
@@ -129,7 +128,7 @@ function whyExited(subject: Subject, exit: V1ContainerStateTerminated, driver: L
     : kind === "spark"
     ? "exit_code"
     : "other_container_failed";
-  return { code: "container_failed", cause, reason, message, setting, suggestion, advice };
+  return { cause, reason, message, setting, suggestion, advice };
 }
 
 function outOfMemory({ role, kind, title, container }: Subject, driver: LivePod): Cause {

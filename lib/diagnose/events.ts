@@ -45,7 +45,6 @@ function setupCause({ reason = "", message: words = "" }: PodEvent, role: Role):
   }
   const suggestion = "This often passes; if it does not, check the node";
   return {
-    code: "container_failed",
     cause: "cannot_start",
     reason,
     severity: "warning",

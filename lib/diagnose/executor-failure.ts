@@ -16,7 +16,7 @@ const TAIL = { read: 400, kept: 6, width: 240 };
 export function executorFailure(driver: LivePod, pod: LivePod): Finding | undefined {
   if (!pod.metadata.deletionTimestamp) {
     return podFindings(pod, "executor", [], driver).find((finding) =>
-      isError(finding) && (pod.status?.phase === "Failed" || hasExited(pod, finding.container))
+      isError(finding) && (pod.status?.phase === "Failed" || exitCodeOf(pod, finding.container))
     );
   }
   // Spark deletes the executors that it no longer needs, and their exit codes mean nothing.
@@ -27,10 +27,6 @@ export function executorFailure(driver: LivePod, pod: LivePod): Finding | undefi
 function exitCodeOf(pod: LivePod, container: string | null): number | undefined {
   const status = pod.status?.containerStatuses?.find(({ name }) => name === container);
   return status?.state?.terminated?.exitCode;
-}
-
-function hasExited(pod: LivePod, container: string | null): boolean {
-  return Boolean(exitCodeOf(pod, container));
 }
 
 /**

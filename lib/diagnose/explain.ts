@@ -88,7 +88,6 @@ export function explainExit(side: Side, exitCode: number, scan: LogScan, redact:
   }
   if (!last) return explainOutput(side, scan, redact, exited);
   return {
-    code: "container_failed",
     cause: "exception",
     reason: "Error",
     origin: originOf(side, last.trace),
@@ -110,7 +109,7 @@ function recognize(
   const side = { ...exited, role: originOf(exited, trace) };
   const known = refusalIn(text) ?? apply(RULES, side, text, redact, trace.frames);
   const gap = onlyOnDriver(side, text, known?.cause);
-  return gap ? { code: "container_failed", reason: "Error", origin: side.role, ...gap } : known;
+  return gap ? { reason: "Error", origin: side.role, ...gap } : known;
 }
 
 /** Launchers and the JVM itself fail with plain words. */
@@ -148,7 +147,6 @@ function describe(
 function unexplained({ role }: Side, message: string): Cause {
   const suggestion = "No exception was seen to end it. Its log may say why";
   return {
-    code: "container_failed",
     cause: "exit_code",
     reason: "Error",
     origin: role,
@@ -173,7 +171,7 @@ function apply(
     it.pattern.test(text) && (it.frames?.test(frames) ?? true) && (it.when?.(side, text) ?? true)
   );
   if (!rule) return undefined;
-  const { cause, code = "container_failed", reason = "Error", role = side.role } = rule;
+  const { cause, code, reason = "Error", role = side.role } = rule;
   const origin = isLocal(side.driver) ? "driver" : role;
   const name = nameIn(rule, text, redact);
   const message = name ? `${rule.message}: ${name}` : rule.message;

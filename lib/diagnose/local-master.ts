@@ -4,13 +4,12 @@ import { isLocal } from "../model/executors.ts";
 import type { Finding } from "../model/finding.ts";
 import { findingAbout } from "./findings.ts";
 import { LogScan } from "./log-scan.ts";
-import { LOG_START, readLogTail } from "./read-log.ts";
+import { LOG_START, readLogPart } from "./read-log.ts";
 
 /** A warning if the driver runs its tasks itself although the job did not ask for that. */
 export function localMaster(driver: LivePod, { signs }: LogScan): Finding | undefined {
   if (!signs.localMaster || signs.clusterMaster || isLocal(driver)) return undefined;
   return findingAbout(driver, {
-    code: "container_failed",
     cause: "master_in_code",
     reason: "LocalMaster",
     severity: "warning",
@@ -29,6 +28,6 @@ export async function localMasterAtStart(
 ): Promise<Finding | undefined> {
   if (isLocal(driver)) return undefined;
   if (end?.signs.localMaster || end?.signs.clusterMaster) return localMaster(driver, end);
-  const start = await readLogTail(api, driver, signal, LOG_START).catch(() => "");
+  const start = await readLogPart(api, driver, signal, LOG_START).catch(() => "");
   return localMaster(driver, LogScan.of(start));
 }

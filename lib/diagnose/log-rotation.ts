@@ -1,10 +1,10 @@
 // The kubelet serves only what a container wrote since its log was last rotated, and does not say so.
 import type { Api } from "../kube/api.ts";
 import { allStatuses, millis } from "../kube/pod-status.ts";
-import { podPath } from "../kube/requests.ts";
 import type { LivePod } from "../pod/types.ts";
 import { within } from "../support/abort.ts";
 import { duration } from "../support/amounts.ts";
+import { readLogPart } from "./read-log.ts";
 
 const HEAD_BYTES = 2048;
 /** The log itself must not wait long for this. */
@@ -43,7 +43,8 @@ export async function missingStart(
   if (!startedAt) return undefined;
   const ranMs = (millis(terminated?.finishedAt) ?? Date.now()) - startedAt;
   if (ranMs <= PROMPT_MS) return undefined;
-  const head = await readHead(api, pod, container, signal).catch(() => undefined);
+  const part = { container, timestamps: true, limitBytes: HEAD_BYTES };
+  const head = await readLogPart(api, pod, within(LIMIT_MS, signal), part).catch(() => undefined);
   if (head === undefined || OPENING.test(head)) return undefined;
 
   const { args } = pod.spec?.containers.find(({ name }) => name === container) ?? {};
@@ -57,15 +58,4 @@ export async function missingStart(
   // Any other container may just have been quiet.
   return `The log's beginning ${isSpark ? "is" : "may be"} missing: its first line came ` +
     `${duration(Math.round(lateMs / 1000))} after the container started. ${lost}`;
-}
-
-async function readHead(
-  api: Api,
-  pod: LivePod,
-  container: string,
-  signal?: AbortSignal,
-): Promise<string> {
-  const query = { container, timestamps: true, limitBytes: HEAD_BYTES };
-  const request = { path: podPath(pod, "log"), query, signal: within(LIMIT_MS, signal) };
-  return await new Response(ReadableStream.from(await api.stream(request))).text();
 }

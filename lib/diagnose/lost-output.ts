@@ -63,7 +63,6 @@ function fateOf(
 
 function warning(executor: LivePod, message: string): Finding {
   return findingAbout(executor, {
-    code: "container_failed",
     cause: "output_on_executor",
     reason: "OutputOnExecutor",
     severity: "warning",

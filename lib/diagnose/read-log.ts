@@ -11,8 +11,8 @@ const TAIL = { tailLines: 400, limitBytes: 512 * 1024 };
 /** A line that is kept holds on to all the text that it was cut from. */
 const PIECE_BYTES = 8192;
 
-/** A small part of the driver's log. */
-export async function readLogTail(
+/** A small part of a log: the end of the driver's, unless `part` says otherwise. */
+export async function readLogPart(
   api: Api,
   driver: LivePod,
   signal?: AbortSignal,

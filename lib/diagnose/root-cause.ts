@@ -69,7 +69,6 @@ function unseenExecutor(driver: LivePod, account = ""): Finding {
   const failed = `An executor ${code ? `exited with code ${code}` : "failed"}`;
   const kept = keepsExecutors(driver);
   return findingAbout(driver, {
-    code: "container_failed",
     cause: "executor_failed",
     reason: "Error",
     origin: "executor",

@@ -5,7 +5,7 @@ import {
   LOST_OUTPUT_ANNOTATION,
 } from "../job/run-identity.ts";
 import type { Api } from "../kube/api.ts";
-import { podPath, STRATEGIC_MERGE } from "../kube/requests.ts";
+import { patchObject, podPath } from "../kube/requests.ts";
 import type { LivePod } from "../pod/types.ts";
 import { within } from "../support/abort.ts";
 import { parseJson } from "../support/data.ts";
@@ -54,8 +54,7 @@ export async function saveFinding(
 ): Promise<void> {
   const text = JSON.stringify(finding);
   if (annotation(driver, ANNOTATIONS[what]) === text) return;
-  // With the UID, the server refuses the patch for a later pod of this name.
-  const metadata = { uid: driver.metadata.uid, annotations: { [ANNOTATIONS[what]]: text } };
-  const patch = { path: podPath(driver), headers: STRATEGIC_MERGE, body: { metadata } };
-  await api.request({ method: "PATCH", ...patch, signal: within(SAVE_MS) }).catch(() => {});
+  const change = { metadata: { annotations: { [ANNOTATIONS[what]]: text } } };
+  const once = { signal: within(SAVE_MS), timings: { giveUpMs: 0 } };
+  await patchObject(api, podPath(driver), driver, change, once).catch(() => {});
 }

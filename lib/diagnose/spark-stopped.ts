@@ -3,7 +3,7 @@ import type { LivePod } from "../pod/types.ts";
 import { driverConf } from "../model/driver.ts";
 import type { Finding } from "../model/finding.ts";
 import { findingAbout } from "./findings.ts";
-import { LOG_START, readLogTail } from "./read-log.ts";
+import { LOG_START, readLogPart } from "./read-log.ts";
 
 const EXIT_WITH_MAIN = "spark.submit.callSystemExitOnMainExit";
 
@@ -18,7 +18,7 @@ export async function exitsWithMain(
   signal?: AbortSignal,
 ): Promise<boolean> {
   if (!asksToExit(driver)) return false;
-  const start = await readLogTail(api, driver, signal, LOG_START);
+  const start = await readLogPart(api, driver, signal, LOG_START);
   // The key is new in Spark 4.1.
   return !/Running Spark version (?:[23]\.|4\.0)/.test(start);
 }
@@ -26,7 +26,6 @@ export async function exitsWithMain(
 export function sparkStopped(driver: LivePod): Finding {
   const isSet = asksToExit(driver);
   return findingAbout(driver, {
-    code: "container_failed",
     cause: "jvm_lingers",
     reason: "SparkStopped",
     severity: "warning",

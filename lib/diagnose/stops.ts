@@ -31,7 +31,7 @@ export function stopCause(pod: LivePod, role: Role, reason: string): Cause {
       ? "It was stopped on request, so there is nothing to fix"
       : "If that was not meant, the cluster's audit log says who deleted the pod";
     const message = `The ${role} was ${cause} before it had finished`;
-    return { code: "container_failed", cause, reason, message, suggestion };
+    return { cause, reason, message, suggestion };
   }
   const words = pod.status?.message ?? evictionOf(pod)?.message ?? reason;
   const message = `Kubernetes stopped the ${role} (${reason}): ${words.trim()}`;
@@ -46,5 +46,5 @@ export function stopCause(pod: LivePod, role: Role, reason: string): Cause {
     return { code, cause: "evicted", reason, message, setting, suggestion };
   }
   const suggestion = `Ask for an on-demand node or a higher priority in ${setting}`;
-  return { code: "container_failed", cause: "evicted", reason, message, setting, suggestion };
+  return { cause: "evicted", reason, message, setting, suggestion };
 }

@@ -13,7 +13,7 @@ function whyUnseen(reason: string): Cause {
   if (reason === "Killed" || reason === REDEPLOYED.reason) {
     const message = `The run was ${reason === "Killed" ? "killed" : "replaced by a deploy"}`;
     const suggestion = "It was stopped on request, so there is nothing to fix";
-    return { code: "container_failed", cause: "killed", reason, message, suggestion };
+    return { cause: "killed", reason, message, suggestion };
   }
   return {
     code: "cause_unknown",

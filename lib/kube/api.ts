@@ -86,20 +86,34 @@ export function corePath(namespace: string, ...segments: string[]): string {
   return `/api/v1/namespaces/${[namespace, ...segments].map(encodeURIComponent).join("/")}`;
 }
 
-/** The same for Jobs and CronJobs. */
-function batchPath(namespace: string, ...segments: string[]): string {
-  return corePath(namespace, ...segments).replace("/api/v1", "/apis/batch/v1");
+/** As much of an object as says where it is. */
+export interface Addressed {
+  apiVersion?: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; uid?: string };
+}
+
+function collectionPath({ apiVersion, kind, metadata: { namespace } }: Addressed): string {
+  const group = apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  return `${group}${scope}/${kind.toLowerCase()}s`;
+}
+
+export function objectPath(object: Addressed): string {
+  return `${collectionPath(object)}/${encodeURIComponent(object.metadata.name)}`;
+}
+
+/** The request that creates an object or, if it has a UID, replaces it. */
+export function saving(body: Addressed): ApiRequest {
+  return body.metadata.uid
+    ? { method: "PUT", path: objectPath(body), body }
+    : { method: "POST", path: collectionPath(body), body };
 }
 
 export type Collection = "pods" | "configmaps" | "jobs" | "cronjobs";
 
 /** A collection's path in one namespace. The namespace null means all namespaces. */
-export function pathOf(
-  collection: Collection,
-  namespace: string | null,
-  ...rest: string[]
-): string {
-  const isBatch = collection.endsWith("jobs");
-  if (namespace === null) return `${isBatch ? "/apis/batch/v1" : "/api/v1"}/${collection}`;
-  return (isBatch ? batchPath : corePath)(namespace, collection, ...rest);
+export function pathOf(kind: Collection, namespace: string | null, ...rest: string[]): string {
+  const path = namespace === null ? `/api/v1/${kind}` : corePath(namespace, kind, ...rest);
+  return kind.endsWith("jobs") ? path.replace("/api/v1", "/apis/batch/v1") : path;
 }

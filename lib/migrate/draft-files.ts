@@ -1,8 +1,6 @@
 import { join } from "pathe";
-import { SparkOnK8SError } from "../support/errors.ts";
-import { systemReason } from "../support/read-file.ts";
 import { printable } from "../support/text.ts";
-import { writeNewFile } from "../support/write-file.ts";
+import { writeNewFile, writing } from "../support/write-file.ts";
 import { toYaml } from "../yaml/output.ts";
 import type { Assessment } from "./assessment.ts";
 import { MERGE_THEM } from "./conversion.ts";
@@ -35,17 +33,8 @@ export class DraftFolder {
     for (let number = 2; this.#stems.has(stem); number++) stem = `${assessment.name}-${number}`;
     this.#stems.add(stem);
     const file = join(this.#directory, `${stem}.yaml`);
-    this.#makeFolder();
+    writing(this.#directory, () => Deno.mkdirSync(this.#directory, { recursive: true }));
     writeNewFile(file, renderDraft(assessment));
     return file;
-  }
-
-  #makeFolder(): void {
-    try {
-      Deno.mkdirSync(this.#directory, { recursive: true });
-    } catch (cause) {
-      const problem = { file: this.#directory, message: `cannot be made: ${systemReason(cause)}` };
-      throw new SparkOnK8SError("operation_error", [problem], { cause });
-    }
   }
 }

@@ -2,6 +2,7 @@ import type { Role } from "../pod/template.ts";
 import type { Advice } from "../support/errors.ts";
 import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import { printable } from "../support/text.ts";
+import { type Having } from "../pod/types.ts";
 
 /** The kind of a finding. The codes are stable: scripts may branch on them. */
 export type FindingCode =
@@ -71,17 +72,15 @@ export class ExceptionMessage {
   toJSON(): undefined {}
 }
 
-/** A finding before it is tied to its pod. */
-export type Cause =
-  & Pick<Finding, "code" | "reason" | "message" | "suggestion">
-  & Partial<Omit<Finding, "pod">>;
+/** A finding before it is tied to its pod. Its code is `container_failed` unless given. */
+export type Cause = Having<Partial<Omit<Finding, "pod">>, "reason" | "message" | "suggestion">;
 
 /** Fills in what is left out. The words of a cluster or a log become one line without secrets. */
-export function asFinding(pod: string, seen: Cause): Finding {
+export function asFinding(pod: string, { code = "container_failed", ...seen }: Cause): Finding {
   const clean = (text: string): string => printable(hideEmbeddedSecrets(text).replace(/\s+/g, " "));
   return {
-    code: seen.code,
-    cause: clean(seen.cause ?? seen.code),
+    code,
+    cause: clean(seen.cause ?? code),
     reason: clean(seen.reason),
     severity: seen.severity ?? "error",
     origin: seen.origin ?? "driver",

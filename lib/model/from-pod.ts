@@ -2,7 +2,7 @@
 import { SUBMITTING_GATE } from "../job/run-identity.ts";
 import { isTerminal } from "../kube/pod-status.ts";
 import { deleteObject, patchObject, podPath, rereadPod } from "../kube/requests.ts";
-import type { LivePod, V1ObjectMeta } from "../pod/types.ts";
+import { type LiveMetadata, type LivePod } from "../pod/types.ts";
 import { driverState, isDriver, isGated, jobOwning } from "./driver.ts";
 import { killDriver } from "./kill-driver.ts";
 import { marksOn } from "./marks.ts";
@@ -15,7 +15,7 @@ const WITHOUT_GATE = { spec: { schedulingGates: [{ $patch: "delete", name: SUBMI
 export function fromPod(driver: LivePod, outcome?: Outcome): LiveRun<LivePod> {
   const summary = summarize(driver, outcome);
   const isStopped = stopReason(driver) !== undefined;
-  const { namespace, name, uid, resourceVersion } = driver.metadata;
+  const { namespace, name, uid, resourceVersion, creationTimestamp } = driver.metadata;
   return {
     ...marksOn(driver),
     root: driver,
@@ -40,11 +40,11 @@ export function fromPod(driver: LivePod, outcome?: Outcome): LiveRun<LivePod> {
       const { action, deleted } = await killDriver(api, driver, options);
       return { action, deleted: deleted && fromPod(deleted, verdict(deleted)) };
     },
-    remove: remover({ namespace, name, uid, resourceVersion }),
+    remove: remover({ namespace, name, uid, resourceVersion, creationTimestamp }),
   };
 }
 
 /** A function of its own, because a closure of `fromPod` would keep the whole pod in memory. */
-function remover(metadata: V1ObjectMeta): Remove {
+function remover(metadata: LiveMetadata): Remove {
   return (api, retries, how) => deleteObject(api, "pods", { metadata }, retries, how);
 }

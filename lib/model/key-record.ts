@@ -1,5 +1,5 @@
 import { LABELS, MANAGER, recordName, rerunNumberOf, RUN_KEY_LABEL } from "../job/run-identity.ts";
-import { type Api, ApiError, corePath, pathOf } from "../kube/api.ts";
+import { type Addressed, type Api, ApiError, corePath, pathOf, saving } from "../kube/api.ts";
 import { listItems } from "../kube/list.ts";
 import {
   briefRetries,
@@ -11,7 +11,7 @@ import {
   unlessForbidden,
   unlessStatus,
 } from "../kube/requests.ts";
-import type { LiveConfigMap, LiveMetadata, LiveSecret, V1ObjectMeta } from "../pod/types.ts";
+import type { LiveConfigMap, LiveMetadata, LiveSecret } from "../pod/types.ts";
 import { parseJson } from "../support/data.ts";
 import type { Finding } from "./finding.ts";
 import type { Fingerprint } from "./fingerprint.ts";
@@ -161,7 +161,7 @@ export async function replaceKey(
 
 async function write(
   api: Api,
-  stored: Omit<StoredRecord, "metadata"> & { metadata: V1ObjectMeta },
+  stored: Omit<StoredRecord, "metadata"> & Pick<Addressed, "metadata">,
   options: CallOptions,
 ): Promise<StoredRecord> {
   const { metadata, keyId: _, ...record } = stored;
@@ -171,11 +171,7 @@ async function write(
     metadata,
     data: { [DATA_KEY]: JSON.stringify(record) },
   };
-  const { namespace, app_id } = record.summary;
-  const request = metadata.uid
-    ? { method: "PUT", path: corePath(namespace, "configmaps", recordName(app_id)) } as const
-    : { method: "POST", path: corePath(namespace, "configmaps") } as const;
-  const reply = await send<LiveConfigMap>(api, { ...request, body }, briefRetries(options));
+  const reply = await send<LiveConfigMap>(api, saving(body), briefRetries(options));
   return { ...stored, metadata: reply.metadata };
 }
 

@@ -1,5 +1,5 @@
 import type { V1PolicyRule } from "@kubernetes/client-node";
-import { type Api, hasStatus } from "../kube/api.ts";
+import { type Api, hasStatus, objectPath, saving } from "../kube/api.ts";
 import {
   briefRetries,
   type CallOptions,
@@ -59,11 +59,7 @@ async function settle(api: Api, wanted: SetupObject, options: CallOptions): Prom
       return await reconcile(api, wanted, options);
     } catch (error) {
       // Nobody may grant a right that they lack.
-      const rules = wanted.rules?.filter(({ resources }) =>
-        !resources?.some((it) =>
-          RARE_RESOURCES.includes(it)
-        )
-      ) ?? [];
+      const rules = wanted.rules?.filter((rule) => !overlap(rule.resources, RARE_RESOURCES)) ?? [];
       if (hasStatus(error, 403) && rules.length < (wanted.rules?.length ?? 0)) {
         wanted = { ...wanted, rules };
       } else if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) throw error;
@@ -72,15 +68,13 @@ async function settle(api: Api, wanted: SetupObject, options: CallOptions): Prom
 }
 
 async function reconcile(api: Api, wanted: SetupObject, options: CallOptions): Promise<Applied> {
-  const write = (method: "POST" | "PUT", path: string, body: SetupObject): Promise<SetupObject> =>
-    send(api, { method, path, body }, briefRetries(options));
+  const write = (body: SetupObject): Promise<SetupObject> =>
+    send(api, saving(body), briefRetries(options));
   const found = await read(api, wanted, options);
-  if (!found) {
-    return { action: "created", object: await write("POST", collectionOf(wanted), wanted) };
-  }
+  if (!found) return { action: "created", object: await write(wanted) };
   const extended = extend(found, wanted);
   if (!extended) return { action: "unchanged", object: found };
-  return { action: "updated", object: await write("PUT", pathOf(wanted), extended) };
+  return { action: "updated", object: await write(extended) };
 }
 
 async function read(
@@ -89,7 +83,7 @@ async function read(
   options: CallOptions,
 ): Promise<SetupObject | undefined> {
   try {
-    const request = { path: pathOf(wanted) };
+    const request = { path: objectPath(wanted) };
     return await unlessAbsent(send<SetupObject>(api, request, firstContact(options)));
   } catch (error) {
     // A caller may manage a namespace's roles without the right to read the namespace itself.
@@ -120,25 +114,18 @@ function extend(found: SetupObject, wanted: SetupObject): SetupObject | undefine
 
 function uncovered(rule: V1PolicyRule, existing: V1PolicyRule[]): V1PolicyRule[] {
   const granted = existing.filter(({ apiGroups, resources, resourceNames }) =>
-    apiGroups?.some((it) => rule.apiGroups?.includes(it)) && resources?.some((it) =>
-      rule.resources?.includes(it)
-    ) &&
+    overlap(apiGroups, rule.apiGroups) && overlap(resources, rule.resources) &&
     !resourceNames?.length
   ).flatMap(({ verbs }) => verbs);
   const verbs = rule.verbs.filter((verb) => !granted.includes(verb));
   return verbs.length > 0 ? [{ ...rule, verbs }] : [];
 }
 
+function overlap(left: readonly string[] = [], right: readonly string[] = []): boolean {
+  return left.some((name) => right.includes(name));
+}
+
 function remove(api: Api, object: SetupObject): Promise<unknown> {
   const body = { preconditions: { uid: object.metadata.uid } };
-  return api.request({ method: "DELETE", path: pathOf(object), body });
-}
-
-function collectionOf({ apiVersion, kind, metadata: { namespace } }: SetupObject): string {
-  const group = apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
-  return `${group}${namespace ? `/namespaces/${namespace}` : ""}/${kind.toLowerCase()}s`;
-}
-
-function pathOf(object: SetupObject): string {
-  return `${collectionOf(object)}/${object.metadata.name}`;
+  return api.request({ method: "DELETE", path: objectPath(object), body });
 }

@@ -1,11 +1,10 @@
 import { getOwn, parseJson } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { readText, systemReason } from "../support/read-file.ts";
+import { readText } from "../support/read-file.ts";
 import type { Run } from "../model/types.ts";
-import { temporaryBeside } from "../support/write-file.ts";
+import { temporaryBeside, writing } from "../support/write-file.ts";
 
 const FIELDS = ["namespace", "app_id", "driver_pod", "driver_uid"] as const;
-const EXISTS = "already exists, and a receipt is never overwritten";
 
 /** The run that a receipt names. `stdin` is read in place of a file named `-`. */
 export function readReceipt(
@@ -55,17 +54,14 @@ export function writeReceipt(file: string, run: Run): void {
 
 function withTemporaryFile(file: string, text: string, use: (temporary: string) => void): void {
   const temporary = temporaryBeside(file);
-  try {
+  writing(file, () => {
     Deno.writeTextFileSync(temporary, text, { createNew: true, mode: 0o600 });
     try {
       use(temporary);
     } finally {
       Deno.removeSync(temporary);
     }
-  } catch (cause) {
-    const exists = cause instanceof Deno.errors.AlreadyExists;
-    throw receiptError(file, exists ? EXISTS : `cannot be written: ${systemReason(cause)}`);
-  }
+  });
 }
 
 function receiptError(file: string, message: string): SparkOnK8SError {

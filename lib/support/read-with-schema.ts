@@ -88,17 +88,11 @@ function readObject(schema: Schema, value: Mapping, path: Path, complain: Compla
       if (found !== undefined) setOwn(result, key, found);
     }
   }
-  const missing = requiredKeys(entries).filter((key) => result[key] === undefined);
+  const missing = Object.keys(entries).filter((key) =>
+    !entries[key].wrapped && result[key] === undefined
+  );
   for (const key of missing) complain([...path, key], "is required");
   return missing.length === 0 ? result : undefined;
-}
-
-const required = new WeakMap<object, string[]>();
-
-function requiredKeys(entries: Record<string, Schema>): string[] {
-  let keys = required.get(entries);
-  if (!keys) required.set(entries, keys = Object.keys(entries).filter((k) => !entries[k].wrapped));
-  return keys;
 }
 
 function readRecord(schema: Schema, value: Mapping, path: Path, complain: Complain): Mapping {

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { connect, createServer, type ServerHttp2Stream } from "node:http2";
-import { Duplex } from "node:stream";
+import { type Duplex, duplexPair } from "node:stream";
 import { abortable, within } from "../../support/abort.ts";
 import type { Connection } from "./connect.ts";
 import { carry, type PodPort } from "./port-forward.ts";
@@ -29,7 +29,7 @@ export async function grpcStatuses(
   target: PodPort,
   { method, token, messages = [new Uint8Array()], signal }: GrpcCalls,
 ): Promise<(number | undefined)[]> {
-  const [near, far] = duplexPair();
+  const [near, far] = duplexPair().map((end) => end.on("error", () => {}));
   try {
     await abortable(carry(api, target, far, () => {}), signal);
     const session = connect("http://localhost", { createConnection: () => near });
@@ -78,18 +78,4 @@ export function refuseCalls(socket: Duplex, message: string): void {
       "grpc-message": encodeURI(message).replaceAll("%20", " "),
     }, { endStream: true });
   }).emit("connection", socket);
-}
-
-/** Two streams. What is written to one of them can be read from the other. */
-function duplexPair(): Duplex[] {
-  const ends: Duplex[] = [1, 0].map((other) =>
-    new Duplex({
-      read(): void {},
-      write(bytes: Uint8Array, _encoding, done): void {
-        if (bytes.length > 0) ends[other].push(bytes);
-        done();
-      },
-    }).on("error", () => {})
-  );
-  return ends;
 }

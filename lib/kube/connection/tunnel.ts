@@ -24,11 +24,8 @@ interface TunnelOptions {
 }
 
 /** A tunnel listens before this is loaded, which takes as long as all the requests before it. */
-export const loadPortForward = (): Promise<typeof import("./port-forward.ts")> =>
-  import("./port-forward.ts");
-
 const carry: typeof import("./port-forward.ts").carry = async (...given) =>
-  await (await loadPortForward()).carry(...given);
+  await (await import("./port-forward.ts")).carry(...given);
 
 /** A refusal should end the command, and not each request of the browser. */
 export async function checkForwarding(

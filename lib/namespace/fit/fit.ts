@@ -16,7 +16,16 @@ import {
 } from "./cluster.ts";
 import { type Candidate, seeks } from "./filters.ts";
 import { leftOut } from "./left-out.ts";
-import { emptied, keptApart, pack, type Packing, type Slot, slotsFor, total } from "./packing.ts";
+import {
+  emptied,
+  keptApart,
+  pack,
+  type Packing,
+  type Slot,
+  slotsBeside,
+  slotsFor,
+  total,
+} from "./packing.ts";
 import { executorsWithin, quotaEntries, type QuotaEntry } from "./quota.ts";
 import { betterShape } from "./shape.ts";
 import type { Fit, FitLimit, NodeFit, Room } from "./types.ts";
@@ -73,8 +82,8 @@ export async function fitRun(api: Api, run: RunPlan, options: CallOptions = {}):
   ];
   const specs = { driver: driver.spec, executor: executor?.spec };
   const entries = (quotas?.items ?? []).flatMap((quota) => quotaEntries(quota, run, specs));
-  const empty = nodes && emptied(nodes);
-  const packings = [nodes, empty].map((nodes) => nodes && pack(driver, executor, nodes));
+  const empty = emptied(nodes ?? []);
+  const packings = nodes ? [nodes, empty].map((nodes) => pack(driver, executor, nodes)) : [];
   const [now, whenEmpty] = (["free", "hard"] as const).map((room, index) =>
     tightest([
       ...admitted.refusal ? [refused(admitted.refusal)] : [],
@@ -86,9 +95,10 @@ export async function fitRun(api: Api, run: RunPlan, options: CallOptions = {}):
   const count = (executors: number): number => Math.max(0, executors);
   const withinQuota = (executors: number): number =>
     entries.reduce((most, it) => Math.min(most, executorsWithin(it, it.free)), executors);
-  const [fewest, most] = admitted.refusal ? [0, 0] : packings[0]?.range ?? [Infinity, Infinity];
+  const [fewest, most] = admitted.refusal ? [0, 0] : packings.at(0)?.range ?? [Infinity, Infinity];
   const atMost = count(withinQuota(most));
-  const packs = executor && unknown.length === 0 && whenEmpty.limits[0]?.kind === "nodes";
+  const at = packings.at(1)?.driverNode;
+  const packs = executor && at && unknown.length === 0 && whenEmpty.limits[0]?.kind === "nodes";
   return {
     namespace,
     executors_wanted: run.capacity.executor_counts,
@@ -97,25 +107,16 @@ export async function fitRun(api: Api, run: RunPlan, options: CallOptions = {}):
     executors_when_empty: known(count(whenEmpty.executors)),
     executors_at_most: admitted.unknown.length === 0 && atMost < Infinity ? atMost : null,
     fits_now: known(now.executors >= executorsToStart(run)),
-    driver_node: known(packings[0]?.driverNode?.name ?? null),
+    driver_node: known(packings.at(0)?.driverNode?.name ?? null),
     limits_now: known(now.limits) ?? [],
     limits_when_empty: known(whenEmpty.limits) ?? [],
-    nodes: seesNodes && executor ? describeNodes(executor, nodes, empty!) : [],
-    better_shape: packs ? betterShape(run, executor, counter(driver, packings[1]!)) : null,
+    nodes: seesNodes && executor ? describeNodes(executor, nodes, empty) : [],
+    better_shape: packs
+      ? betterShape(run, executor, (it) => total(slotsBeside(driver, at, it, empty)))
+      : null,
     unknown,
     left_out: leftOut(run, surveyed),
   };
-}
-
-/** Counts any executor on these nodes, with the driver where it is. */
-function counter(
-  driver: Candidate,
-  { forDriver, driverNode }: Packing,
-): (executor: Candidate) => number {
-  const nodes = forDriver.map(({ node }) =>
-    node === driverNode ? { ...node, tenants: [...node.tenants, driver] } : node
-  );
-  return (executor) => total(keptApart(executor, slotsFor(executor, nodes)));
 }
 
 function tightest(bounds: Bound[]): Bound {

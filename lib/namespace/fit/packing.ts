@@ -102,6 +102,17 @@ function scores({ spec, requests }: Candidate, slots: Slot[]): number[] {
   });
 }
 
+/** The executors' slots once the driver is on this node. */
+export function slotsBeside(
+  driver: Candidate,
+  at: Node,
+  executor: Candidate,
+  nodes: Node[],
+): Slot[] {
+  const placed = nodes.with(nodes.indexOf(at), { ...at, tenants: [...at.tenants, driver] });
+  return keptApart(executor, slotsFor(executor, placed));
+}
+
 export function pack(driver: Candidate, executor: Candidate | undefined, nodes: Node[]): Packing {
   const forDriver = slotsFor(driver, nodes);
   const open = forDriver.filter(({ count }) => count > 0);
@@ -117,12 +128,8 @@ export function pack(driver: Candidate, executor: Candidate | undefined, nodes: 
   }).sort((left, right) => right.displaced - left.displaced);
   const likeliest = places.reduce((best, place) => place.score > best.score ? place : best);
 
-  const beside = ({ node: chosen }: { node: Node }): Slot[] => {
-    const placed = nodes.map((node) =>
-      node === chosen ? { ...node, tenants: [...node.tenants, driver] } : node
-    );
-    return executor ? keptApart(executor, slotsFor(executor, placed)) : [];
-  };
+  const beside = ({ node }: { node: Node }): Slot[] =>
+    executor ? slotsBeside(driver, node, executor, nodes) : [];
   const slots = beside(likeliest);
   const counts = [slots, beside(places[0]), beside(places.at(-1)!)].map(total);
   const range: [number, number] = [Math.min(...counts), Math.max(...counts)];

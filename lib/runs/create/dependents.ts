@@ -1,4 +1,4 @@
-import { type Api, hasStatus } from "../../kube/api.ts";
+import { type Api, hasStatus, objectPath } from "../../kube/api.ts";
 import {
   briefRetries,
   type CallOptions,
@@ -9,11 +9,11 @@ import {
 } from "../../kube/requests.ts";
 import { secretValues } from "../../kube/secrets.ts";
 import type { RunPlan } from "../../plan/build.ts";
-import type { RunResource, V1Secret } from "../../pod/types.ts";
+import { type Live, type RunResource, type V1Secret } from "../../pod/types.ts";
 import { poll } from "../../support/poll.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { LiveRun } from "../../model/run.ts";
-import { objectPath, ownedBy, type Owner, type Sendable, writeObject } from "./objects.ts";
+import { ownedBy, type Owner, type Sendable, writeObject } from "./objects.ts";
 
 /** The garbage collector usually takes a few seconds over the objects of a deleted run. */
 const COLLECTION_MS = 30_000;
@@ -36,7 +36,7 @@ export async function ensureObject(
   object: Sendable,
   plan: RunPlan,
   options: CallOptions,
-): Promise<RunResource | undefined> {
+): Promise<Live<RunResource> | undefined> {
   const retries = briefRetries(options);
   const { name, uid } = owner.metadata;
   const { existing } = await poll({ everyMs: 250, signal: options.signal }, async (waitedMs) => {
@@ -47,9 +47,9 @@ export async function ensureObject(
       // A full quota refuses before a taken name does.
       const overQuota = hasStatus(error, 403) && error.message.includes("exceeded quota");
       if (!hasStatus(error, 409) && !overQuota) throw error;
-      const reply = send<RunResource>(api, { path: objectPath(object) }, retries);
+      const reply = send<Live<RunResource>>(api, { path: objectPath(object) }, retries);
       const existing = await unlessAbsent(reply).catch(() => Promise.reject(error));
-      const [other] = existing?.metadata?.ownerReferences ?? [];
+      const [other] = existing?.metadata.ownerReferences ?? [];
       if (other?.uid === uid) return { existing };
       // An earlier owner of this name must be gone, since ours exists.
       const willGo = existing ? other?.name === name : !overQuota;
@@ -71,13 +71,8 @@ export async function createDependents(
     if (!existing || object.kind !== "Secret") return true;
     const { stringData = {} } = object as V1Secret;
     if (canonicalJson(secretValues(existing)) === canonicalJson(stringData)) return true;
-    const patched = patchObject(
-      api,
-      objectPath(object),
-      existing,
-      { stringData },
-      briefRetries(options),
-    );
+    const [path, retries] = [objectPath(object), briefRetries(options)];
+    const patched = patchObject(api, path, existing, { stringData }, retries);
     return await unlessForbidden(patched) !== undefined;
   }));
   return current.every(Boolean);

@@ -1,5 +1,5 @@
 import { SUBMISSION_ANNOTATION } from "../../job/run-identity.ts";
-import { type Api, ApiError, hasStatus } from "../../kube/api.ts";
+import { type Api, ApiError, hasStatus, saving } from "../../kube/api.ts";
 import {
   briefRetries,
   type CallOptions,
@@ -15,7 +15,7 @@ import { forgetRun } from "../../model/key-record.ts";
 import { fromRoot, readLiveRun } from "../../model/read.ts";
 import type { LiveRun } from "../../model/run.ts";
 import { allSettled, createDependents } from "./dependents.ts";
-import { collectionPath, explainRefusal, gated, type Marks } from "./objects.ts";
+import { explainRefusal, gated, type Marks } from "./objects.ts";
 
 /** After an abort, the reply to a create is still worth this wait: it tells what to roll back. */
 const REPLY_GRACE_MS = 3000;
@@ -86,12 +86,7 @@ async function createRun(
   const body = gated(plan.root, marks);
   let mayExist = false;
   using grace = delayedSignal(options.signal, REPLY_GRACE_MS);
-  const request = {
-    method: "POST",
-    path: collectionPath(body),
-    body,
-    signal: grace.signal,
-  } as const;
+  const request = { ...saving(body), signal: grace.signal };
   try {
     return await retrying(
       () =>

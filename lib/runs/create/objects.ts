@@ -5,7 +5,7 @@ import {
   SUBMITTING_GATE,
 } from "../../job/run-identity.ts";
 import { SERVER_LABEL } from "../../job/server.ts";
-import { type Api, ApiError, corePath } from "../../kube/api.ts";
+import { type Addressed, type Api, ApiError, saving } from "../../kube/api.ts";
 import { send } from "../../kube/requests.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
@@ -22,9 +22,7 @@ import type { ValidJob } from "./types.ts";
 /** The labels and annotations that a submit adds to the plan's. */
 export type Marks = Pick<V1ObjectMeta, "labels" | "annotations">;
 
-export interface Sendable {
-  apiVersion?: string;
-  kind: string;
+export interface Sendable extends Addressed {
   metadata: Having<V1ObjectMeta, "name" | "namespace">;
 }
 
@@ -77,15 +75,6 @@ export function ownedBy(
   return { ...resource, metadata: { ...resource.metadata, ownerReferences: [owner] } };
 }
 
-export function collectionPath({ apiVersion, kind, metadata }: Sendable): string {
-  const path = corePath(metadata.namespace, `${kind.toLowerCase()}s`);
-  return apiVersion === "v1" ? path : path.replace("/api/v1", `/apis/${apiVersion}`);
-}
-
-export function objectPath(object: Sendable): string {
-  return `${collectionPath(object)}/${encodeURIComponent(object.metadata.name)}`;
-}
-
 /** Creates an object or, if it has a UID, replaces it. A refusal says how to fix it. */
 export function writeObject<Sent extends Sendable>(
   api: Api,
@@ -94,10 +83,7 @@ export function writeObject<Sent extends Sendable>(
   retries: RetryOptions,
   dryRun?: "All",
 ): Promise<Live<Sent>> {
-  const target = body.metadata.uid
-    ? { method: "PUT", path: objectPath(body) } as const
-    : { method: "POST", path: collectionPath(body) } as const;
-  return send<Live<Sent>>(api, { ...target, query: { dryRun }, body }, retries)
+  return send<Live<Sent>>(api, { ...saving(body), query: { dryRun } }, retries)
     .catch((error: unknown) => Promise.reject(explainRefusal(error, body, plan)));
 }
 

@@ -1,9 +1,7 @@
 import { createHash } from "node:crypto";
-import { SparkOnK8SError } from "../../support/errors.ts";
-import { systemReason } from "../../support/read-file.ts";
-import { temporaryBeside } from "../../support/write-file.ts";
+import { temporaryBeside, unwritable, writing } from "../../support/write-file.ts";
 
-/** A result file that is being written. It gets its name once it is complete, or else is removed. */
+/** A file that is being written. It gets its name once it is complete, or else is removed. */
 export class PartialFile implements Disposable {
   size = 0;
   readonly #file: string;
@@ -14,27 +12,35 @@ export class PartialFile implements Disposable {
 
   constructor(file: string) {
     this.#file = file;
-    const old = this.#writing(() => statIfAny(file));
-    if (file.endsWith("/") || (old && !old.isFile)) throw this.#error("it is not a plain file");
+    const old = writing(file, () => statIfAny(file));
+    if (file.endsWith("/") || (old && !old.isFile)) {
+      throw unwritable(file, "it is not a plain file");
+    }
     // A link stays a link, and a private file stays private.
-    this.#target = old ? this.#writing(() => Deno.realPathSync(file)) : file;
+    this.#target = old ? writing(file, () => Deno.realPathSync(file)) : file;
     this.#path = temporaryBeside(this.#target);
     const options = { write: true, createNew: true, mode: (old?.mode ?? 0o666) & 0o777 };
-    this.#handle = this.#writing(() => Deno.openSync(this.#path, options));
+    this.#handle = writing(file, () => Deno.openSync(this.#path, options));
   }
 
   append(bytes: Uint8Array): void {
-    this.#writing(() => {
+    writing(this.#file, () => {
       for (let at = 0; at < bytes.length;) at += this.#handle.writeSync(bytes.subarray(at));
     });
     this.#hash.update(bytes);
     this.size += bytes.length;
   }
 
-  commit(sha256: string): void {
-    if (this.#hash.digest("hex") !== sha256) throw this.#error("the rows were changed on the way");
-    this.#writing(() => {
+  /** With `sha256`, the content must have that hash. */
+  commit(sha256?: string): void {
+    if (sha256 && this.#hash.digest("hex") !== sha256) {
+      throw unwritable(this.#file, "the rows were changed on the way");
+    }
+    writing(this.#file, () => {
       this.#handle.syncSync();
+      // The umask has applied to the new file, but must not change the mode of an old one.
+      const { mode } = statIfAny(this.#target) ?? {};
+      if (mode && Deno.build.os !== "windows") Deno.chmodSync(this.#path, mode);
       Deno.renameSync(this.#path, this.#target);
     });
   }
@@ -42,19 +48,6 @@ export class PartialFile implements Disposable {
   [Symbol.dispose](): void {
     this.#handle.close();
     if (statIfAny(this.#path)) Deno.removeSync(this.#path);
-  }
-
-  #writing<T>(act: () => T): T {
-    try {
-      return act();
-    } catch (cause) {
-      throw this.#error(systemReason(cause));
-    }
-  }
-
-  #error(reason: string): SparkOnK8SError {
-    const message = `cannot be written: ${reason}`;
-    return new SparkOnK8SError("operation_error", [{ file: this.#file, message }]);
   }
 }
 

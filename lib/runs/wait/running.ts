@@ -8,7 +8,7 @@ import { pullUnderWay } from "../../diagnose/events.ts";
 import { executorFindings, findingAbout } from "../../diagnose/findings.ts";
 import { localMasterAtStart } from "../../diagnose/local-master.ts";
 import { LogScan } from "../../diagnose/log-scan.ts";
-import { readLogTail } from "../../diagnose/read-log.ts";
+import { readLogPart } from "../../diagnose/read-log.ts";
 import { refusalIn } from "../../diagnose/refusals.ts";
 import { exitsWithMain, sparkStopped } from "../../diagnose/spark-stopped.ts";
 import { startsWithExecutors } from "../../model/executors.ts";
@@ -143,7 +143,7 @@ async function whyNone(
 ): Promise<Idleness> {
   const { api, pod: driver } = wait;
   wait.obstacle = undefined;
-  const log = await wait.optional("the driver's log", readLogTail(api, driver, signal), signal);
+  const log = await wait.optional("the driver's log", readLogPart(api, driver, signal), signal);
   const wanted = startsWithExecutors(driver);
   const scan = LogScan.of(log ?? "");
   const refusal = refusalIn(scan.signs.refusal);

@@ -121,11 +121,13 @@ function shareWithExecutors(context: BuildContext, mainFile: string): void {
   const { conf, job, kind } = context;
   const { items, byName } = job.shipment;
   const lists = mapValues(FILE_LISTS, (key) =>
-    new Set(conf.list(key).map((uri) => {
-      const [path] = uri.split("#", 1);
-      const name = shippedName(path) ?? path.replace(/^\.\//, "");
-      return byName.has(name) ? shippedUrl(name) + uri.slice(path.length) : uri;
-    })));
+    new Set(
+      conf.list(key).map((uri) => {
+        const [path] = uri.split("#", 1);
+        const name = shippedName(path) ?? path.replace(/^\.\//, "");
+        return byName.has(name) ? shippedUrl(name) + uri.slice(path.length) : uri;
+      }),
+    ));
   // Spark refuses a file that is also an archive, and sends the main file by itself.
   const sent = [...lists.archives, mainFile].map(shippedName);
   for (const { name } of items.filter(({ name, isFolder }) => !isFolder && !sent.includes(name))) {
