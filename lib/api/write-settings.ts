@@ -3,10 +3,10 @@ import { setInText } from "../job/edit.ts";
 import { JobFile } from "../job/job-file.ts";
 import { orError, SparkOnK8SError, withLine } from "../support/errors.ts";
 import { readBytes } from "../support/read-file.ts";
-import { temporaryBeside, unwritable, writing } from "../support/write-file.ts";
+import { writing } from "../support/write-file.ts";
 import { JobSpec } from "./job-spec.ts";
 import type { JobOptions } from "./sources.ts";
-import { type PartialFile } from "../runs/result/file.ts";
+import { PartialFile } from "../runs/result/file.ts";
 
 const BYTE_ORDER_MARK = /^\ufeff/;
 

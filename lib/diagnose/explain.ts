@@ -30,7 +30,7 @@ const GIVES_UP =
   /\b(?:fail(?:ed|ure)|giving up|gave up|attempts|retries|see (?:the )?(?:logs?|above))\b/i;
 
 /** The exception that ended a process, traced back to where it began. */
-export interface FatalException {
+interface FatalException {
   trace: Trace;
   /** The types and messages of all that led from there to the end. */
   text: string;

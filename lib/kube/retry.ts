@@ -1,5 +1,6 @@
 import { sleep } from "../support/abort.ts";
 import { ApiError } from "./api.ts";
+import { duration } from "../support/amounts.ts";
 
 interface Timings {
   firstDelayMs: number;
@@ -37,10 +38,7 @@ const REFUSALS_AFTER_OUTAGE = 4;
 /** The server stayed out of reach, so nothing is known of what happened meanwhile. */
 export class UnreachableError extends ApiError {
   constructor(last: ApiError, afterMs: number) {
-    const time = afterMs >= 120_000
-      ? `${Math.round(afterMs / 60_000)} minutes`
-      : `${Math.round(afterMs / 1000)} s`;
-    super(`${last.message}; gave up after ${time}`, last.failure);
+    super(`${last.message}; gave up after ${duration(Math.round(afterMs / 1000))}`, last.failure);
   }
 }
 

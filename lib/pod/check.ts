@@ -4,7 +4,7 @@ import { isLargerThan } from "../support/text.ts";
 import { suggest } from "../support/suggest.ts";
 import { MERGE_KEYS, portNumber } from "./merge.ts";
 import { parseQuantity } from "./quantity.ts";
-import { containersRequest, isNativeSidecar } from "./requests.ts";
+import { allContainers, containersRequest, isNativeSidecar } from "./requests.ts";
 import { forEachDuplicate } from "./template.ts";
 import type { PodWithSpec, V1Container, V1PodSpec, V1Volume } from "./types.ts";
 
@@ -16,7 +16,7 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 /** Reports what the API server or the node would refuse. The first container must be Spark's. */
 export function checkPod({ metadata, spec }: PodWithSpec, blame: Blame): void {
   const { containers, initContainers = [], volumes = [] } = spec;
-  const all = [...containers, ...initContainers];
+  const all = allContainers(spec);
   const twice = (what: string) => (part: object, key: string): void =>
     blame(part, `the pod already has a ${what} named ${JSON.stringify(key)}`);
   forEachDuplicate(all, MERGE_KEYS.name, twice("container"));

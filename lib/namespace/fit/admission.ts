@@ -4,14 +4,14 @@ import { type Api, ApiError, corePath } from "../../kube/api.ts";
 import { type CallOptions, readIfAllowed } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import type { Role } from "../../pod/template.ts";
-import type { PlannedPod, V1Pod } from "../../pod/types.ts";
+import type { PlannedPod, PodWithSpec } from "../../pod/types.ts";
 import { admit, sampleExecutor } from "../../runs/create/dry-run.ts";
 import { gated } from "../../runs/create/objects.ts";
 import { withDefaults } from "./quota-demand.ts";
 
 export interface Admitted {
   /** An executor is absent if the run has none, or if its size is unknown. */
-  pods: { driver: V1Pod; executor?: V1Pod };
+  pods: { driver: PodWithSpec; executor?: PodWithSpec };
   /** A policy's words, if it refuses a pod. */
   refusal?: string;
   unknown: string[];
@@ -25,7 +25,7 @@ export const NOT_ABOUT_THE_POD = /cannot create resource|quota|serviceaccount "[
 export async function admitPods(api: Api, run: RunPlan, options: CallOptions): Promise<Admitted> {
   const result: Omit<Admitted, "pods"> = { unknown: [], tried: true };
 
-  async function admitted(pod: PlannedPod, role: Role): Promise<V1Pod> {
+  async function admitted(pod: PlannedPod, role: Role): Promise<PodWithSpec> {
     try {
       return await admit(api, pod, run, options);
     } catch (error) {
@@ -40,7 +40,7 @@ export async function admitPods(api: Api, run: RunPlan, options: CallOptions): P
     }
   }
 
-  async function predicted(pod: V1Pod, role: Role): Promise<V1Pod> {
+  async function predicted(pod: PodWithSpec, role: Role): Promise<PodWithSpec> {
     const path = corePath(run.namespace, "limitranges");
     const ranges = await readIfAllowed<V1LimitRangeList>(api, path, options);
     if (!ranges && role === "driver") {
@@ -48,10 +48,7 @@ export async function admitPods(api: Api, run: RunPlan, options: CallOptions): P
         `To see pods' default sizes, you need the right to list limitranges in ${run.namespace}.`,
       );
     }
-    const spec = withDefaults(
-      pod.spec!,
-      ranges?.items.flatMap((it) => it.spec?.limits ?? []) ?? [],
-    );
+    const spec = withDefaults(pod.spec, ranges?.items.flatMap((it) => it.spec?.limits ?? []) ?? []);
     if (!spec.runtimeClassName) return { ...pod, spec };
     const runtime = await readIfAllowed<V1RuntimeClass>(
       api,

@@ -6,7 +6,7 @@ import { isTerminal } from "../../kube/pod-status.ts";
 import { type CallOptions, firstContact, unlessForbidden } from "../../kube/requests.ts";
 import { parseQuantity } from "../../pod/quantity.ts";
 import { allContainers, containerRequest, podRequest, resourceNames } from "../../pod/requests.ts";
-import type { V1Pod, V1PodSpec } from "../../pod/types.ts";
+import { type Live, type PodWithSpec, type V1PodSpec } from "../../pod/types.ts";
 
 /** By resource: thousandths of a core, bytes, or a count. `pods` counts the pods. */
 export type Amounts = Record<string, number>;
@@ -38,13 +38,13 @@ export interface Cluster {
 }
 
 /** The names of the resources that any of the pods requests. */
-export function resourcesOf(pods: V1Pod[]): string[] {
-  const asked = pods.flatMap(({ spec }) => resourceNames(spec!));
+export function resourcesOf(pods: PodWithSpec[]): string[] {
+  const asked = pods.flatMap(({ spec }) => resourceNames(spec));
   return [...new Set(["cpu", "memory", ...asked, "pods"])];
 }
 
-export function tenantOf(pod: V1Pod, resources: string[]): Tenant {
-  const { namespace = "", labels = {}, ownerReferences } = pod.metadata!;
+export function tenantOf(pod: PodWithSpec, resources: string[]): Tenant {
+  const { namespace = "", labels = {}, ownerReferences } = pod.metadata ?? {};
   const spec = whileResizing(pod);
   const requests: Amounts = {};
   for (const name of resources) requests[name] = name === "pods" ? 1 : podRequest(spec, name);
@@ -66,11 +66,11 @@ export function tenantOf(pod: V1Pod, resources: string[]): Tenant {
 }
 
 /** A container that is being resized holds the larger of its sizes, unless the node has refused. */
-function whileResizing({ spec, status }: V1Pod): V1PodSpec {
+function whileResizing({ spec, status }: PodWithSpec): V1PodSpec {
   const resize = status?.conditions?.find(({ type }) => type.startsWith("PodResize"));
-  if (!resize) return spec!;
-  const containers = spec!.containers.map((container) => {
-    const { resources } = status!.containerStatuses?.find((it) => it.name === container.name) ?? {};
+  if (!resize) return spec;
+  const containers = spec.containers.map((container) => {
+    const { resources } = status?.containerStatuses?.find((it) => it.name === container.name) ?? {};
     const held = Object.entries(resources?.requests ?? {}).filter(([name, amount]) =>
       resize.reason === "Infeasible" ||
       parseQuantity(amount, name)! > containerRequest(container, name)
@@ -95,18 +95,12 @@ export async function readCluster(
 
 async function readNodes(api: Api, resources: string[], options: CallOptions): Promise<Node[]> {
   const nodes: Node[] = [];
-  const listed = listItems<V1Node>(api, { path: "/api/v1/nodes" }, firstContact(options));
-  for await (const { metadata, spec = {}, status } of listed) {
+  const listed = listItems<Live<V1Node>>(api, { path: "/api/v1/nodes" }, firstContact(options));
+  for await (const { metadata: { name, labels = {} }, spec = {}, status } of listed) {
     const allocatable = Object.fromEntries(
-      resources.map((name) => [name, parseQuantity(status?.allocatable?.[name], name) ?? 0]),
+      resources.map((it) => [it, parseQuantity(status?.allocatable?.[it], it) ?? 0]),
     );
-    nodes.push({
-      name: metadata!.name!,
-      labels: metadata!.labels ?? {},
-      spec,
-      allocatable,
-      tenants: [],
-    });
+    nodes.push({ name, labels, spec, allocatable, tenants: [] });
   }
   return nodes;
 }
@@ -120,7 +114,7 @@ async function addTenants(
 ): Promise<number> {
   const byName = new Map(nodes.map((node) => [node.name, node]));
   const fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
-  const pods = listItems<V1Pod>(
+  const pods = listItems<PodWithSpec>(
     api,
     { path: "/api/v1/pods", fieldSelector },
     firstContact(options),
@@ -128,7 +122,7 @@ async function addTenants(
   let waiting = 0;
   for await (const pod of pods) {
     if (isTerminal(pod)) continue;
-    const name = pod.spec!.nodeName ?? pod.status?.nominatedNodeName;
+    const name = pod.spec.nodeName ?? pod.status?.nominatedNodeName;
     if (name) byName.get(name)?.tenants.push(tenantOf(pod, resources));
     else waiting++;
   }

@@ -2,7 +2,7 @@ import type { V1ResourceQuota } from "@kubernetes/client-node";
 import { type Api, corePath } from "../../kube/api.ts";
 import { type CallOptions, firstContact, send, unlessForbidden } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
-import type { V1Pod } from "../../pod/types.ts";
+import type { PodWithSpec } from "../../pod/types.ts";
 import { MIB } from "../../support/read-file.ts";
 import { plural } from "../../support/text.ts";
 import { admitPods, type Admitted } from "./admission.ts";
@@ -47,11 +47,14 @@ export async function survey(api: Api, run: RunPlan, options: CallOptions): Prom
   const admitted = await admitPods(api, run, options);
   const { driver, executor } = admitted.pods;
   const resources = resourcesOf(executor ? [driver, executor] : [driver]);
-  const candidate = (pod: V1Pod): Candidate => ({ ...tenantOf(pod, resources), spec: pod.spec! });
+  const candidate = (pod: PodWithSpec): Candidate => ({
+    ...tenantOf(pod, resources),
+    spec: pod.spec,
+  });
   const { nodes, waiting } = await readCluster(api, resources, options);
   // Without the other pods, the nodes still bound a run, unless it must be near some of them.
   const isBlind = waiting === undefined &&
-    [driver, executor].some((pod) => pod && seeks(pod.spec!).length);
+    [driver, executor].some((pod) => pod && seeks(pod.spec).length);
   const pods = { driver: candidate(driver), executor: executor && candidate(executor) };
   return { nodes: isBlind ? undefined : nodes, waiting, admitted, ...pods };
 }
