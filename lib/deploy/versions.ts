@@ -21,7 +21,7 @@ import { versionOf } from "../plan/version.ts";
 import type { Having, LiveConfigMap, LiveCronJob, LiveSecret } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
 import { allSettled, ensureObject } from "../runs/create/dependents.ts";
-import { type Sendable } from "../runs/create/objects.ts";
+import type { Sendable } from "../runs/create/objects.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import {
   isIncomplete,

@@ -2,7 +2,7 @@ import type { Role } from "../pod/template.ts";
 import type { Advice } from "../support/errors.ts";
 import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import { printable } from "../support/text.ts";
-import { type Having } from "../pod/types.ts";
+import type { Having } from "../pod/types.ts";
 
 /** The kind of a finding. The codes are stable: scripts may branch on them. */
 export type FindingCode =

@@ -2,7 +2,7 @@
 import { SUBMITTING_GATE } from "../job/run-identity.ts";
 import { isTerminal } from "../kube/pod-status.ts";
 import { deleteObject, patchObject, podPath, rereadPod } from "../kube/requests.ts";
-import { type LiveMetadata, type LivePod } from "../pod/types.ts";
+import type { LiveMetadata, LivePod } from "../pod/types.ts";
 import { driverState, isDriver, isGated, jobOwning } from "./driver.ts";
 import { killDriver } from "./kill-driver.ts";
 import { marksOn } from "./marks.ts";

@@ -92,5 +92,9 @@ Deno.test("the fingerprints of a job with a result file and of a server are froz
   const file = JobFile.parse(JSON.stringify({ ...jobData({}), spec }), "job.yaml");
   const jobs = [file.job(), { ...file.job(), resultFormat: "csv" as const }, serverJob(file, {})];
   const fingerprints = await Promise.all(jobs.map((job) => fingerprintOf(job, [])));
-  assert.deepEqual(fingerprints.map(({ fingerprint }) => fingerprint.hash), ["42c73255dbe4c5969077039d0b9e478713d0d81e9d77ec4c79704130a00cd5e9","26f7a7022e5a2ca792ed8a3d09b2547fa5fe2557e3e99a88301ecc73bd0570ef","2611a3740ebae4611e0ceb07eddce1250ce2467a9bcc5c4e2c8c6ca27f25d4ab"]);
+  assert.deepEqual(fingerprints.map(({ fingerprint }) => fingerprint.hash), [
+    "42c73255dbe4c5969077039d0b9e478713d0d81e9d77ec4c79704130a00cd5e9",
+    "26f7a7022e5a2ca792ed8a3d09b2547fa5fe2557e3e99a88301ecc73bd0570ef",
+    "2611a3740ebae4611e0ceb07eddce1250ce2467a9bcc5c4e2c8c6ca27f25d4ab",
+  ]);
 });

@@ -6,7 +6,7 @@ import { isTerminal } from "../../kube/pod-status.ts";
 import { type CallOptions, firstContact, unlessForbidden } from "../../kube/requests.ts";
 import { parseQuantity } from "../../pod/quantity.ts";
 import { allContainers, containerRequest, podRequest, resourceNames } from "../../pod/requests.ts";
-import { type Live, type PodWithSpec, type V1PodSpec } from "../../pod/types.ts";
+import type { Live, PodWithSpec, V1PodSpec } from "../../pod/types.ts";
 
 /** By resource: thousandths of a core, bytes, or a count. `pods` counts the pods. */
 export type Amounts = Record<string, number>;

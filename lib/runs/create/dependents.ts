@@ -9,7 +9,7 @@ import {
 } from "../../kube/requests.ts";
 import { secretValues } from "../../kube/secrets.ts";
 import type { RunPlan } from "../../plan/build.ts";
-import { type Live, type RunResource, type V1Secret } from "../../pod/types.ts";
+import type { Live, RunResource, V1Secret } from "../../pod/types.ts";
 import { poll } from "../../support/poll.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { LiveRun } from "../../model/run.ts";
