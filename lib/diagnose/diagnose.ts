@@ -6,7 +6,7 @@ import { runOf } from "../model/driver.ts";
 import { findRun } from "../model/lookup.ts";
 import { type Finding, isError } from "../model/finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../model/outcome.ts";
-import { noteOutcome } from "../model/key-record.ts";
+import { tryRecordOutcome } from "../model/key-record.ts";
 import type { RunSelector, RunSummary } from "../model/types.ts";
 import { withMissingClass } from "./claims.ts";
 import { afterThePod } from "./without-pod.ts";
@@ -57,7 +57,7 @@ export async function diagnoseRun(
   }
   const diagnosis = await diagnosePod(api, driver, outcomeOf(driver), options);
   options.signal?.throwIfAborted();
-  await noteOutcome(api, { ...run, findings: diagnosis.findings }, options);
+  await tryRecordOutcome(api, { ...run, findings: diagnosis.findings }, options);
   return diagnosis;
 }
 

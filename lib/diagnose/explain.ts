@@ -112,12 +112,14 @@ function recognize(
   return gap ? { reason: "Error", origin: side.role, ...gap } : known;
 }
 
-/** Launchers and the JVM itself fail with plain words. */
+/** Launchers and the JVM itself print a message, and no exception, when they fail. */
 function explainOutput(side: Side, scan: LogScan, redact: Redact, exited: string): Cause {
   const text = [scan.signs.missingJar ?? "", ...scan.output].join("\n");
-  const failedToLoad = (rule: Rule): boolean =>
-    rule.cause !== "app_missing" || /Failed to load|can't open/.test(text);
-  const known = apply(RULES.filter((it) => it.plain && failedToLoad(it)), side, text, redact);
+  const failedToLoad = /Failed to load|can't open/.test(text);
+  const rules = RULES.filter((it) =>
+    it.matchesOutput && (it.cause !== "app_missing" || failedToLoad)
+  );
+  const known = apply(rules, side, text, redact);
   return known ? { ...known, message: `${known.message}. ${exited}` } : unexplained(side, exited);
 }
 

@@ -23,17 +23,17 @@ export type FindingCode =
 export interface Finding {
   /** The kind of problem. */
   code: FindingCode;
-  /** The same more finely, such as `module_missing`. Later versions add causes. */
+  /** A finer kind than `code`, such as `module_missing`. Later versions add causes. */
   cause: string;
-  /** Kubernetes' more exact word for it, such as `InvalidImageName`. */
+  /** Kubernetes' own word for the problem, such as `InvalidImageName`. */
   reason: string;
   /** A `warning` does not decide the outcome of the run. */
   severity: "error" | "warning";
-  /** Where the problem arose. The driver's log also tells of executors. */
+  /** Where the problem arose. The driver's log can show a problem of an executor. */
   origin: "driver" | "executor";
-  /** The pod that it is about. */
+  /** The pod that the finding is about. */
   pod: string;
-  /** The container, when it is about one. */
+  /** The container, if the finding is about one. */
   container: string | null;
   /** What was seen. */
   message: string;
@@ -41,7 +41,7 @@ export interface Finding {
   setting: string | null;
   /** What to do next. */
   suggestion: string;
-  /** The same as data, where this tool can do it. */
+  /** The suggestion as data, if a command of this tool can carry it out. */
   advice: Advice | null;
   /** The last lines of a failed executor's log, redacted. */
   log_tail: string[];

@@ -142,8 +142,8 @@ export async function recordOutcome(
   await unlessStatus([403, 404, 409], write(api, { ...record, summary, findings }, options));
 }
 
-/** The same for a call that only looks at a run, and so goes on if the server fails. */
-export async function noteOutcome(...call: Parameters<typeof recordOutcome>): Promise<void> {
+/** Ignores errors of the API, so that a call that only looks at a run still succeeds. */
+export async function tryRecordOutcome(...call: Parameters<typeof recordOutcome>): Promise<void> {
   await recordOutcome(...call).catch((error: unknown) => {
     if (!(error instanceof ApiError)) throw error;
   });

@@ -106,7 +106,7 @@ const CASES: [string, string, RegExp, (number | "running")?][] = [
 ];
 
 /** No run of ours gave these. They follow Hadoop's, Linux's and Spark's own wording. */
-const WRITTEN: Record<string, string> = {
+const WRITTEN_LOGS: Record<string, string> = {
   credentials_missing:
     'Exception in thread "main" java.nio.file.AccessDeniedException: s3a://lake/a: org.apache.hadoop.fs.s3a.auth.NoAuthWithAWSException: No AWS Credentials provided',
   memory_limit: realLog("lost-137").replaceAll("reason: Error", "reason: OOMKilled"),
@@ -131,18 +131,19 @@ Deno.test("the first finding names the cause of a real failure, and its fix", as
       assert.doesNotMatch(JSON.stringify([first, rest]), /hunter2/);
     });
   }
-  for (const [cause, log] of Object.entries(WRITTEN)) {
+  for (const [cause, log] of Object.entries(WRITTEN_LOGS)) {
     assert.equal((await run.findings(log))[0].cause, cause);
   }
 });
 
 Deno.test("every rule has a test, and is in the reference", () => {
   // The tests of these two need an executor's own log, and a job's own files.
-  const tested = [...CASES.map(([, it]) => it.split(" ")[0]), ...Object.keys(WRITTEN)]
+  const tested = [...CASES.map(([, it]) => it.split(" ")[0]), ...Object.keys(WRITTEN_LOGS)]
     .concat("driver_unreachable", "module_shadowed");
   const page = Deno.readTextFileSync(new URL("../../docs/reference/findings.md", import.meta.url));
   for (const { cause } of [...RULES, ...LOSSES]) {
-    assert.ok(tested.includes(cause) && page.includes(`\`${cause}\``), cause);
+    assert.ok(tested.includes(cause), `${cause} is in neither CASES nor WRITTEN_LOGS`);
+    assert.ok(page.includes(`\`${cause}\``), `${cause} is not in docs/reference/findings.md`);
   }
 });
 

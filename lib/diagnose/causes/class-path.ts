@@ -1,7 +1,7 @@
 import { basename } from "pathe";
 import { type Fix, image, libraries, packages, present, type Side } from "./fixes.ts";
 import { listAt } from "./pods.ts";
-import { CLASS, conf, pattern, raw, type Rule } from "./rule.ts";
+import { CLASS, inConf, pattern, raw, type Rule } from "./rule.ts";
 
 /** What only the driver's class path has, which explains a class that only executors lack. */
 function shareJars(side: Side): Fix | undefined {
@@ -10,7 +10,7 @@ function shareJars(side: Side): Fix | undefined {
   const listed = new Set(libraries(side).map((uri) => basename(uri)));
   const missing = own.filter((path) => !shared.includes(path) && !listed.has(basename(path)));
   if (side.role === "driver" || missing.length === 0) return undefined;
-  return conf(
+  return inConf(
     `Only the driver has ${missing.join(" and ")}, through spark.driver.extraClassPath. ` +
       "Give executors the jar: list it in spark.jars, or at the top of `files`",
   );
@@ -214,7 +214,7 @@ export const CLASS_PATH: readonly Rule[] = [
     role: "executor",
     message: "Executors lack the jar with one of the job's functions, or load another copy of it",
     fix: (side) =>
-      shareJars(side) ?? conf(
+      shareJars(side) ?? inConf(
         `Check that the jar is in ${present(side, "spark.jars")} or at the top of \`files\`, and ` +
           `that no other copy of it or of Spark is in a jar or in ${image(side)}`,
       ),

@@ -1,4 +1,4 @@
-import { CLASS, conf, inCode, pattern, raw, type Rule } from "./rule.ts";
+import { CLASS, inCode, inConf, pattern, raw, type Rule } from "./rule.ts";
 
 /** Mistakes in the application's code. */
 export const CODE: readonly Rule[] = [
@@ -14,7 +14,7 @@ export const CODE: readonly Rule[] = [
     frames: /(?:<frozen os>|\/os\.py)", line \d+, in __getitem__/,
     message: "An environment variable is not set",
     fix: ({ role }) =>
-      conf(
+      inConf(
         role === "executor"
           ? "Set it with spark.executorEnv.NAME, since executors do not get the driver's variables"
           : "Set it with spark.kubernetes.driverEnv.NAME or driver_env_vars_from_secrets",

@@ -1,6 +1,6 @@
 import { type Fix, image, present, runAsUser } from "./fixes.ts";
 import { mountIn } from "./pods.ts";
-import { conf, PATH, pattern, raw, type Rule, SCRATCH } from "./rule.ts";
+import { inConf, PATH, pattern, raw, type Rule, SCRATCH } from "./rule.ts";
 
 /** The container's disks, user, JVM and image. */
 export const CONTAINER: readonly Rule[] = [
@@ -50,7 +50,7 @@ export const CONTAINER: readonly Rule[] = [
     message: "The folder for the event log does not exist",
     fix(side, text): Fix {
       const folder = present(side, "spark.eventLog.dir");
-      return conf(
+      return inConf(
         /\b(?:s3a|gs):\/\//.test(text)
           ? `Put any file under ${folder}, which creates the folder in the bucket, or correct it`
           : `Set ${folder} to a folder that exists, on a volume or in a bucket, or set ` +
@@ -66,10 +66,10 @@ export const CONTAINER: readonly Rule[] = [
       raw`Unrecognized (?:VM )?option:? '?([\w:+.-]{1,100})`,
       "Could not create the Java Virtual Machine|Error occurred during initialization of VM",
     ),
-    plain: true,
+    matchesOutput: true,
     message: "The JVM cannot start with one of its options, or lacks the file that it names",
     fix: (side) =>
-      conf(
+      inConf(
         `Correct ${present(side, `spark.${side.role}.extraJavaOptions`)}, or add the file to ${
           image(side)
         }`,
@@ -78,7 +78,7 @@ export const CONTAINER: readonly Rule[] = [
   {
     cause: "jvm_crashed",
     pattern: /A fatal error has been detected by the Java Runtime|hs_err_pid/,
-    plain: true,
+    matchesOutput: true,
     message: "The JVM crashed, most often in a native library",
     fix: (side) => ({
       setting: "image",
@@ -89,7 +89,7 @@ export const CONTAINER: readonly Rule[] = [
     cause: "image_unfit",
     pattern:
       /exec format error|exec:? "?(?:driver|executor)"?(?::| failed:) (?:not found|No such|executable)/,
-    plain: true,
+    matchesOutput: true,
     message: "The image is for another processor, or lacks Spark's entrypoint",
     fix: (side) => ({
       setting: "image",

@@ -1,5 +1,5 @@
 import { present } from "./fixes.ts";
-import { conf, type Rule } from "./rule.ts";
+import { inConf, type Rule } from "./rule.ts";
 
 /** An executor's connections to the driver and to other executors. */
 export const EXECUTORS: readonly Rule[] = [
@@ -20,7 +20,7 @@ export const EXECUTORS: readonly Rule[] = [
     role: "executor",
     message: "Shuffle data could not be fetched, mostly because its executor was lost or busy",
     fix: (side) =>
-      conf(
+      inConf(
         `If executors come and go, raise ${
           present(side, "spark.stage.maxConsecutiveAttempts", "4")
         }. If they are short of memory, raise ${

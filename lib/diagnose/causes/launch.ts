@@ -6,7 +6,7 @@ export const LAUNCH: readonly Rule[] = [
   {
     cause: "app_missing",
     pattern: /python[\d.]*: can't open file|Local jar \S+ does not exist/,
-    plain: true,
+    matchesOutput: true,
     reason: "AppNotFound",
     message: "The application's file is not in the driver's container",
     fix: (side) => ({
@@ -18,7 +18,7 @@ export const LAUNCH: readonly Rule[] = [
     cause: "main_class_missing",
     pattern:
       /^Error: Failed to load (?:main )?class|No main class set in JAR|specify one with --class/m,
-    plain: true,
+    matchesOutput: true,
     reason: "ClassNotFound",
     message: "Spark cannot load the application's main class",
     fix: (side) => ({
@@ -29,7 +29,7 @@ export const LAUNCH: readonly Rule[] = [
   {
     cause: "arguments_invalid",
     pattern: /^[\w.-]{1,100}\.py: error: |^Error: (?:Missing|No such) (?:option|argument)/m,
-    plain: true,
+    matchesOutput: true,
     message: "The application refuses its arguments",
     fix: () => ({ setting: "app_arguments", suggestion: "Correct app_arguments" }),
   },

@@ -2,7 +2,7 @@ import { driverConf } from "../../model/driver.ts";
 import { isLocal } from "../../model/executors.ts";
 import { type Fix, present, raiseHeap, raiseLimit, raiseOverhead, type Side } from "./fixes.ts";
 import { isSet } from "./pods.ts";
-import { conf, type Rule } from "./rule.ts";
+import { inConf, type Rule } from "./rule.ts";
 
 const PYTHON_LIMIT = "spark.executor.pyspark.memory";
 
@@ -35,7 +35,7 @@ export const MEMORY: readonly Rule[] = [
       const [, size = 0, unit] = /tasks \(([\d.]+) ([MG])i?B\)/.exec(text) ?? [];
       const limits = { byDefault: 1024, needed: Number(size) * (unit === "G" ? 1024 : 1) };
       const raise = raiseLimit(side, "spark.driver.maxResultSize", limits);
-      return conf(`${raise}, with driver_resources.memory above that, or write the rows out`);
+      return inConf(`${raise}, with driver_resources.memory above that, or write the rows out`);
     },
   },
   {
@@ -43,7 +43,7 @@ export const MEMORY: readonly Rule[] = [
     pattern: /Cannot broadcast the table|Not enough memory to build and broadcast/,
     role: "driver",
     message: "A table is too large to broadcast",
-    fix: (side) => conf(`Remove any broadcast hint${stopBroadcasts(side, ", and set")}`),
+    fix: (side) => inConf(`Remove any broadcast hint${stopBroadcasts(side, ", and set")}`),
   },
   {
     cause: "broadcast_timeout",
@@ -53,7 +53,7 @@ export const MEMORY: readonly Rule[] = [
     fix(side, text): Fix {
       const now = Number(/broadcast in (\d+)/.exec(text)![1]);
       const next = Math.max(2 * now, 300);
-      return conf(
+      return inConf(
         `Raise spark.sql.broadcastTimeout from ${now} to ${next}${
           stopBroadcasts(side, ", or set")
         }`,
@@ -69,7 +69,7 @@ export const MEMORY: readonly Rule[] = [
       const needed = Number(/was (\d+) bytes/.exec(text)?.[1] ?? 0) / 2 ** 20;
       const limits = { byDefault: 128, needed, most: 2047, unit: "" };
       const raise = raiseLimit(side, "spark.rpc.message.maxSize", limits);
-      return conf(`${raise}, or use more partitions or a broadcast variable`);
+      return inConf(`${raise}, or use more partitions or a broadcast variable`);
     },
   },
   {
@@ -79,7 +79,7 @@ export const MEMORY: readonly Rule[] = [
     fix(side, text): Fix {
       const needed = Number(/required: (\d+)/.exec(text)?.[1] ?? 0) / 2 ** 20;
       const limits = { byDefault: 64, needed, most: 2047 };
-      return conf(raiseLimit(side, "spark.kryoserializer.buffer.max", limits));
+      return inConf(raiseLimit(side, "spark.kryoserializer.buffer.max", limits));
     },
   },
   {
@@ -106,7 +106,7 @@ export const MEMORY: readonly Rule[] = [
     cause: "heap_full",
     // What -XX:OnOutOfMemoryError and -XX:+ExitOnOutOfMemoryError print before the JVM goes.
     pattern: /^(?:# |Terminating due to )java\.lang\.OutOfMemoryError/m,
-    plain: true,
+    matchesOutput: true,
     reason: "OutOfMemoryError",
     message: "The JVM ran out of heap",
     fix: moreHeap,
@@ -127,7 +127,7 @@ export const MEMORY: readonly Rule[] = [
     message: "Python ran out of memory",
     fix: (side) =>
       side.role === "executor" && driverConf(side.driver, PYTHON_LIMIT)
-        ? conf(`Raise or remove ${present(side, PYTHON_LIMIT)}, or use more partitions`)
+        ? inConf(`Raise or remove ${present(side, PYTHON_LIMIT)}, or use more partitions`)
         : raiseOverhead(side),
   },
 ];

@@ -4,7 +4,7 @@ import { FILE_LISTS } from "../../spark/keys.ts";
 import { driverConf } from "../../model/driver.ts";
 import { type Fix, image, mainFile, present, type Side } from "./fixes.ts";
 import { listAt } from "./pods.ts";
-import { conf, pattern, raw, type Rule } from "./rule.ts";
+import { inConf, pattern, raw, type Rule } from "./rule.ts";
 
 /** The name of the archive that Spark unpacks to the first folder of a relative path. */
 function archiveWith(side: Side, path = ""): string | undefined {
@@ -57,7 +57,7 @@ export const PYTHON: readonly Rule[] = [
     message: "The Python interpreter cannot be run",
     fix(side, text): Fix {
       const archive = archiveWith(side, /program "([^"]+)"/.exec(text)?.[1]);
-      return conf(
+      return inConf(
         archive
           ? `It comes from the archive ${archive}, where it is missing or is a link to a Python ` +
             `that only the packing machine has. Pack the environment inside ${image(side)}`
@@ -74,7 +74,7 @@ export const PYTHON: readonly Rule[] = [
       const [, worker, driver] =
         /version:? \(?(\d[\d., ]{1,5}\d)\)? than that in driver:? (\d\.\d+)/
           .exec(text) ?? [];
-      return conf(
+      return inConf(
         `${worker ? `Executors have ${worker} and the driver ${driver}. ` : ""}Give both one ` +
           `image and one ${present(side, "spark.pyspark.python")}, and no ` +
           present(side, "spark.pyspark.driver.python"),

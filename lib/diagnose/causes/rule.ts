@@ -1,7 +1,7 @@
 import type { FindingCode } from "../../model/finding.ts";
 import type { Fix, Side } from "./fixes.ts";
 
-/** A known failure. */
+/** A known failure. The fields without a comment go into the `Finding`, which describes them. */
 export interface Rule {
   cause: string;
   /**
@@ -13,8 +13,8 @@ export interface Rule {
   frames?: RegExp;
   /** Must also hold for the job. */
   when?(side: Side, text: string): boolean;
-  /** Whether it also matches plain output, as launchers fail without an exception. */
-  plain?: boolean;
+  /** Whether it also matches ordinary output, because launchers fail without an exception. */
+  matchesOutput?: boolean;
   /** `container_failed` unless given. */
   code?: FindingCode;
   reason?: string;
@@ -33,5 +33,5 @@ export const SCRATCH = raw`(/${PATH})/(?:spark|blockmgr)-[\da-f-]{36}`;
 export const SQL_NAME = "(?:`[^`\\n]{1,128}`\\.?){1,4}";
 
 export const pattern = (...choices: string[]): RegExp => new RegExp(choices.join("|"), "m");
-export const conf = (suggestion: string): Fix => ({ setting: "spark_conf", suggestion });
+export const inConf = (suggestion: string): Fix => ({ setting: "spark_conf", suggestion });
 export const inCode = (suggestion: string) => (): Fix => ({ suggestion });

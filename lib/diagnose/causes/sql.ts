@@ -1,7 +1,7 @@
 import { driverConfUnder } from "../../model/driver.ts";
 import { present, type Side } from "./fixes.ts";
 import { isSet } from "./pods.ts";
-import { conf, inCode, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
+import { inCode, inConf, pattern, raw, type Rule, SQL_NAME } from "./rule.ts";
 
 const ANSI = "spark.sql.ansi.enabled";
 
@@ -53,7 +53,7 @@ export const SQL: readonly Rule[] = [
           suggestion: `Use try_cast or another try_ function. ${ANSI} is already false, but an ` +
             "insert follows spark.sql.storeAssignmentPolicy, and the code may set its own",
         }
-        : conf(
+        : inConf(
           "Use try_cast or another try_ function, or to get NULL as in Spark 3, set " +
             `${present(side, ANSI)} to false`,
         ),

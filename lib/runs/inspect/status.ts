@@ -2,7 +2,7 @@ import { withPodFindings } from "../../diagnose/findings.ts";
 import type { Api } from "../../kube/api.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
 import { describeExecutor, listExecutors } from "../../model/executors.ts";
-import { noteOutcome } from "../../model/key-record.ts";
+import { tryRecordOutcome } from "../../model/key-record.ts";
 import { findRun } from "../../model/lookup.ts";
 import type { RunDetails, RunSelector } from "../../model/types.ts";
 
@@ -12,7 +12,7 @@ export async function runStatus(
   options: CallOptions = {},
 ): Promise<RunDetails> {
   const run = await findRun(api, selector, options);
-  await noteOutcome(api, withPodFindings(run), options);
+  await tryRecordOutcome(api, withPodFindings(run), options);
   const executors = run.driver ? await listExecutors(api, run.driver, briefRetries(options)) : [];
   return {
     ...run.summary,

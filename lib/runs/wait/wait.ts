@@ -4,7 +4,7 @@ import { cleanUpRetries } from "../../kube/requests.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { anySignal, asRunError, within } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
-import { noteOutcome } from "../../model/key-record.ts";
+import { tryRecordOutcome } from "../../model/key-record.ts";
 import { findRun } from "../../model/lookup.ts";
 import type { SparkRun } from "../../model/run.ts";
 import type { RunSelector } from "../../model/types.ts";
@@ -119,7 +119,7 @@ async function withAttempts(
   if (status && report.stopped !== "deleted") {
     const finished_at = summary.finished_at ?? new Date().toISOString();
     const ended = { keyId, findings, summary: { ...summary, status, reason, finished_at } };
-    await noteOutcome(api, ended, { ...options, signal: cleanUpRetries(options).signal });
+    await tryRecordOutcome(api, ended, { ...options, signal: cleanUpRetries(options).signal });
   }
   // A wait for one attempt would miss the next.
   const advice = error?.advice.map((each) => each.action === "wait" ? { ...each, run } : each);
