@@ -93,7 +93,7 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
     notes: [
       ...new Set(runs.flatMap(({ notes }) => notes)),
       ...proven.length === 1 && !alone
-        ? ["This rests on one successful run. If the input varies, also give the largest run."]
+        ? ["The advice is based on one run. If the input varies, also name the largest run."]
         : [],
     ],
   };
@@ -196,7 +196,7 @@ function adviseCount(
   const { busy, held: heldTime } = coreTime(runs[0].app);
   return advise(
     current,
-    `Cores were busy for ${formatShare(busy, heldTime)} of the time; no other count pays`,
+    `Cores were busy for ${formatShare(busy, heldTime)} of the time; this count is best`,
   );
 }
 

@@ -34,7 +34,6 @@ const PROCESS_METRICS = {
   minorGcs: "MinorGCCount",
   minorGcMs: "MinorGCTime",
   majorGcs: "MajorGCCount",
-  majorGcMs: "MajorGCTime",
 } as const;
 
 export type TaskMetrics = Record<keyof typeof TASK_METRICS, number>;

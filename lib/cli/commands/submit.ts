@@ -34,7 +34,7 @@ const OPTION_FLAGS = {
   ),
   on_abort: flag.choice(
     ["detach", "kill", "delete"],
-    "What a signal or --timeout does to the run",
+    "What happens to the run on a signal, --timeout or --linger-timeout",
   ),
   ...WAIT_FLAGS,
 };

@@ -85,7 +85,7 @@ function shapeLines(shape: BetterShape): string[] {
   const cut = shape.heap_cut ? `${shape.heap_cut * 100}% less` : "as much";
   return [
     `This shape packs better: ${plural(shape.executors_when_empty, "executor")} with ` +
-    `${shape.cores_when_empty} cores in place of ${shape.cores_before}, and ${cut} heap for each task.`,
+    `${shape.cores_when_empty} cores, up from ${shape.cores_before} cores, and ${cut} heap for each task.`,
     ...settingsBlock(shape.settings),
   ];
 }
