@@ -17,8 +17,7 @@ export function duplicateCheck(): (
     const key = JSON.stringify([cleanName(name), namespace, variant]);
     const rival = files.get(key);
     if (rival === undefined) return void files.set(key, file);
-    const message =
-      `has the name ${name}, as ${rival} does, and both are in namespace ${namespace}`;
+    const message = `${rival} also names a job ${name} in namespace ${namespace}; rename one`;
     return new SparkOnK8SError("invalid_job", [{ file, path: "metadata.name", message }]);
   };
 }

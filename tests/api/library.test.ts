@@ -72,7 +72,7 @@ Deno.test("a client submits jobs on its own connection, one or many", async () =
   await assert.rejects(client.submit(elsewhere, { budget: { cpu_cores: 1 } }), {
     code: "budget_exceeded",
   });
-  await assert.rejects(client.submitAll([elsewhere, elsewhere]), /has the name etl/);
+  await assert.rejects(client.submitAll([elsewhere, elsewhere]), /also names a job etl/);
   assert.equal(api.pods().length, 1);
 
   const jobs = ["good", "bad"].map((name) =>

@@ -292,7 +292,7 @@ Deno.test("validation and deploys agree on which jobs share a name", async () =>
   const validate = (...flags: string[]) => api.cli(["job", "validate", dir.path, ...flags]);
   assert.equal((await validate(dir.at("a.yaml"))).code, 0);
   assert.equal((await api.cli(["job", "deploy", dir.path])).code, 0);
-  const twin = /b\.yaml.*has the name etl, as .*a\.yaml does, and both are in namespace production/;
+  const twin = /b\.yaml.*a\.yaml also names a job etl in namespace production/;
   for (
     const { code, stderr } of [
       await validate("--all-profiles"),

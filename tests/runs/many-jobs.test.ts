@@ -23,7 +23,7 @@ Deno.test("one invalid file or a repeated name stops all, and every error is sho
   assert.deepEqual([code, api.calls], [1, []]);
   assert.match(
     stderr,
-    /broken.yaml.*unknown setting.*\n.*twin.yaml.*has the name a, as .*a.yaml does/,
+    /broken.yaml.*unknown setting.*\n.*twin.yaml.*a.yaml also names a job a /,
   );
   assert.deepEqual(json().results.map((it: Json) => it.error.code), [
     "operation_error",

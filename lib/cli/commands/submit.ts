@@ -26,7 +26,7 @@ import * as flag from "../parsing/flags.ts";
 /** Each of these is an option of the library's submit. */
 const OPTION_FLAGS = {
   run_key: flag.text("KEY", "Attach to the run with this key, if there is one"),
-  rerun: flag.choice(["failed", "finished"], "Run again if the key's latest run ended in this way"),
+  rerun: flag.choice(["failed", "finished"], "Run again after the key's run failed, or finished"),
   receipt_file: flag.text("FILE", "Save the run's identity in this new file"),
   dry_run: flag.choice(
     ["server"],
