@@ -246,6 +246,7 @@ function estimate(
   const cores = count * executor.cores;
   const change = replay.change(cores);
   const total_ms = run.end - run.start + change;
+  const driverMs = run.end - (run.driverStart ?? run.start) + change;
   const { held, busy } = coreTime(app);
   const throughout = cores * (app.end - app.start - timeWithoutExecutors(app) + change);
   // Dynamic allocation lets idle executors go, so the idle time follows the most that are held.
@@ -253,7 +254,7 @@ function estimate(
     ? Math.min(throughout, busy + (held - busy) * cores / replay.cores)
     : throughout;
   const hours = (of: (size: Size) => number): number =>
-    rounded((of(driver) * total_ms + of(executor) * coreMs / executor.cores) / HOUR_MS);
+    rounded((of(driver) * driverMs + of(executor) * coreMs / executor.cores) / HOUR_MS);
   const core_hours = hours(({ cpuRequest }) => cpuRequest);
   const gib_hours = hours(({ memoryRequest }) => memoryRequest / 1024);
   return { total_ms, core_hours, gib_hours, cost: costOf(core_hours, gib_hours, prices) };

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { deflateRawSync } from "node:zlib";
 import { JobSpec, SparkOnK8S, tuneJob, writeSettings } from "../../mod.ts";
 import { cli } from "../support/cli.ts";
-import { logLines, logOf, tasks } from "../support/event-logs.ts";
+import { logLines, logOf, START, tasks } from "../support/event-logs.ts";
 import { exited, fakeApi, idOf } from "../support/fake-api.ts";
 import { folder, JOB_HEAD, jobData } from "../support/files.ts";
 
@@ -177,6 +178,24 @@ Deno.test("a run's pod says whether its log is of a success", async () => {
     const options = { event_logs: [new TextEncoder().encode(log)], succeeded: code !== 0 };
     assert.deepEqual((await client.tune(job, [idOf(driver)], options)).settings, settings);
   }
+});
+
+Deno.test("an hour's wait for a node is predicted as time, but not as a cost", async () => {
+  await using api = await fakeApi();
+  using client = new SparkOnK8S({ config_file: api.kubeconfig, use_defaults: false });
+  const job = JobSpec.fromText(JSON.stringify(jobData(OVERSIZED, {}, "spark-app")));
+  const driver = await api.submit("--record-metrics");
+  const log = deflateRawSync(logOf(oversized())).toString("base64");
+  api.logs[driver.metadata.name] = `# start\n${log}\n`;
+  const time = (minutes) => new Date(START + minutes * 60_000).toISOString();
+  const terminated = { exitCode: 0, reason: "Completed", startedAt: time(0), finishedAt: time(10) };
+  const predicted = async (waited) => {
+    driver.metadata.creationTimestamp = time(-waited);
+    api.report(driver, "Succeeded", { driver: { terminated } });
+    return (await client.tune(job, [idOf(driver)])).prediction.current;
+  };
+  const atOnce = await predicted(0);
+  assert.deepEqual(await predicted(60), { ...atOnce, total_ms: atOnce.total_ms + 3_600_000 });
 });
 
 Deno.test("a part of a log lowers nothing", async () => {
