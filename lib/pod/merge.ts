@@ -84,6 +84,7 @@ function appendDistinct<T extends object>(
   earlier: readonly T[] = [],
   later: readonly T[] = [],
 ): T[] {
+  if (earlier.length + later.length < 2) return [...earlier, ...later];
   const distinct = new Map<string, T>();
   for (const entry of [...earlier, ...later]) {
     const key = canonicalJson(entry);

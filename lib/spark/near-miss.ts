@@ -6,6 +6,7 @@ import { DECLARED_KEYS } from "./declared-keys.ts";
 import { DRIVER_ENV, EXECUTOR_ENV, K8S, KEYS } from "./keys.ts";
 
 const SPARK = "spark.";
+const FIRST_WORDS = [...new Set(DECLARED_KEYS.match(/^[^.\n]+/gm))];
 
 /** Any name may follow these prefixes. */
 const FAMILIES = [
@@ -38,33 +39,35 @@ function isDeclared(name: string): boolean {
 /** The first words of Spark's keys that a word may stand for. `sql` is often left out. */
 const wordsLike = remember((word) => {
   const typed = fold(word);
-  const like = [...new Set(DECLARED_KEYS.match(/^[^.\n]+/gm))].filter((first) => {
+  const like = FIRST_WORDS.filter((first) => {
     const known = first.toLowerCase();
     return known.startsWith(typed) || (known.length > 1 && typed.startsWith(known)) ||
-      leven(typed, known, { maxDistance: 3 }) <= 2;
+      (Math.abs(known.length - typed.length) <= 2 && leven(typed, known, { maxDistance: 3 }) <= 2);
   });
   return like.length === 0 && DECLARED_KEYS.includes(`\nsql.${word}`) ? ["sql"] : like;
 });
 
 /** The Spark key that was probably meant by an unknown key that starts with `spark.`. */
-export const likelyMeant: (key: string) => string | undefined = remember((key) => {
+export function likelyMeant(key: string): string | undefined {
+  return wordsLike(key.split(".", 2)[1]).length > 0 ? closestKey(key) : undefined;
+}
+
+const closestKey = remember((key) => {
   if (isSparkKey(key) || OTHER_FAMILIES.some((prefix) => key.startsWith(prefix))) return undefined;
-  const name = key.slice(SPARK.length);
-  const firstWords = wordsLike(name.split(".")[0]);
-  if (firstWords.length === 0) return undefined;
   const misplaced = MISPLACED.exec(key);
   if (misplaced) {
     const family = misplaced[1].toLowerCase() === "driver" ? DRIVER_ENV : EXECUTOR_ENV;
     return family + key.slice(misplaced[0].length);
   }
-  const meant = misspelled(name, firstWords) ?? withOtherWords(name);
+  const name = key.slice(SPARK.length);
+  const meant = misspelled(name) ?? withOtherWords(name);
   return meant ? SPARK + meant : inMisspelledFamily(key);
 });
 
-function misspelled(name: string, firstWords: string[]): string | undefined {
+function misspelled(name: string): string | undefined {
   const typed = fold(name);
   let [best, fewest] = ["", Infinity];
-  const pattern = new RegExp(`^(?:${firstWords.join("|")})(?:\\..*)?$`, "gm");
+  const pattern = new RegExp(`^(?:${wordsLike(name.split(".")[0]).join("|")})(?:\\..*)?$`, "gm");
   for (const known of DECLARED_KEYS.match(pattern) ?? []) {
     const count = slips(typed, fold(known));
     if (count < fewest) [best, fewest] = [known, count];

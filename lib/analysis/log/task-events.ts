@@ -131,19 +131,10 @@ export function scanTaskEvent(line: string): TaskEvent | undefined {
     task.peaks = {} as Peaks;
     for (const [name, key] of PROCESS_KEYS) task.peaks[name] = fields.next(key);
   } else fields.at = metrics;
-  // Written out, because a loop over the names is slower.
-  task.metrics = {
-    deserializeMs: fields.next(TASK_KEYS.deserializeMs),
-    runMs: fields.next(TASK_KEYS.runMs),
-    peakExecution: fields.next(TASK_KEYS.peakExecution, true),
-    resultBytes: fields.next(TASK_KEYS.resultBytes),
-    gcMs: fields.next(TASK_KEYS.gcMs),
-    memorySpill: fields.next(TASK_KEYS.memorySpill),
-    diskSpill: fields.next(TASK_KEYS.diskSpill),
-    shuffleRecords: fields.next(TASK_KEYS.shuffleRecords),
-    shuffleWrite: fields.next(TASK_KEYS.shuffleWrite),
-    input: fields.next(TASK_KEYS.input),
-  };
+  task.metrics = mapValues(
+    TASK_KEYS,
+    (key, name) => fields.next(key, name === "peakExecution"),
+  ) as TaskMetrics;
   return fields.areUsual ? task : undefined;
 }
 
