@@ -91,7 +91,7 @@ function stageReport(stage: Stage, app: Application, start: number): Report.Stag
   };
 }
 
-function splitTime({ start, end, app, driverStart = start }: ObservedRun): Report.TimeSplit {
+function splitTime({ start, end, app, driverStart }: ObservedRun): Report.TimeSplit {
   const total_ms = end - start;
   if (!app) {
     return {
@@ -123,7 +123,7 @@ function usageOf(cpu: Amounts, memory: Amounts, prices: Report.Prices): Report.R
 /** Spark does not count the driver's CPU, unless the tasks ran there. */
 function driverUsage(run: ObservedRun, prices: Report.Prices): Report.RoleUsage {
   const { app, sizes: { driver } } = run;
-  const life = run.end - (run.driverStart ?? run.start);
+  const life = run.end - run.driverStart;
   const peaks = app?.processes.get(DRIVER)?.peaks;
   const resident = peaks && residentOf(peaks);
   const tasks = app && run.local ? coreTime(app) : undefined;

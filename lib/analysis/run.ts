@@ -33,8 +33,8 @@ export interface ObservedRun {
   failure?: Pick<PerformanceFinding, "evidence" | "remedy">;
   start: number;
   end: number;
-  /** When the driver's container started, if a pod says so. */
-  driverStart?: number;
+  /** When the driver's container started. A log alone knows only when Spark did. */
+  driverStart: number;
   sizes: Record<Role, Size>;
   /** The names by which its job gave those sizes, for `namesOfSize`. */
   givenSizes?: string;
@@ -86,6 +86,7 @@ export function observe(app: Application): ObservedRun {
       : undefined,
     start: app.start,
     end: app.end,
+    driverStart: app.start,
     sizes: { driver: sizeOf("driver", conf), executor: sizeOf("executor", conf) },
     givenSizes: conf(GIVEN_SIZES),
     limits: {

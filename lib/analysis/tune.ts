@@ -246,7 +246,7 @@ function estimate(
   const cores = count * executor.cores;
   const change = replay.change(cores);
   const total_ms = run.end - run.start + change;
-  const driverMs = run.end - (run.driverStart ?? run.start) + change;
+  const driverMs = run.end - run.driverStart + change;
   const { held, busy } = coreTime(app);
   const throughout = cores * (app.end - app.start - timeWithoutExecutors(app) + change);
   // Dynamic allocation lets idle executors go, so the idle time follows the most that are held.
