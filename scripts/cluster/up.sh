@@ -29,4 +29,5 @@ printf 'export SPARK_ON_K8S_TEST_%s=%q\n' \
   RESTART_API "$HERE/restart-api.sh" \
   LOAD_IMAGE "$HERE/load-image.sh" \
   S3 "$HERE/s3.sh" \
-  MIRROR "$HERE/mirror.sh"
+  MIRROR "$HERE/mirror.sh" \
+  REGISTRY "$HERE/registry.sh"

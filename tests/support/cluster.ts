@@ -17,6 +17,7 @@ const VARIABLES = {
   loadImage: "SPARK_ON_K8S_TEST_LOAD_IMAGE",
   s3: "SPARK_ON_K8S_TEST_S3",
   mirror: "SPARK_ON_K8S_TEST_MIRROR",
+  registry: "SPARK_ON_K8S_TEST_REGISTRY",
 };
 export type Need = keyof typeof VARIABLES;
 
