@@ -5,7 +5,8 @@ install_packages() {
   [ -d /sys/fs/cgroup/memory ] ||
     die "this machine has only cgroup v2, which is not handled: use kind (docs/development.md)"
   apt_install etcd-server containerd runc containernetworking-plugins iptables iproute2 \
-    busybox-static tini procps socat jq curl openssl python3 openjdk-17-jre-headless
+    busybox-static tini procps socat jq curl openssl python3 python3-pip python3-setuptools tzdata \
+    openjdk-17-jre-headless
   conda_install kubernetes --no-deps kubernetes-{server,node,client}="$KUBERNETES_VERSION"
   conda_install "spark-$SPARK_VERSION" --no-deps "pyspark=$SPARK_VERSION"
   local program
