@@ -19,6 +19,7 @@ const LAYERS = [
   "runs",
   "diagnose",
   "model",
+  "images",
   "analysis",
   "migrate",
   "kube",
