@@ -12,6 +12,16 @@ export type PodTemplate = object | string | readonly (object | string)[];
 /** A part of a Pod manifest: a plain object, whose shape is checked when it is used. */
 export type PodPart = object;
 
+/** The fields of `build`. */
+export interface Build {
+  /** Where to push built images, such as registry.example.com/data/spark. */
+  repository?: string | null;
+  /** An existing Secret with the addresses and credentials of indexes and mirrors. */
+  secret?: string | null;
+  /** The processor architecture to build for and to run on. Default: that of the nodes. */
+  architecture?: "amd64" | "arm64" | null;
+}
+
 /** The fields of `executor_resources` and of `driver_resources`. */
 export interface PodResources {
   /** The number of cores. Default: 1. */
@@ -66,6 +76,8 @@ export interface Queue {
 export interface JobSettings {
   /** The Spark image for the driver and the executors. Required. */
   image?: string | null;
+  /** Builds files and dependencies into an image, on top of image. */
+  build?: Build | null;
   /** The main file as Spark sees it, such as local:///opt/app/etl.py. */
   app_path?: string | null;
   /** Spark SQL statements to run, in place of app_path. */

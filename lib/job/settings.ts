@@ -1,7 +1,7 @@
 // Every setting is declared here, once. Validation, the JSON Schema, variables, flags, conf,
 // migration and the manual all read this table, and `deno task generate` writes the public types.
 import * as v from "valibot";
-import { DATA_KEY, DNS_LABEL, DNS_SUBDOMAIN, IMAGE } from "../pod/names.ts";
+import { DATA_KEY, DNS_LABEL, DNS_SUBDOMAIN, IMAGE, REPOSITORY } from "../pod/names.ts";
 import * as pod from "../pod/schema.ts";
 import { matching, wholeNumber } from "../pod/schema.ts";
 import { type Role, ROLES } from "../pod/template.ts";
@@ -43,6 +43,9 @@ export const DEFAULT_NAMESPACE = "default";
 export const DEFAULT_SERVICE_ACCOUNT = "spark";
 export const DEFAULT_TIME_ZONE = "Etc/UTC";
 export const DEFAULT_HISTORY = 3;
+
+export const ARCHITECTURES = ["amd64", "arm64"] as const;
+export type Architecture = typeof ARCHITECTURES[number];
 
 const MAX_INT = 2 ** 31 - 1;
 const RATIO = "must be a number above 0, at most 1";
@@ -124,6 +127,26 @@ export const SETTINGS: readonly Declaration[] = [
     variable: "DOCKER_IMAGE",
     flag: "image IMAGE",
     conf: COMMON_IMAGE,
+  },
+  { name: "build", description: "Builds files and dependencies into an image, on top of image." },
+  {
+    name: "build.repository",
+    schema: matching(REPOSITORY),
+    description: "Where to push built images, such as registry.example.com/data/spark.",
+    flag: "build-repository REPOSITORY",
+  },
+  {
+    name: "build.secret",
+    schema: objectName,
+    description: "An existing Secret with the addresses and credentials of indexes and mirrors.",
+    flag: "build-secret NAME",
+  },
+  {
+    name: "build.architecture",
+    schema: v.picklist(ARCHITECTURES),
+    description: "The processor architecture to build for and to run on.",
+    default: "that of the nodes",
+    flag: "build-architecture",
   },
   {
     name: "app_path",

@@ -6,6 +6,7 @@ import { sizeDriver, sizeExecutor } from "../spark/sizing.ts";
 import type { Path } from "../support/data.ts";
 import type { Problem } from "../support/errors.ts";
 import { type Capacity, measureCapacity } from "./capacity.ts";
+import type { ImageRecipe } from "./image-recipe.ts";
 import { BuildContext } from "./steps/context.ts";
 import { declaredId, type RunId } from "../job/run-identity.ts";
 import { addApplication } from "./steps/application/application.ts";
@@ -71,6 +72,8 @@ export interface RunPlan {
   readonly executorPod: PodWithSpec | undefined;
   /** The settings that lost to a later layer's value for the same thing. */
   readonly overruled: readonly Path[];
+  /** What the job's image is built from, if it has `build`. */
+  readonly recipe?: ImageRecipe;
   readonly capacity: Capacity;
   readonly warnings: readonly Problem[];
 }

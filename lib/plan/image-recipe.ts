@@ -1,0 +1,43 @@
+import type { Architecture } from "../job/settings.ts";
+
+/** Where a built image has the jar whose manifest names every resolved package. */
+export const PACKAGES_JAR = "/opt/spark/job-jars/packages.jar";
+
+/** What a job with `build` adds to its base image. It holds no credential. */
+export interface ImageRecipe {
+  /** The job's `image`, as it was written. */
+  readonly base: string;
+  /** Where the built image goes. */
+  readonly repository: string;
+  /** Given if the job fixes one, by its setting or by a node selector. */
+  readonly architecture?: Architecture;
+  /** The Secret with the addresses and credentials of private indexes and mirrors. */
+  readonly secret?: string;
+  /** The interpreter, if the job names one. */
+  readonly python?: string;
+  readonly packages: {
+    readonly coordinates: readonly string[];
+    readonly repositories: readonly string[];
+    readonly excludes: readonly string[];
+  };
+  /** In the order of their paths. Everyone may read and run them. */
+  readonly files: readonly ImageFile[];
+}
+
+export interface ImageFile {
+  /** The absolute path in the image. */
+  readonly path: string;
+  /** In bytes. */
+  readonly size: number;
+  /** In hexadecimal. The first call reads the file. */
+  sha256(): string;
+  /** Reads the file, and throws if it is no longer what `size` and `sha256` say. */
+  chunks(): Iterable<Uint8Array>;
+}
+
+/** The image that a recipe gave. */
+export interface BuiltImage {
+  /** `REPOSITORY@sha256:DIGEST` */
+  readonly reference: string;
+  readonly architecture: string;
+}
