@@ -2,11 +2,18 @@
 import { type Application, coresPerTask, executorsOf, type Stretch } from "./log/application.ts";
 import { forEachTask } from "./occupancy.ts";
 
+/** Completes what a recording says, given when its run ended and whether it lost detail. */
+export function endRecording(app: Application, end: number, hasGaps: boolean): void {
+  if (!app.ended) app.end = end;
+  app.unended = inferUnendedTasks(app);
+  app.hasGaps ||= hasGaps;
+}
+
 /**
  * Spark leaves no core free while a task waits. So while a stage had tasks that are not seen to end,
  * they held the cores that no other task did, one each.
  */
-export function inferUnendedTasks(app: Application): Stretch[] {
+function inferUnendedTasks(app: Application): Stretch[] {
   // Where a recording leaves out further stages, it also leaves out the ends of open ones.
   const last = app.stages.find(({ id }) => id < 0)?.submitted ?? app.end;
   const open = app.stages.filter(({ size, succeeded }) => succeeded < size);

@@ -1,6 +1,6 @@
 import { readApplication } from "../../analysis/log/read.ts";
 import { observe, type ObservedRun, type Shortage } from "../../analysis/run.ts";
-import { inferUnendedTasks } from "../../analysis/unended.ts";
+import { endRecording } from "../../analysis/unended.ts";
 import { LABELS } from "../../job/run-identity.ts";
 import { memoryLimitsOf } from "../../spark/memory-limits.ts";
 import { GIVEN_SIZES } from "../../spark/given-sizes.ts";
@@ -80,11 +80,7 @@ export async function observeRun(
   // A pod's times are whole seconds, and from another clock.
   const start = Math.min(Date.parse(created_at), logged?.start ?? Infinity);
   const end = Math.max(finished_at ? Date.parse(finished_at) : Date.now(), logged?.end ?? start);
-  if (logged && recording && app) {
-    if (!app.ended) app.end = end;
-    app.unended = inferUnendedTasks(app);
-    app.hasGaps ||= recording.notes.length > 0;
-  }
+  if (logged && recording && app) endRecording(app, end, recording.notes.length > 0);
   return {
     source: logged ? "recording" : "pods",
     id: app_id,

@@ -1,0 +1,28 @@
+import { asStorageError, databaseIn, openToRead, unusable } from "./stored/database.ts";
+import type { History } from "./history.ts";
+import { runQuery } from "./queries/table.ts";
+
+/** The note that says which namespace a history is of. */
+export const NAMESPACE_NOTE = "namespace";
+
+/** A monitor may be writing the folder meanwhile. It throws at once if the folder is of no use. */
+export function historyInFolder(folder: string, namespace: string): History {
+  using db = openToRead(folder);
+  const note = db.prepare("SELECT value FROM notes WHERE key = ?").get(NAMESPACE_NOTE);
+  checkNamespaceOf(folder, note && String(note.value), namespace);
+  return {
+    source: { type: "folder", folder },
+    ask: (name, question) =>
+      Promise.try(() => {
+        using db = openToRead(folder);
+        // All statements of a query see the same moment.
+        db.exec("BEGIN");
+        return runQuery(db, name, question);
+      }).catch((error: unknown) => Promise.reject(asStorageError(databaseIn(folder), error))),
+  };
+}
+
+export function checkNamespaceOf(folder: string, stored: string | undefined, wanted: string): void {
+  if (stored === undefined || stored === wanted) return;
+  throw unusable(folder, `holds the history of namespace ${stored}, and not of ${wanted}`);
+}

@@ -1,0 +1,26 @@
+import type { DatabaseSync } from "node:sqlite";
+import { exceptions, logs, observation } from "./details.ts";
+
+/**
+ * All that can be asked of a history. A query takes JSON and gives JSON, so that it works alike on a
+ * folder and in an installed monitor. That monitor may be of another version, so a query that changes
+ * its meaning takes a new name.
+ */
+const QUERIES = { exceptions, logs, observation };
+
+export type QueryName = keyof typeof QUERIES;
+export type Question<Name extends QueryName> = Parameters<typeof QUERIES[Name]>[1];
+export type Answer<Name extends QueryName> = ReturnType<typeof QUERIES[Name]>;
+
+export function isQueryName(name: string): name is QueryName {
+  return Object.hasOwn(QUERIES, name);
+}
+
+export function runQuery<Name extends QueryName>(
+  db: DatabaseSync,
+  name: Name,
+  question: Question<Name>,
+): Answer<Name> {
+  const query = QUERIES[name] as (db: DatabaseSync, question: unknown) => Answer<Name>;
+  return query(db, question);
+}
