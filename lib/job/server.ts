@@ -34,6 +34,7 @@ export const SERVER_LAYER: Layer = plainLayer({
   retries: null,
   ttl_after_finished: null,
   app_waiter: null,
+  alerts: null,
 });
 
 /** Takes a job that was loaded with `SERVER_LAYER`. A plan has no token yet. */

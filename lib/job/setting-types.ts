@@ -64,6 +64,16 @@ export interface Schedule {
   keep_failed?: number | null;
 }
 
+/** The fields of `alerts`. */
+export interface Alerts {
+  /** The events to tell of. Without this list, only failures are told. */
+  on?: ("failure" | "missed" | "stuck" | "recovery")[] | null;
+  /** Tells of a run that takes longer than this, such as 2h. */
+  slower_than?: number | string | null;
+  /** The name of a destination in the monitor's config, in place of its default. */
+  to?: string | null;
+}
+
 /** The fields of `queue`. */
 export interface Queue {
   /** The batch scheduler, which the cluster must have. */
@@ -128,6 +138,8 @@ export interface JobSettings {
   schedule?: Schedule | string | null;
   /** Whether the deployed job's driver restarts after every exit. Default: never. */
   restart?: "never" | "always" | null;
+  /** What a monitor tells the team about this job. */
+  alerts?: Alerts | null;
   /** Prepares the run for a proxy in front of its UI. */
   ui_reverse_proxy?: boolean | null;
   /** Keeps the run's metrics with its driver pod, for reports and tuning. */

@@ -14,6 +14,7 @@ import {
   PULL_POLICY,
 } from "../spark/keys.ts";
 import { type Unit, UNITS } from "../support/units.ts";
+import { ALERT_EVENTS, DESTINATION_NAME } from "./alerts.ts";
 
 export interface Declaration {
   /** Dotted for a field of a group, which is declared before it. */
@@ -374,6 +375,23 @@ export const SETTINGS: readonly Declaration[] = [
     schema: v.picklist(["never", "always"]),
     description: "Whether the deployed job's driver restarts after every exit.",
     default: "never",
+  },
+  { name: "alerts", description: "What a monitor tells the team about this job." },
+  {
+    name: "alerts.on",
+    schema: v.array(v.picklist(ALERT_EVENTS)),
+    description: "The events to tell of. Without this list, only failures are told.",
+  },
+  {
+    name: "alerts.slower_than",
+    schema: amount(1, MAX_INT, "seconds"),
+    description: "Tells of a run that takes longer than this, such as 2h.",
+    unit: "seconds",
+  },
+  {
+    name: "alerts.to",
+    schema: matching(DESTINATION_NAME),
+    description: "The name of a destination in the monitor's config, in place of its default.",
   },
   {
     name: "ui_reverse_proxy",

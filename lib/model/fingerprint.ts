@@ -41,6 +41,7 @@ function valuesOf(
       result_format: resultFormat,
       server_token: server?.token,
       namespace: undefined,
+      alerts: undefined,
       app_waiter: undefined,
       startup_timeout: undefined,
       files: undefined,

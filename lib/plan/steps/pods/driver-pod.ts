@@ -1,3 +1,4 @@
+import { ALERTS_ANNOTATION } from "../../../job/alerts.ts";
 import { checkPod } from "../../../pod/check.ts";
 import { MERGE_KEYS, mergePod } from "../../../pod/merge.ts";
 import { DNS_SUBDOMAIN } from "../../../pod/names.ts";
@@ -143,11 +144,16 @@ function driverMetadata(
   fromConf: PodConf,
   container: string,
 ): PlannedPod["metadata"] {
+  const { alerts } = context.job.settings;
   return {
     name: driverPodName(context.id.appId),
     namespace: context.namespace,
     labels: { ...fromConf.labels, ...runLabels(context), [LABELS.uiProxy]: "true" },
-    annotations: { ...fromConf.annotations, [DEFAULT_CONTAINER_ANNOTATION]: container },
+    annotations: {
+      ...fromConf.annotations,
+      ...alerts && { [ALERTS_ANNOTATION]: JSON.stringify(alerts) },
+      [DEFAULT_CONTAINER_ANNOTATION]: container,
+    },
   };
 }
 
