@@ -193,7 +193,12 @@ export class SparkOnK8S implements Disposable {
     for (const warning of valid.preview.warnings) {
       guard.on_event(submitWarning("Setting", describeProblem(warning)));
     }
-    return await this.#call(guarded, (it, api) => it.deployJob(api, valid, guarded), valid.job);
+    const source = new (await import("./origins.ts")).Origins().sourceOf(job);
+    return await this.#call(
+      guarded,
+      (it, api) => it.deployJob(api, valid, source, guarded),
+      valid.job,
+    );
   }
 
   /** Removes a deployed job, given as itself or by its name, and stops its runs. */

@@ -118,6 +118,11 @@ export class JobSpec {
     return this.#job.name;
   }
 
+  /** Null for the base definition. Several profiles are joined by commas. */
+  get profile(): string | null {
+    return [this.#variant.profile ?? []].flat().join(",") || null;
+  }
+
   /** The value of every param, defaults included. */
   get params(): Record<string, string> {
     return mapValues(this.#job.params, ({ value }) => value);

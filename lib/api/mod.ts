@@ -93,6 +93,7 @@ export type {
 export type { SubmissionPhase, SubmitOptions, SubmitReport } from "../runs/create/types.ts";
 export type {
   Executor,
+  Origin,
   Run,
   RunDetails,
   RunSelector,

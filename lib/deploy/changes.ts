@@ -1,4 +1,5 @@
 import { secretValues } from "../kube/secrets.ts";
+import { ORIGIN_ANNOTATION } from "../model/origin.ts";
 import type { RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
 import { commandOf } from "../plan/steps/conf/command.ts";
@@ -35,6 +36,7 @@ function asPlan({ cronJob, dependents }: Version, preview: RunPlan): RunPlan {
       .replaceAll(versionIdOf(cronJob), preview.appId),
   );
   const pod = podOf(root) as PlannedPod;
+  delete pod.metadata.annotations?.[ORIGIN_ANNOTATION];
   return {
     ...preview,
     root,

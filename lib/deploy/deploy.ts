@@ -19,6 +19,7 @@ import { asRunError, failureText } from "../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { identityOf } from "../model/driver.ts";
 import { submitWarning } from "../runs/events.ts";
+import { originOf, outdates, type Source, withOrigin } from "../model/origin.ts";
 import { isFinal } from "../model/outcome.ts";
 import { submitterSetup } from "../model/rights.ts";
 import { listLiveRuns } from "../model/read.ts";
@@ -54,9 +55,10 @@ const MAX_CONFLICTS = 20;
 export async function deployJob(
   api: Api,
   valid: ValidJob,
+  source: Source,
   options: DeployOptions,
 ): Promise<DeployReport> {
-  const deployment = new Deployment(api, valid, options);
+  const deployment = new Deployment(api, valid, source, options);
   const cronJob = await deployment.apply();
   const { dry_run } = options;
   const replaced_runs = dry_run
@@ -83,7 +85,12 @@ class Deployment {
   result: Pick<DeployReport, "action" | "changes"> = { action: "unchanged", changes: [] };
   wasAlwaysOn = false;
 
-  constructor(readonly api: Api, readonly valid: ValidJob, readonly options: DeployOptions) {
+  constructor(
+    readonly api: Api,
+    readonly valid: ValidJob,
+    readonly source: Source,
+    readonly options: DeployOptions,
+  ) {
     this.place = { namespace: valid.preview.namespace, name: valid.preview.root.metadata.name };
   }
 
@@ -112,8 +119,9 @@ class Deployment {
       const after = { cronJob: admitted, dependents: plan.dependents };
       const changes = changesBetween(before, after, preview);
       // After a conflict, the version in force may be this deploy's own, so its result stands.
-      if (changes.length === 0 && versionIdOf(current) === plan.appId) return current;
-      this.result = { action: "updated", changes };
+      if (changes.length > 0 || versionIdOf(current) !== plan.appId) {
+        this.result = { action: "updated", changes };
+      } else if (!outdates(this.source, originOf(current))) return current;
     } else this.result = { action: "created", changes: [] };
     if (options.dry_run) {
       await allSettled(missing(plan, found).map((object) => admit(api, object, plan, options)));
@@ -182,7 +190,8 @@ class Deployment {
 
   async #write(plan: RunPlan, body: RunPlan["root"], dryRun?: "All"): Promise<LiveCronJob> {
     const retries = briefRetries(this.options);
-    return await writeObject(this.api, body, plan, retries, dryRun) as LiveCronJob;
+    const noted = withOrigin(body, this.source);
+    return await writeObject(this.api, noted, plan, retries, dryRun) as LiveCronJob;
   }
 
   /** Kubernetes would at once make up for the last time that a new or resumed schedule has missed. */

@@ -10,6 +10,7 @@ import type { LiveConfigMap, LiveCronJob, LiveJob, LivePod, V1ObjectMeta } from 
 import { SparkOnK8SError } from "../support/errors.ts";
 import { byAge, fromJobs } from "../model/from-job.ts";
 import { listJobs } from "../model/jobs.ts";
+import { originOf } from "../model/origin.ts";
 import { withSetupAdvice } from "../model/rights.ts";
 import type { LiveRun } from "../model/run.ts";
 import { annotation } from "../model/driver.ts";
@@ -131,6 +132,7 @@ function describe(cronJob: LiveCronJob, runs: DeployedRun[], missing: string[]):
     schedule: scheduled ? spec.schedule : null,
     time_zone: scheduled ? spec.timeZone ?? null : null,
     state,
+    origin: originOf(cronJob),
     missing: state === "broken" ? missing : [],
     next_time: dueTimes(cronJob, 1)?.[0] ?? null,
     blocked_since: blockedSince(cronJob, runs),

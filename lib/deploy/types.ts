@@ -2,7 +2,7 @@ import type { CallOptions } from "../kube/requests.ts";
 import type { BudgetLimits } from "../plan/budget.ts";
 import type { Change } from "../plan/diff.ts";
 import type { EventHandler } from "../runs/events.ts";
-import type { Run, RunSummary } from "../model/types.ts";
+import type { Origin, Run, RunSummary } from "../model/types.ts";
 
 /** A job that Kubernetes starts by itself. */
 export interface DeployedJob {
@@ -19,6 +19,8 @@ export interface DeployedJob {
    * one cannot start. Deploying again repairs both.
    */
   state: "active" | "suspended" | "incomplete" | "broken" | "removing";
+  /** Null if it was applied as manifests, or deployed before origins were noted. */
+  origin: Origin | null;
   /** The objects that a `broken` job has lost, such as `Secret NAME` or `ConfigMap NAME`. */
   missing: string[];
   /** When a scheduled job is next due, with its zone's offset. */

@@ -4,11 +4,19 @@ import { podOf } from "../pod/template.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
 import { isMapping, mapValues, parseJson } from "../support/data.ts";
 import { annotation, killTarget } from "./driver.ts";
+import { originOf } from "./origin.ts";
 import type { SparkRun } from "./run.ts";
 
 type Marks = Pick<
   SparkRun,
-  "labels" | "params" | "keyId" | "fingerprint" | "serverOf" | "killTarget" | "isDeleting"
+  | "labels"
+  | "params"
+  | "origin"
+  | "keyId"
+  | "fingerprint"
+  | "serverOf"
+  | "killTarget"
+  | "isDeleting"
 >;
 
 /** What the labels and annotations of a pod or a Job say of its run. */
@@ -19,6 +27,7 @@ export function marksOn(root: LivePod | LiveJob): Marks {
   return {
     labels,
     params: isMapping(params) ? mapValues(params, String) : null,
+    origin: originOf(root),
     keyId: root.metadata.labels?.[RUN_KEY_LABEL],
     fingerprint: annotation(root, FINGERPRINT_ANNOTATION),
     serverOf: labels[SERVER_LABEL] ? annotation(root, OWNER_ANNOTATION) ?? "" : undefined,

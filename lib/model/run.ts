@@ -6,7 +6,7 @@ import type { RetryOptions } from "../kube/retry.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
 import type { KillTarget } from "./driver.ts";
 import type { Finding } from "./finding.ts";
-import type { RunSummary, StopAction } from "./types.ts";
+import type { Origin, RunSummary, StopAction } from "./types.ts";
 
 /** What was known of a run when it was read, and how to act on it. */
 export interface SparkRun {
@@ -22,6 +22,8 @@ export interface SparkRun {
   labels: Record<string, string>;
   /** The params that it was submitted with, except those that hold a credential. */
   params: Record<string, string> | null;
+  /** For a run of a deployed job, the deploy that it came from. */
+  origin?: Origin | null;
   /** The ID of its run key, which its reruns share. */
   keyId?: string;
   /** Its run key, safe to print. Only a key record has it. */

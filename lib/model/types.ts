@@ -71,3 +71,26 @@ export interface Run {
  * `none` found the run already ended.
  */
 export type StopAction = "killed" | "sidecars_killed" | "deleted" | "none";
+
+/** The deploy that last changed a job, and where that deploy took the job from. */
+export interface Origin {
+  /**
+   * The host and path of the git remote, such as `github.com/acme/jobs`. With no remote, it is the
+   * repository's folder and first commit. Null if the repository is not known.
+   */
+  repository: string | null;
+  /** The job's file, from the top of the repository. Null outside a repository. */
+  path: string | null;
+  /** The full ID of the commit that was checked out. */
+  commit: string | null;
+  /** Whether the work tree had changes or new files. Null outside a repository. */
+  dirty: boolean | null;
+  /** Null for the base definition. Several profiles are joined by commas. */
+  profile: string | null;
+  /** Whether an override or a param chose the namespace, and not the job's files alone. */
+  namespace_given: boolean;
+  /** When that deploy happened, by the clock of the machine that made it. */
+  deployed_at: string;
+  /** The ID of the version. It stays the same if a deploy changes only the schedule or the origin. */
+  version: string;
+}

@@ -1,7 +1,8 @@
 // The files of a git commit, at the paths that they would have if it were checked out.
 import { basename, dirname, join, relative, resolve } from "pathe";
 import { SparkOnK8SError } from "./errors.ts";
-import { type FileInfo, type FileSystem, systemReason, tryStat } from "./read-file.ts";
+import { git, gitText, workTreeOf } from "./git.ts";
+import { type FileInfo, type FileSystem, tryStat } from "./read-file.ts";
 
 interface Entry {
   kind: "file" | "link" | "folder" | "submodule";
@@ -36,7 +37,7 @@ export class GitFiles implements FileSystem {
   constructor(revision: string, path: string) {
     let folder = resolve(this.#cwd, path);
     while (!tryStat(folder)?.isDirectory) folder = dirname(folder);
-    this.#root = resolve(gitText(folder, "rev-parse", "--show-toplevel").trimEnd());
+    this.#root = workTreeOf(folder);
     const name = `${revision}^{commit}`;
     try {
       this.commit = gitText(this.#root, "rev-parse", "--verify", "--end-of-options", name).trim();
@@ -157,20 +158,4 @@ export class GitFiles implements FileSystem {
     }
     return [real, this.#entries.get(real)];
   }
-}
-
-function git(folder: string, ...args: string[]): Uint8Array {
-  let output: Deno.CommandOutput;
-  try {
-    output = new Deno.Command("git", { args: ["-C", folder, ...args] }).outputSync();
-  } catch (cause) {
-    throw new SparkOnK8SError("read_error", `cannot run git: ${systemReason(cause)}`, { cause });
-  }
-  if (output.success) return output.stdout;
-  const [reason] = new TextDecoder().decode(output.stderr).replace(/^fatal: /, "").split("\n");
-  throw new SparkOnK8SError("read_error", [{ file: folder, message: `git says: ${reason}` }]);
-}
-
-function gitText(folder: string, ...args: string[]): string {
-  return new TextDecoder().decode(git(folder, ...args));
 }

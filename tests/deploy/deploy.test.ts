@@ -86,7 +86,7 @@ Deno.test("the list gives the last outcome, and no older one in its place", asyn
   const { stdout } = await api.cli(["job", "list"]);
   assert.match(
     stdout,
-    /^etl +@daily \(Etc\/UTC\) +Running +Failed \(Error\), \d+s ago +\S+T00:00:00\+00:00$/m,
+    /^etl +@daily \(Etc\/UTC\) +Running +Failed \(Error\), \d+s ago +\S+T00:00:00\+00:00 +unknown, \d+s ago$/m,
   );
   // The later run ends, and its lifetime removes it.
   api.store.remove(ofKind(api, "Job")[1]);
@@ -190,7 +190,7 @@ Deno.test("the list names what a job has lost, and a deploy repairs it", async (
     const [{ state, missing }] = await list(api);
     assert.deepEqual([state, missing], ["broken", [`${kind} ${name}`]]);
     const { stdout, stderr } = await api.cli(["job", "list"]);
-    assert.match(stdout + stderr, new RegExp(`broken\\n.*without its ${kind} ${name}; deploy`));
+    assert.match(stdout + stderr, new RegExp(`broken .*\\n.*without its ${kind} ${name}; deploy`));
     assert.equal((await deploy(api, spec)).action, "updated");
     assert.equal((await list(api))[0].state, "active");
   }

@@ -5,7 +5,7 @@ import {
   loadDeployable,
   type SparkOnK8SError,
 } from "../../api/mod.ts";
-import { timeBetween, withReason } from "../../display/format.ts";
+import { describeOrigin, timeBetween, withReason } from "../../display/format.ts";
 import { joinErrors } from "../../support/errors.ts";
 import { printable } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
@@ -123,7 +123,10 @@ export const jobList = defineCommand({
     const namespace = all_namespaces ? null : client.namespace;
     return await withFields({ namespace, items: null }, async () => {
       const items = await client.listDeployed({ all_namespaces, signal: terminal.signal });
-      const rows = [["NAMESPACE", "JOB", "SCHEDULE", "NOW", "LAST", "NEXT"], ...items.map(jobRow)];
+      const rows = [
+        ["NAMESPACE", "JOB", "SCHEDULE", "NOW", "LAST", "NEXT", "FROM"],
+        ...items.map(jobRow),
+      ];
       const shown = rows.map((row) => row.slice(all_namespaces ? 0 : 1));
       if (items.length > 0) terminal.print(table(shown, { heading: terminal.style.bold }));
       else await noteEmpty(terminal, client, namespace, "No job is deployed");
@@ -148,6 +151,7 @@ function jobRow(job: DeployedJob): string[] {
     active_runs.map(({ status, reason }) => withReason(status, reason)).join(", "),
     last_status ? withReason(last_status, last_run?.reason ?? null) + ago : "",
     state === "active" ? next : state,
+    job.origin ? describeOrigin(job.origin) : "",
   ];
 }
 
