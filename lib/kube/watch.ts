@@ -27,21 +27,41 @@ export function watch<Item extends Listed>(
   selection: Selection,
   options: RetryOptions = {},
 ): AsyncIterable<WatchEvent<Item>> {
-  return new Watch<Item>(api, selection, options);
+  return watchAs(api, selection, options, (item: Item) => item);
 }
 
-class Watch<Item extends Listed> {
+/**
+ * Like `watch`, but holds and yields only what `reduce` makes of each object, which may be far less.
+ * An object that went while the watch was cut is reported with the result that was last yielded.
+ */
+export function watchAs<Whole extends Listed, Item extends Listed>(
+  api: Api,
+  selection: Selection,
+  options: RetryOptions,
+  reduce: (object: Whole) => Item,
+): AsyncIterable<WatchEvent<Item>> {
+  return new Watch(api, selection, options, reduce);
+}
+
+class Watch<Whole extends Listed, Item extends Listed> {
   readonly #api: Api;
   readonly #selection: Selection;
   readonly #options: RetryOptions;
+  readonly #reduce: (object: Whole) => Item;
   readonly #backoff: Backoff;
   #known = new Map<string, Item>();
   #version?: string;
   /** Counts the watches in a row that ended at once and gave no event. */
   #fruitless = 0;
 
-  constructor(api: Api, selection: Selection, options: RetryOptions) {
+  constructor(
+    api: Api,
+    selection: Selection,
+    options: RetryOptions,
+    reduce: (object: Whole) => Item,
+  ) {
     this.#api = api;
+    this.#reduce = reduce;
     this.#selection = selection;
     this.#options = options;
     this.#backoff = new Backoff(options);
@@ -70,8 +90,11 @@ class Watch<Item extends Listed> {
 
   async *#list(): AsyncIterable<WatchEvent<Item>> {
     const found = new Map<string, Item>();
-    for await (const page of listPages<Item>(this.#api, this.#selection, this.#options)) {
-      for (const item of page.items) found.set(identity(item), item);
+    for await (const page of listPages<Whole>(this.#api, this.#selection, this.#options)) {
+      for (const item of page.items) {
+        const known = this.#known.get(identity(item));
+        found.set(identity(item), known && isSame(known, item) ? known : this.#reduce(item));
+      }
       this.#version = page.metadata?.resourceVersion;
     }
     this.#backoff.reached();
@@ -79,10 +102,7 @@ class Watch<Item extends Listed> {
     this.#known = found;
     for (const [id, object] of before) if (!found.has(id)) yield { type: "deleted", object };
     for (const [id, object] of found) {
-      const version = before.get(id)?.metadata?.resourceVersion;
-      if (!version || version !== object.metadata?.resourceVersion) {
-        yield { type: "changed", object };
-      }
+      if (before.get(id) !== object) yield { type: "changed", object };
     }
     yield { type: "synced" };
   }
@@ -108,13 +128,14 @@ class Watch<Item extends Listed> {
   }
 
   *#apply(line: string): Iterable<WatchEvent<Item>> {
-    const event = parseJson(line) as ServerEvent<Item> | undefined;
+    const event = parseJson(line) as ServerEvent<Whole> | undefined;
     if (!event?.object) throw new ApiError(`${this.#api.server} sent an incomplete watch event`);
     if (event.type === "ERROR") throw errorOf(event.object);
-    const { type, object } = event;
+    const { type } = event;
     this.#madeProgress();
-    this.#version = object.metadata?.resourceVersion ?? this.#version;
+    this.#version = event.object.metadata?.resourceVersion ?? this.#version;
     if (type === "BOOKMARK") return;
+    const object = this.#reduce(event.object);
     if (type === "DELETED") this.#known.delete(identity(object));
     else this.#known.set(identity(object), object);
     yield { type: type === "DELETED" ? "deleted" : "changed", object };
@@ -124,6 +145,11 @@ class Watch<Item extends Listed> {
     this.#fruitless = 0;
     this.#backoff.succeeded();
   }
+}
+
+function isSame({ metadata }: Listed, other: Listed): boolean {
+  const version = metadata?.resourceVersion;
+  return Boolean(version) && version === other.metadata?.resourceVersion;
 }
 
 function errorOf({ code, reason, message = "the watch failed", details }: Status): ApiError {

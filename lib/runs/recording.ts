@@ -15,7 +15,7 @@ import { SparkOnK8SError } from "../support/errors.ts";
 import { linesOf } from "../support/lines.ts";
 import { driverLog } from "../model/driver.ts";
 
-interface Recording {
+export interface Recording {
   /**
    * A plain event log, as Spark writes it, whose last line may be cut. It has no task starts and no
    * query plans. Free text is empty, except for call sites and the known phrases of a failure, such

@@ -34,6 +34,8 @@ export function splitList(text: string): string[] {
 export function remember<Answer>(compute: (text: string) => Answer): (text: string) => Answer {
   const answers = new Map<string, Answer>();
   return (text) => {
+    // A long text, such as a piece of a log, seldom comes twice, and would fill the memory.
+    if (text.length > 10_000) return compute(text);
     let answer = answers.get(text);
     if (answer !== undefined || answers.has(text)) return answer as Answer;
     if (answers.size === 1000) answers.clear();

@@ -1,7 +1,8 @@
 // What a history holds. These types are stored as JSON, and must open in every later version.
 import type { ObservedRun } from "../../analysis/run.ts";
+import type { AlertWishes } from "../../job/alerts.ts";
 import type { Finding } from "../../model/finding.ts";
-import type { Executor, RunSummary } from "../../model/types.ts";
+import type { Executor, Origin, RunSummary } from "../../model/types.ts";
 
 /** Cores and GiB of memory. */
 export interface Resources {
@@ -22,13 +23,14 @@ export interface StoredRun {
   /** The job's name. */
   job: string;
   labels: Record<string, string>;
-  /** This tool's own annotations, and the time for which a CronJob started the run. */
-  annotations: Record<string, string>;
   params: Record<string, string> | null;
   key_id: string | null;
   server_of: string | null;
-  /** For a deployed job, the version that ran. Its time is null once it has been replaced. */
-  version: { id: string; deployed_at: string | null } | null;
+  /** For a deployed job, the deploy that it is from. */
+  origin: Origin | null;
+  /** For a `job`, the time of its schedule that it is for. */
+  scheduled_for: string | null;
+  alerts: AlertWishes | null;
   /** What the driver and the executors that it starts with request together. */
   requested: Resources;
   /** How many attempts were seen. */

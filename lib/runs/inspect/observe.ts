@@ -18,8 +18,8 @@ import { driverConf, driverConfUnder, hasStarted, identityOf } from "../../model
 import { isLocal } from "../../model/executors.ts";
 import { findRun, type Lookup } from "../../model/lookup.ts";
 import { type Finding, isError } from "../../model/finding.ts";
-import { summarize } from "../../model/outcome.ts";
-import { isRecorded, readRecording } from "../recording.ts";
+import { type Outcome, outcomeOf, summarize } from "../../model/outcome.ts";
+import { isRecorded, readRecording, type Recording } from "../recording.ts";
 
 /** The causes of a diagnosis that mean too little memory. */
 const SHORTAGES: Record<string, Shortage["part"] | undefined> = {
@@ -54,14 +54,35 @@ export async function observeRun(
   selector: Lookup,
   options: CallOptions,
 ): Promise<ObservedRun> {
-  const { summary, driver, attempts, labels } = await findRun(api, selector, options);
+  const { summary, driver, attempts } = await findRun(api, selector, options);
   if (!driver) {
     const run = identityOf(summary);
     const message = `Run ${run.app_id} has no driver pod, which is where its metrics are kept`;
     throw new SparkOnK8SError("not_found", message, { advice: [{ action: "status", run }] });
   }
-  const { app_id, status, reason, created_at, started_at, finished_at } = summarize(driver);
   const recording = await readRecording(api, driver, briefRetries(options));
+  const outcome = outcomeOf(driver);
+  const { findings } = outcome.status === "Failed"
+    ? await diagnosePod(api, driver, outcome, options)
+    : { findings: [] };
+  return asLatestOf(attempts.length, await observeDriver(driver, outcome, findings, recording));
+}
+
+/** Says so if the run had other attempts than the one observed. */
+export function asLatestOf(attempts: number, observed: ObservedRun): ObservedRun {
+  if (attempts <= 1) return observed;
+  const note = `The run has ${attempts} attempts, and this is the latest, ${observed.id}.`;
+  return { ...observed, notes: [note, ...observed.notes] };
+}
+
+/** It sends no request. `findings` say why it failed. */
+export async function observeDriver(
+  driver: LivePod,
+  outcome: Outcome,
+  findings: readonly Finding[],
+  recording: Recording | undefined,
+): Promise<ObservedRun> {
+  const { app_id, status, created_at, started_at, finished_at } = summarize(driver, outcome);
   const name = `the recording of ${app_id}`;
   const app = recording && await readApplication(name, [{ name, open: () => recording.bytes }]);
   const logged = app?.end ? observe(app) : undefined;
@@ -71,9 +92,6 @@ export async function observeRun(
   );
   const cpuRequest = podRequest(driver.spec, "cpu") / 1000;
   const memoryRequest = podRequest(driver.spec, "memory") / MIB;
-  const { findings } = status === "Failed"
-    ? await diagnosePod(api, driver, { status, reason }, options)
-    : { findings: [] };
   const shortages = [...findings.flatMap(shortageOf), ...logged?.shortages ?? []];
   const cause = findings.find(isError);
   const conf = driverConfUnder(driver, "");
@@ -85,7 +103,7 @@ export async function observeRun(
     source: logged ? "recording" : "pods",
     id: app_id,
     name: driverConf(driver, "spark.app.name"),
-    job: labels[LABELS.appName],
+    job: driver.metadata.labels?.[LABELS.appName],
     status: status === "Succeeded" ? "succeeded" : status === "Failed" ? "failed" : "unfinished",
     failure: cause && !SHORTAGES[cause.cause]
       ? { evidence: cause.message, remedy: cause.suggestion }
@@ -106,9 +124,6 @@ export async function observeRun(
     shortages: [...new Map(shortages.map((it) => [`${it.role} ${it.part}`, it])).values()],
     app: logged?.app,
     notes: [
-      ...attempts.length > 1
-        ? [`The run has ${attempts.length} attempts, and this is the latest, ${app_id}.`]
-        : [],
       ...finished_at ? [] : ["The run has not ended, so the figures go only so far."],
       ...logged && recording
         ? recording.notes

@@ -42,6 +42,7 @@ start_controllers() {
   local controllers=garbagecollector,serviceaccount,serviceaccount-token,root-ca-cert-publisher
   controllers+=,endpoint,endpointslice,resourcequota,namespace,clusterrole-aggregation
   controllers+=,nodelifecycle,podgc,job,cronjob,ttl-after-finished
+  controllers+=,statefulset,persistentvolume-binder,pvc-protection,pv-protection
   start_daemon controller "$TOOLS/bin/kube-controller-manager" "${alone[@]}" \
     --kubeconfig "$PKI/controller.conf" --controllers "$controllers" \
     --root-ca-file "$PKI/ca.crt" --service-account-private-key-file "$PKI/accounts.key" \
