@@ -12,30 +12,47 @@ export function gzip(bytes: Uint8Array): Uint8Array {
 
 /** Depends only on the names and contents. Fingerprints hold these bytes, so they must not change. */
 export function tar(files: readonly [name: string, bytes: Uint8Array][]): Uint8Array {
+  // Any file may be run, as Spark has it for the files that it sends to executors.
+  const entries = files.flatMap((
+    [name, bytes],
+  ) => [...tarHeader(name, bytes.length, 0o755), bytes, tarPadding(bytes.length)]);
+  const archive = new Uint8Array(
+    entries.reduce((size, part) => size + part.length, TAR_END.length),
+  );
+  entries.reduce((offset, part) => (archive.set(part, offset), offset + part.length), 0);
+  return archive;
+}
+
+export const TAR_END: Uint8Array = new Uint8Array(2 * BLOCK);
+
+/** What comes after an entry's content. */
+export function tarPadding(size: number): Uint8Array {
+  return new Uint8Array((BLOCK - size % BLOCK) % BLOCK);
+}
+
+/** What comes before an entry's content. A folder's name ends with a slash. */
+export function tarHeader(path: string, size: number, mode: number): Uint8Array[] {
   const encoder = new TextEncoder();
-  const parts: Uint8Array[] = [];
-  function add(type: string, name: Uint8Array, bytes: Uint8Array): void {
+  function block(type: string, name: Uint8Array, size: number): Uint8Array {
     const header = new Uint8Array(BLOCK);
     const write = (offset: number, text: string): void => header.set(encoder.encode(text), offset);
     const octal = (value: number, digits: number): string =>
       `${value.toString(8).padStart(digits, "0")}\0`;
     header.set(name.subarray(0, 100));
-    // Any file may be run, as Spark has it for the files that it sends to executors.
-    write(100, octal(0o755, 7) + octal(0, 7) + octal(0, 7));
-    write(124, `${octal(bytes.length, 11)}${octal(MODIFIED, 11)}        ${type}`);
+    write(100, octal(mode, 7) + octal(0, 7) + octal(0, 7));
+    // From 8 GiB on, a size has too many digits, and GNU tar writes it in binary.
+    if (size < 8 ** 11) write(124, octal(size, 11));
+    else header.set(Uint8Array.fromHex(`8${size.toString(16).padStart(23, "0")}`), 124);
+    write(136, `${octal(MODIFIED, 11)}        ${type}`);
     write(257, "ustar  ");
     write(148, octal(header.reduce((sum, byte) => sum + byte, 0), 6));
-    parts.push(header, bytes);
+    return header;
   }
-  for (const [text, bytes] of files) {
-    const name = encoder.encode(`${text}\0`);
-    if (name.length > 100) add("L", encoder.encode("././@LongLink"), name);
-    add("0", name, bytes);
-  }
-  const padded = ({ length }: Uint8Array): number => Math.ceil(length / BLOCK) * BLOCK;
-  const archive = new Uint8Array(parts.reduce((size, part) => size + padded(part), 2 * BLOCK));
-  parts.reduce((offset, part) => (archive.set(part, offset), offset + padded(part)), 0);
-  return archive;
+  const name = encoder.encode(`${path}\0`);
+  const header = block(path.endsWith("/") ? "5" : "0", name, size);
+  if (name.length <= 100) return [header];
+  const long = block("L", encoder.encode("././@LongLink"), name.length);
+  return [long, name, tarPadding(name.length), header];
 }
 
 /** Whether a jar's manifest has `Main-Class`. */

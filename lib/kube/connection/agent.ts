@@ -47,8 +47,8 @@ export class Agent extends http.Agent {
   }
 
   async #open({ cert, key }: Options): Promise<net.Socket> {
-    const { url, proxy, ca, insecure, serverName } = this.#endpoint;
-    const settings = { name: serverName ?? bareHost(url), ca, insecure, cert, key };
+    const { url, proxy, ca, insecure, serverName, fixes } = this.#endpoint;
+    const settings = { name: serverName ?? bareHost(url), ca, insecure, cert, key, fixes };
     checkTlsSettings(settings);
     const tcp = net.connect({ host: bareHost(proxy ?? url), port: portOf(proxy ?? url) });
     const handshake = async (): Promise<net.Socket> => {

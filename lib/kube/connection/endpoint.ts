@@ -1,13 +1,15 @@
 import type { Entry } from "../config/entry.ts";
 import type { ClusterSettings } from "../config/schema.ts";
+import type { CertificateFixes } from "./tls.ts";
 
-/** Where the API server is, and how to know that it is the right one. */
+/** Where a server is, and how to know that it is the right one. */
 export interface Endpoint {
   url: URL;
   ca?: string;
   insecure: boolean;
   serverName?: string;
   proxy?: URL;
+  fixes?: CertificateFixes;
 }
 
 export function readEndpoint(cluster: Entry<ClusterSettings>): Endpoint {

@@ -21,7 +21,7 @@ export function statusError(
   return new ApiError(text, { status, reason, retryAfterMs: delayOf(headers["retry-after"]) });
 }
 
-function delayOf(retryAfter = ""): number | undefined {
+export function delayOf(retryAfter = ""): number | undefined {
   if (/^\d+$/.test(retryAfter)) return Number(retryAfter) * 1000;
   const time = Date.parse(retryAfter);
   return Number.isNaN(time) ? undefined : Math.max(0, time - Date.now());

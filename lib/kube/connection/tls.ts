@@ -12,15 +12,28 @@ interface TlsSettings {
   insecure?: boolean;
   cert?: string;
   key?: string;
+  fixes?: CertificateFixes;
 }
 
-const UNTRUSTED = "is not signed by a trusted authority; check certificate-authority";
+/** What to tell someone whose server has the wrong certificate. */
+export interface CertificateFixes {
+  untrusted: string;
+  misnamed: string;
+}
+
+const KUBECONFIG_FIXES: CertificateFixes = {
+  untrusted: "check certificate-authority",
+  misnamed: "check server and tls-server-name",
+};
+
+export function machineAuthorities(): string {
+  return [...new Set([...tls.getCACertificates("default"), ...tls.getCACertificates("system")])]
+    .join("\n");
+}
 
 /** Resolves once the server's certificate is checked, so nothing can be written before that. */
 export async function startTls(socket: Socket, settings: TlsSettings): Promise<Socket> {
-  const { name, insecure, cert, key } = settings;
-  const ca = settings.ca ??
-    [...tls.getCACertificates("default"), ...tls.getCACertificates("system")].join("\n");
+  const { name, insecure, cert, key, ca = machineAuthorities() } = settings;
   const secure = tls.connect({
     socket,
     ca,
@@ -31,7 +44,7 @@ export async function startTls(socket: Socket, settings: TlsSettings): Promise<S
     checkServerIdentity: () => undefined,
   });
   await once(secure, "secureConnect");
-  const fault = insecure ? undefined : certificateFault(secure, name, certificatesIn(ca));
+  const fault = insecure ? undefined : certificateFault(secure, settings, certificatesIn(ca));
   if (fault) throw new Error(`its certificate ${fault}`);
   return secure;
 }
@@ -55,24 +68,25 @@ export function checkTlsSettings({ ca, cert, key }: TlsSettings): void {
  */
 function certificateFault(
   socket: tls.TLSSocket,
-  name: string,
+  { name, fixes = KUBECONFIG_FIXES }: TlsSettings,
   trusted: X509Certificate[],
 ): string | undefined {
+  const untrusted = `is not signed by a trusted authority; ${fixes.untrusted}`;
   const peer = socket.getPeerCertificate(true);
   // Only the alternative names count, not the common name.
   const names = { subject: {}, subjectaltname: peer.subjectaltname } as tls.PeerCertificate;
   const misnamed = tls.checkServerIdentity(name, names) &&
-    "is for another name; check server and tls-server-name";
+    `is for another name; ${fixes.misnamed}`;
   for (let link = peer;; link = link.issuerCertificate) {
     const cert = new X509Certificate(link.raw);
     if (Date.now() > Date.parse(cert.validTo)) return "has expired";
     if (Date.now() < Date.parse(cert.validFrom)) return "is not valid yet";
     if (link === peer && trusted.some(({ raw }) => raw.equals(cert.raw))) return misnamed;
-    if (!socket.authorized) return UNTRUSTED;
+    if (!socket.authorized) return untrusted;
     if (trusted.some((authority) => isSignedBy(cert, authority))) return misnamed;
     const issuer = link.issuerCertificate;
-    if (!issuer?.ca || issuer === link) return UNTRUSTED;
-    if (!isSignedBy(cert, new X509Certificate(issuer.raw))) return UNTRUSTED;
+    if (!issuer?.ca || issuer === link) return untrusted;
+    if (!isSignedBy(cert, new X509Certificate(issuer.raw))) return untrusted;
   }
 }
 
