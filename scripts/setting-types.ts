@@ -31,6 +31,7 @@ interface Schema extends v.GenericSchema {
 function typeOf({ type, item, value, entries, options, pipe }: Schema): string {
   if (item) return item.options ? `(${typeOf(item)})[]` : `${typeOf(item)}[]`;
   if (value) return value.type === "string" ? "TextMap" : `Record<string, ${typeOf(value)} | null>`;
+  if (type === "union") return "string | string[]";
   if (options) return options.map((option) => `"${option}"`).join(" | ");
   if (type === "loose_object") return "PodPart";
   if (entries) {

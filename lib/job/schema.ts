@@ -38,6 +38,7 @@ export interface SettingInfo extends Omit<Declaration, "schema" | "flag" | "prog
     | "number"
     | "boolean"
     | "list"
+    | "text or list"
     | "map"
     | "template";
   choices?: readonly string[];
@@ -54,6 +55,7 @@ const TYPES: Record<string, SettingInfo["type"]> = {
   number: "number",
   boolean: "boolean",
   array: "list",
+  union: "text or list",
   record: "map",
   unknown: "template",
 };
@@ -66,7 +68,7 @@ export function describeSettings(declarations: readonly Declaration[] = SETTINGS
     return {
       ...rest,
       type: !schema ? "group" : isInteger ? "integer" : TYPES[schema.type] ?? "group",
-      choices: options,
+      choices: schema?.type === "picklist" ? options : undefined,
       variable: variable && VARIABLE_PREFIX + variable,
       flag: name ? { name, placeholder } : undefined,
       inJobFiles: !programOnly,

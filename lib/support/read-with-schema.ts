@@ -49,6 +49,9 @@ function read(schema: Schema, value: unknown, path: Path, complain: Complain): u
       if (!Array.isArray(value)) return refuse("a list");
       return value.map((item, index) => read(schema.item!, item, [...path, index], complain))
         .filter((item) => item !== undefined);
+    case "union":
+      if (isMapping(value)) return refuse("text or a list");
+      return read(Array.isArray(value) ? v.array(v.string()) : v.string(), value, path, complain);
     case "string":
     case "picklist": {
       if (value === null) return void complain(path, NULL_IS_NOT_TEXT);

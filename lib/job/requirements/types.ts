@@ -1,0 +1,18 @@
+/** A file that the build pod is given. */
+export interface RequirementInput {
+  /** Its path below the folder of inputs. */
+  readonly name: string;
+  readonly size: number;
+  sha256(): string;
+  /** Throws if a file on disk has changed since it was hashed. */
+  chunks(): Iterable<Uint8Array>;
+}
+
+/** A job's Python packages, in the form that lib/programs/install_requirements.py reads. */
+export interface Requirements {
+  /** What a plan and a diff show: one line for each package, constraint and option. */
+  readonly lines: readonly string[];
+  readonly inputs: readonly RequirementInput[];
+  /** The SHA-256 of the inputs. Comments, line ends and the names of text files do not count. */
+  readonly hash: string;
+}
