@@ -40,11 +40,12 @@ import { REPORT_RULES, TUNE_RULES } from "./analysis.ts";
 import type { ReportOptions, TuneOptions } from "./analyze.ts";
 import { type BatchOptions, type JobResult, submitBatch } from "./batch.ts";
 import { type ClientOptions, Connections } from "./connections.ts";
-import { checkDeploy } from "./deploy.ts";
+import { checkDeploy, type DeployAllOptions, type DeployAllReport } from "./deploy.ts";
 import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
+import type { Origins } from "./origins.ts";
 import * as rule from "./option-rules.ts";
 import { serverJobOf, ServerSpec } from "./server-spec.ts";
 import { submitOne } from "./submit.ts";
@@ -187,13 +188,39 @@ export class SparkOnK8S implements Disposable {
    */
   async deploy(job: JobSpec, options: DeployOptions = {}): Promise<DeployReport> {
     checkOptions(options, rule.DEPLOY);
+    return await this.#deploy(job, options, new (await import("./origins.ts")).Origins());
+  }
+
+  /**
+   * Checks the jobs in files and folders, and then deploys those with `schedule` or `restart: always`.
+   * If a folder no longer deploys a job that came from it, the call changes nothing and throws a
+   * `DeployAllError`, unless it has `prune` or `keep`. Finding such stale jobs needs permission to
+   * run `git`. One failed deploy does not stop the others.
+   */
+  async deployAll(
+    paths: readonly string[],
+    options: DeployAllOptions = {},
+  ): Promise<DeployAllReport> {
+    checkArgument("paths", paths, rule.PATHS);
+    checkOptions(options, { ...rule.DEPLOY, ...rule.JOB, prune: rule.BOOLEAN, keep: rule.BOOLEAN });
+    if (options.prune && options.keep) {
+      throw new OptionError((name) =>
+        `${name("prune")} and ${name("keep")} cannot be used together`
+      );
+    }
+    const { deployAll } = await import("./deploy-all.ts");
+    return await deployAll(paths, options, this.#connections, this.#deploy.bind(this))
+      .catch((error: unknown) => Promise.reject(asRunError(error, options.signal)));
+  }
+
+  async #deploy(job: JobSpec, options: DeployOptions, origins: Origins): Promise<DeployReport> {
     const valid = checkDeploy(job, options);
     const guard = new HandlerGuard(options);
     const guarded = guard.options;
     for (const warning of valid.preview.warnings) {
       guard.on_event(submitWarning("Setting", describeProblem(warning)));
     }
-    const source = new (await import("./origins.ts")).Origins().sourceOf(job);
+    const source = origins.sourceOf(job);
     return await this.#call(
       guarded,
       (it, api) => it.deployJob(api, valid, source, guarded),

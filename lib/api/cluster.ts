@@ -17,6 +17,7 @@ export { runLog } from "../runs/logs/logs.ts";
 export { waitForRun } from "../runs/wait/wait.ts";
 export { deployJob } from "../deploy/deploy.ts";
 export { listDeployedJobs } from "../deploy/deployed.ts";
+export { pruneJob, traceJobs } from "../deploy/stale.ts";
 export { undeployJob } from "../deploy/retire.ts";
 export { watchRuns } from "../runs/list/watch.ts";
 export { adviseContextNamespace } from "../kube/api.ts";

@@ -13,7 +13,14 @@ export {
   SparkOnK8S,
 } from "./client.ts";
 export type { ClientOptions } from "./connections.ts";
-export { loadDeployable } from "./deploy.ts";
+export {
+  DeployAllError,
+  type DeployAllOptions,
+  type DeployAllReport,
+  type DeployResult,
+  loadDeployable,
+  type StaleJob,
+} from "./deploy.ts";
 export { diffJobs, type DiffOptions, type JobChange, type JobsDiff } from "./diff.ts";
 export { OptionError } from "./errors.ts";
 export type { EventLogSource, ReadLogOptions } from "./event-log.ts";
@@ -71,7 +78,7 @@ export type { Capacity, ContainerRequests, ExecutorRequests, Requests } from "..
 export type { Change } from "../plan/diff.ts";
 export type { SettingOrigin } from "../plan/explain.ts";
 export type { DriverCommand } from "../plan/steps/conf/command.ts";
-export type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
+export type { DeployedJob, DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";
 export type { Finding, FindingCode } from "../model/finding.ts";

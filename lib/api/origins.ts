@@ -6,8 +6,8 @@ import { tryStat } from "../support/read-file.ts";
 import { remember } from "../support/text.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 
-/** A folder of a git repository. */
-export interface GitFolder extends Checkout {
+/** A file or a folder of a git repository. */
+export interface GitPath extends Checkout {
   /** The top of the work tree on this machine. */
   root: string;
   /** The path from there, which is empty for the top. */
@@ -19,7 +19,7 @@ export class Origins {
   readonly #checkoutAt = remember(readCheckout);
 
   /** The folder need not exist any more. The error says why git knows nothing of it. */
-  readonly folderAt: (folder: string) => GitFolder | SparkOnK8SError = remember((folder) => {
+  readonly folderAt: (folder: string) => GitPath | SparkOnK8SError = remember((folder) => {
     // A deploy works without this permission, so it must not prompt for it.
     if (Deno.permissions.querySync({ name: "run", command: "git" }).state !== "granted") {
       return new SparkOnK8SError("read_error", "cannot run git without --allow-run=git");
@@ -36,20 +36,29 @@ export class Origins {
     });
   });
 
+  fileOf(spec: JobSpec): GitPath | undefined {
+    const { file = "" } = contentsOf(spec).job.place([]);
+    const folder = tryStat(file)?.isFile ? this.folderAt(dirname(file)) : undefined;
+    if (!folder || folder instanceof SparkOnK8SError) return undefined;
+    return { ...folder, path: join(folder.path, basename(file)) };
+  }
+
   sourceOf(spec: JobSpec): Source {
-    const { job } = contentsOf(spec);
-    const { file = "" } = job.place([]);
-    const found = tryStat(file)?.isFile ? this.folderAt(dirname(file)) : undefined;
-    const folder = found instanceof SparkOnK8SError ? undefined : found;
+    const { repository = null, path = null, commit = null, dirty = null } = this.fileOf(spec) ?? {};
     return {
-      repository: folder?.repository ?? null,
-      path: folder ? join(folder.path, basename(file)) : null,
-      commit: folder?.commit ?? null,
-      dirty: folder?.dirty ?? null,
+      repository,
+      path,
+      commit,
+      dirty,
       profile: spec.profile,
-      namespace_given: job.place(["namespace"]).file === undefined ||
-        job.paramUses.some(({ path }) => path[0] === "namespace"),
+      namespace_given: isNamespaceGiven(spec),
       deployed_at: new Date().toISOString().replace(/\.\d+/, ""),
     };
   }
+}
+
+export function isNamespaceGiven(spec: JobSpec): boolean {
+  const { job } = contentsOf(spec);
+  return job.place(["namespace"]).file === undefined ||
+    job.paramUses.some(({ path }) => path[0] === "namespace");
 }

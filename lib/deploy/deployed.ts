@@ -91,13 +91,21 @@ export async function listDeployedRuns(
   return fromJobs(jobs.sort(byAge), pods);
 }
 
+export function listCronJobs(
+  api: Api,
+  namespace: string | null,
+  options: CallOptions,
+): Promise<LiveCronJob[]> {
+  return list(api, "cronjobs", namespace, DEPLOYED_LABEL, options);
+}
+
 export async function listDeployedJobs(
   api: Api,
   namespace: string | null,
   options: CallOptions,
 ): Promise<DeployedJob[]> {
   if (namespace !== null) checkNamespace(namespace);
-  const cronJobs = await list<LiveCronJob>(api, "cronjobs", namespace, DEPLOYED_LABEL, options);
+  const cronJobs = await listCronJobs(api, namespace, options);
   if (cronJobs.length === 0 && namespace !== null) await requireNamespace(api, namespace, options);
   const runs = Map.groupBy(
     await listDeployedRuns(api, { namespace }, options),

@@ -37,6 +37,16 @@ export interface DeployedJob {
   active_runs: RunSummary[];
 }
 
+/** A deployed job whose repository is known. */
+export interface FoundJob {
+  /** Its namespace. */
+  namespace: string;
+  /** Its name. */
+  name: string;
+  /** Where it came from. */
+  origin: Origin;
+}
+
 /** Options of a deploy. */
 export interface DeployOptions extends CallOptions {
   /** Says what would change, and changes nothing. */

@@ -79,6 +79,14 @@ export function isFolder(path: string): boolean {
   return tryStat(path)?.isDirectory ?? false;
 }
 
+const SKIPPED = /(?:^|\/)(?:\.|node_modules(?:\/|$))/;
+const YAML = /\.ya?ml$/i;
+
+/** Whether the search of a folder reads a file at this path below it. */
+export function isSearched(path: string): boolean {
+  return YAML.test(path) && !SKIPPED.test(path);
+}
+
 /** The YAML files below a folder, by name. Hidden folders are skipped, and no folder is read twice. */
 export function* yamlFilesIn(root: string): Generator<string> {
   const [starts, seen] = [[root], new Set<string>()];
@@ -98,11 +106,11 @@ export function* yamlFilesIn(root: string): Generator<string> {
       throw unreadable(folder, cause);
     }
     for (const { name, isDirectory, isFile, isSymlink } of entries) {
-      if (name.startsWith(".") || name === "node_modules") continue;
+      if (SKIPPED.test(name)) continue;
       const path = join(folder, name);
       if (isDirectory) yield* walk(path);
       else if (isSymlink && isFolder(path)) starts.push(path);
-      else if (/\.ya?ml$/i.test(name) && (isFile || (isSymlink && !leadsToNoFile(path)))) {
+      else if (YAML.test(name) && (isFile || (isSymlink && !leadsToNoFile(path)))) {
         yield path;
       }
     }

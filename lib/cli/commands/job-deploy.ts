@@ -1,20 +1,22 @@
 import {
+  DeployAllError,
+  type DeployAllOptions,
   type DeployedJob,
   type DeployReport,
   JobSpec,
-  loadDeployable,
-  type SparkOnK8SError,
+  type RunEvent,
+  type SparkOnK8S,
 } from "../../api/mod.ts";
 import { describeOrigin, timeBetween, withReason } from "../../display/format.ts";
-import { joinErrors } from "../../support/errors.ts";
+import { STDIN, tryStat } from "../../support/read-file.ts";
 import { printable } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
 import { EventPrinter } from "../output/event-printer.ts";
-import { asFailure, errorDocument } from "../output/failures.ts";
+import { errorDocument } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";
 import { describeChanges } from "../output/plan.ts";
 import { type Style, table } from "../output/style.ts";
-import type { Result } from "../output/terminal.ts";
+import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
 import {
@@ -32,10 +34,11 @@ export const jobDeploy = defineCommand({
   brief: "Create or update scheduled and always-on jobs",
   description:
     "Deploys each job that has a schedule or restart: always, and shows what changed.\n" +
-    "It is safe to repeat. Arguments after -- replace app_arguments.",
+    "It is safe to repeat. If a folder no longer deploys a job that came from it, the\n" +
+    "command changes nothing without --prune or --keep. Arguments after -- replace app_arguments.",
   examples: [
     "spark-on-k8s job deploy nightly.yaml --profile production",
-    "spark-on-k8s job deploy jobs --dry-run=server",
+    "spark-on-k8s job deploy jobs --prune --dry-run=server",
   ],
   operation: "job_deploy",
   flags: {
@@ -43,41 +46,75 @@ export const jobDeploy = defineCommand({
     ...BUDGET_FLAGS,
     ...CLUSTER_FLAGS,
     dry_run: flag.choice(["server"], "Show what would change, and change nothing"),
+    prune: flag.toggle("Remove the jobs that a folder no longer deploys, and stop their runs"),
+    keep: flag.toggle("Leave the jobs that a folder no longer deploys"),
     api_timeout: flag.number("SECONDS", "How long to retry a failing API; 15 at most"),
   },
   positional: JOB_PATHS,
   takesRest: true,
   async run(terminal, flags, { args: paths, rest }): Promise<Result> {
-    const loading = { ...jobOptionsOf(terminal, flags, rest), budget: budgetOf(flags) };
-    const jobs = loadDeployable(paths, loading);
+    const { dry_run, api_timeout, prune, keep } = flags;
+    const loading = jobOptionsOf(terminal, flags, rest);
+    // A path that does not exist may be a folder whose last job was deleted.
+    const one = namesOneJob(paths) && !prune && (paths[0] === STDIN || tryStat(paths[0]));
+    const job = one ? JobSpec.fromFile(paths[0], loading) : undefined;
     using client = clientFor(terminal, flags, { use_defaults: false });
-    const { dry_run, api_timeout } = flags;
-    const results: object[] = [];
-    const errors: SparkOnK8SError[] = [];
-    const one = namesOneJob(paths);
-    for (const job of jobs) {
-      const { print: on_event } = new EventPrinter(terminal, one ? undefined : job.name);
-      try {
-        const report = await client.deploy(job, {
-          dry_run,
-          api_timeout,
-          signal: terminal.signal,
-          on_event,
-        });
-        terminal.print(describeDeploy(report, terminal.style));
-        results.push({ ...report, error: null });
-      } catch (cause) {
-        const error = asFailure(cause);
-        const { namespace, name } = job;
-        errors.push(error);
-        results.push({ namespace, name, action: null, error: errorDocument(error) });
-        if (terminal.signal.aborted) break;
-      }
+    const options = { dry_run, api_timeout, budget: budgetOf(flags), signal: terminal.signal };
+    if (!job) {
+      return await deployMany(terminal, client, paths, { ...options, ...loading, prune, keep });
     }
-    const error = errors.length > 0 ? joinErrors(errors) : null;
-    return { fields: one ? results[0] : { results }, error };
+    return await withFields(
+      { namespace: job.namespace, name: job.name, action: null },
+      async () => {
+        const { print: on_event } = new EventPrinter(terminal);
+        const report = await client.deploy(job, { ...options, on_event });
+        terminal.print(describeDeploy(report, terminal.style));
+        return { fields: report };
+      },
+    );
   },
 });
+
+async function deployMany(
+  terminal: Terminal,
+  client: SparkOnK8S,
+  paths: string[],
+  options: DeployAllOptions,
+): Promise<Result> {
+  const printers = new Map<JobSpec | null, EventPrinter>();
+  const on_event = (event: RunEvent, job: JobSpec | null): unknown => {
+    const printer = printers.get(job) ?? new EventPrinter(terminal, job?.name);
+    printers.set(job, printer);
+    return printer.print(event);
+  };
+  const { report, error } = await client.deployAll(paths, { ...options, on_event }).then(
+    (report) => ({ report, error: null }),
+    (error: unknown) =>
+      error instanceof DeployAllError ? { report: error.report, error } : Promise.reject(error),
+  );
+  const { keep, prune, dry_run } = options;
+  for (const { namespace, name, origin, removed } of report.stale) {
+    const fate = removed
+      ? "was removed"
+      : keep
+      ? "was kept"
+      : prune && dry_run && "would be removed";
+    const about = `(namespace ${namespace}, from ${origin.path})`;
+    if (fate) terminal.print(printable(`Job ${name} ${fate} ${about}`));
+  }
+  const results = report.results.map(({ job: { namespace, name }, report, error }) => {
+    if (report) terminal.print(describeDeploy(report, terminal.style));
+    return { ...report ?? { namespace, name, action: null }, error: errorDocument(error) };
+  });
+  const searched = report.searched_namespaces?.join(", ");
+  if (searched && results.some(({ action }) => action === "created")) {
+    terminal.note(
+      `Only ${searched} could be searched for stale jobs. ` +
+        "If a job has moved from another namespace, undeploy it there",
+    );
+  }
+  return { fields: { ...report, results }, error };
+}
 
 function describeDeploy(report: DeployReport, style: Style): string[] {
   const { name, action, changes, dry_run, next_time, replaced_runs } = report;

@@ -40,6 +40,8 @@ function describeAdvice(advice: Advice): string {
       return "To choose one, pass --context";
     case "diff_with_commit":
       return "To read all old files from git: spark-on-k8s job diff --base main";
+    case "prune_or_keep":
+      return "Nothing was changed: pass --prune to remove such jobs, or --keep to leave them";
     case "exact_csv":
       return "For the exact text, submit with --exact-csv";
     case "assess_operator":

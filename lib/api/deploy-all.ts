@@ -1,0 +1,163 @@
+import pLimit from "p-limit";
+import type { DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
+import { findJobFiles, isFolder } from "../job/discover.ts";
+import { CONCURRENT_REQUESTS } from "../kube/requests.ts";
+import { submitWarning } from "../runs/events.ts";
+import { asRunError } from "../support/abort.ts";
+import { joinErrors, SparkOnK8SError, withLine } from "../support/errors.ts";
+import { STDIN } from "../support/read-file.ts";
+import { loadValidJobs } from "./batch.ts";
+import { pruneJob } from "./cluster.ts";
+import type { Connections } from "./connections.ts";
+import { compareFolders, type Comparison } from "./deploy-folders.ts";
+import {
+  DeployAllError,
+  type DeployAllOptions,
+  type DeployAllReport,
+  type DeployResult,
+  notDeployable,
+} from "./deploy.ts";
+import type { JobSpec } from "./job-spec.ts";
+import { type GitPath, Origins } from "./origins.ts";
+
+type Deploy = (job: JobSpec, options: DeployOptions, origins: Origins) => Promise<DeployReport>;
+
+const UNCOMPARED: Comparison = { stale: [], foreign: new Map(), searched: [] };
+
+/** Everything that can refuse comes before the first change. */
+export async function deployAll(
+  paths: readonly string[],
+  options: DeployAllOptions,
+  connections: Connections,
+  deploy: Deploy,
+): Promise<DeployAllReport> {
+  const { prune, keep, dry_run, signal, api_timeout, on_event } = options;
+  const origins = new Origins();
+  const folders = locateFolders(paths, options, origins);
+  const empty = new Map(paths.flatMap((path) => folders.has(path) ? whyEmpty(path) : []));
+  const loaded = loadValidJobs(paths.filter((path) => !empty.has(path)), {
+    ...options,
+    on_event: undefined,
+  });
+  const [all, named] = [loaded, loaded.filter(({ file }) => paths.includes(file))]
+    .map((list) => list.map(({ job }) => job));
+  const jobs = all.filter(({ deployable }) => deployable);
+  const unscheduled = named.filter(({ deployable }) => !deployable).map(notDeployable);
+  if (unscheduled.length > 0) throw joinErrors(unscheduled);
+
+  // A folder with nothing to deploy is a mistake, unless its last job has just been taken out.
+  const idle = [...empty.values(), ...jobs.length > 0 ? [] : all.map(notDeployable)];
+  const { stale, foreign, searched } = folders.size === 0 ? UNCOMPARED : await compareFolders(
+    [...folders.values()],
+    all,
+    options,
+    { connections, origins },
+  ).catch((why) => Promise.reject(idle.length > 0 && !prune ? joinErrors(idle) : why));
+  const emptied = (path: string): boolean =>
+    stale.some(({ folder }) => folder === folders.get(path)) || Boolean(prune && isFolder(path));
+  const mistakes = [...empty].flatMap(([path, error]) => emptied(path) ? [] : error);
+  if (mistakes.length > 0) throw joinErrors(mistakes);
+  if (idle.length > 0 && stale.length === 0 && !prune) throw joinErrors(idle);
+  if (prune && searched?.length === 0) {
+    const message = "Cannot prune, as you may list CronJobs neither in every namespace nor in " +
+      "one that these jobs name. For a folder with no job left, give its namespace";
+    throw new SparkOnK8SError("api_error", message);
+  }
+
+  const report: DeployAllReport = {
+    results: [],
+    stale: stale.map(({ job: { uid: _, ...job } }) => ({ ...job, removed: false })),
+    searched_namespaces: searched,
+  };
+  const stopIf = (errors: SparkOnK8SError[], note?: string): void => {
+    if (errors.length === 0) return;
+    const error = joinErrors(errors);
+    throw new DeployAllError(note ? withLine(error, note) : error, report);
+  };
+  stopIf([
+    ...[...foreign].flatMap(([spec, job]) => named.includes(spec) ? [] : refuseForeign(job)),
+    ...prune || keep ? [] : stale.map(({ job }) => refuseStale(job)),
+  ]);
+
+  const limit = pLimit(CONCURRENT_REQUESTS);
+  const deployEach = (optionsOf: (job: JobSpec) => DeployOptions): Promise<DeployResult[]> =>
+    limit.map(jobs, (job) =>
+      deploy(job, { signal, api_timeout, ...optionsOf(job) }, origins).then(
+        (report) => ({ job, report, error: null }),
+        (why) => ({ job, report: null, error: asRunError(why, signal) }),
+      ));
+  const errorsOf = (results: DeployResult[]): SparkOnK8SError[] =>
+    results.flatMap(({ error }) => error ?? []);
+  // A renamed job goes before its successor comes, so that the two never run side by side.
+  if (prune && !dry_run && stale.length > 0) {
+    stopIf(errorsOf(await deployEach(() => ({ dry_run: "server" }))), "Nothing was changed");
+    const failures = await limit.map(
+      stale,
+      ({ api, job }, index) =>
+        pruneJob(api, job, options).then(() => {
+          report.stale[index].removed = true;
+          return [];
+        }, (why) => [asRunError(why, signal)]),
+    );
+    stopIf(failures.flat(), "No job was deployed");
+  }
+  report.results = await deployEach((job) => ({
+    dry_run,
+    on_event: on_event && ((event) => on_event(event, job)),
+  }));
+  stopIf(errorsOf(report.results));
+  return report;
+}
+
+/** The paths that are folders of a known repository, or may have been until their last file went. */
+function locateFolders(
+  paths: readonly string[],
+  { prune, keep, on_event }: DeployAllOptions,
+  origins: Origins,
+): Map<string, GitPath> {
+  const folders = new Map<string, GitPath>();
+  const candidates = paths.filter((path) => isFolder(path) || isGoneFolder(path));
+  if (prune && candidates.length === 0) {
+    throw new SparkOnK8SError("operation_error", "Only the deploy of a folder can prune");
+  }
+  for (const file of candidates) {
+    const found = origins.folderAt(file);
+    if (!(found instanceof SparkOnK8SError) && found.repository) {
+      folders.set(file, found);
+      continue;
+    }
+    const why = found instanceof SparkOnK8SError
+      ? found.problems[0].message
+      : "its repository needs a remote named origin";
+    const message = `cannot tell which deployed jobs came from this folder (${why})`;
+    if (prune) throw new SparkOnK8SError("read_error", [{ file, message }]);
+    if (!keep && isFolder(file)) on_event?.(submitWarning("Origin", `${file}: ${message}`), null);
+  }
+  return folders;
+}
+
+function isGoneFolder(path: string): boolean {
+  try {
+    return !Deno.lstatSync(path);
+  } catch (error) {
+    return error instanceof Deno.errors.NotFound && path !== STDIN && !/^$|\.ya?ml$/i.test(path);
+  }
+}
+
+/** The error about the folder itself. A file in it that fails to load does not make it empty. */
+function whyEmpty(folder: string): [string, SparkOnK8SError][] {
+  const [{ file, error }] = findJobFiles([folder], {});
+  return error && file === folder ? [[folder, error]] : [];
+}
+
+function refuseStale({ namespace, name, origin }: FoundJob): SparkOnK8SError {
+  const message = `Job ${name} in namespace ${namespace} came from ${origin.path}, ` +
+    "and this folder no longer deploys it";
+  return new SparkOnK8SError("run_conflict", message, { advice: [{ action: "prune_or_keep" }] });
+}
+
+function refuseForeign({ namespace, name, origin }: FoundJob): SparkOnK8SError {
+  const message = `Job ${name} in namespace ${namespace} belongs to ${origin.path} in ` +
+    `${origin.repository}. Rename your job, or deploy its file by name to take that job over`;
+  return new SparkOnK8SError("run_conflict", message);
+}
