@@ -30,15 +30,3 @@ export interface ImageOptions extends CallOptions {
   onProgress?: (progress: ImageProgress) => void;
   onWarning?: (message: string) => void;
 }
-
-/** A file on this machine, and its place in an image. */
-export interface LayerFile {
-  /** The absolute path in the image. */
-  path: string;
-  /** The path on this machine. */
-  source: string;
-  size: number;
-  mode: number;
-  /** Of the content, in hex. */
-  sha256: string;
-}

@@ -1,0 +1,74 @@
+// Chooses among the platforms of a base image.
+import type { Api } from "../kube/api.ts";
+import { metadataOnly, type Page } from "../kube/list.ts";
+import { firstContact, send, unlessForbidden } from "../kube/requests.ts";
+import { SparkOnK8SError } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
+import { INDEX_TYPES, indexSchema, readDocument } from "./format.ts";
+import type { Repository } from "./registry/repository.ts";
+import { readImage, type StoredImage } from "./stored-image.ts";
+import type { ImageOptions } from "./types.ts";
+
+/** Those that Spark's images are made for, the usual one first. */
+export const ARCHITECTURES = ["amd64", "arm64"];
+
+/** The first of those architectures that a node with these labels has, if nodes can be listed. */
+export async function architectureOfNodes(
+  cluster: () => Promise<Api>,
+  labels: Readonly<Record<string, string>>,
+  options: ImageOptions,
+): Promise<string | undefined> {
+  let api: Api;
+  try {
+    api = await cluster();
+  } catch (error) {
+    // A machine that only builds may have no kubeconfig.
+    if (error instanceof SparkOnK8SError) return undefined;
+    throw error;
+  }
+  for (const architecture of ARCHITECTURES) {
+    const labelSelector = Object.entries({ ...labels, "kubernetes.io/arch": architecture })
+      .map((label) => label.join("=")).join(",");
+    const query = { labelSelector, limit: 1 };
+    const request = { path: "/api/v1/nodes", query, headers: metadataOnly("List") };
+    const nodes = await unlessForbidden(send<Page<unknown>>(api, request, firstContact(options)));
+    if (!nodes) return undefined;
+    if (nodes.items?.length > 0) return architecture;
+  }
+}
+
+/** Reads the base's image for this architecture, or else its only image for Linux. */
+export async function readBase(
+  from: Repository,
+  digest: string,
+  architecture: string | undefined,
+): Promise<StoredImage> {
+  const { name } = from.image;
+  let manifest = await from.manifest(digest);
+  if (INDEX_TYPES.includes(manifest.mediaType)) {
+    // An index also lists attestations, whose system is "unknown".
+    const images = readDocument(indexSchema, manifest.bytes, name).manifests
+      .filter(({ platform }) => (platform?.os ?? "linux") === "linux");
+    const chosen = images.find(({ platform }) => platform?.architecture === architecture) ??
+      (images.length === 1 ? images[0] : undefined);
+    if (!chosen) {
+      throw lacks(name, architecture, images.map(({ platform }) => platform?.architecture));
+    }
+    manifest = await from.manifest(chosen.digest);
+  }
+  const image = await readImage(from, manifest);
+  if (image.config.os !== "linux") throw lacks(name, architecture, []);
+  return image;
+}
+
+export function lacks(
+  base: string,
+  wanted: string | undefined,
+  offered: readonly (string | undefined)[],
+): SparkOnK8SError {
+  const message = offered.length === 0
+    ? `The base image ${base} is not for Linux`
+    : `The base image ${base} is for ${printable(offered.join(" and "))}, and not for ${wanted}. ` +
+      "Name another image, or choose other nodes by the label kubernetes.io/arch";
+  return new SparkOnK8SError("operation_error", message);
+}

@@ -1,0 +1,36 @@
+// The image of a job with `build`.
+import type { Connection } from "../kube/connection/connect.ts";
+import type { RunPlan } from "../plan/build.ts";
+import type { ImageRecipe } from "../plan/image-recipe.ts";
+import { ensureLayeredImage, findLayeredImage, type ImageRequest } from "./ensure.ts";
+import { Repository } from "./registry/repository.ts";
+import type { BuiltImage, ImageOptions } from "./types.ts";
+
+/** Calls `cluster` only to start a build pod, or to choose among the platforms of the base. */
+export function ensureImage(
+  recipe: ImageRecipe,
+  plan: RunPlan,
+  cluster: () => Promise<Connection>,
+  options: ImageOptions,
+): Promise<BuiltImage> {
+  const request = { ...requestFor(recipe), nodeSelector: plan.pod.spec.nodeSelector };
+  return ensureLayeredImage(request, cluster, options);
+}
+
+export function findImage(
+  recipe: ImageRecipe,
+  options: ImageOptions,
+): Promise<BuiltImage | undefined> {
+  return findLayeredImage(requestFor(recipe), options);
+}
+
+/** Throws unless the user may push to the repository. It leaves nothing there. */
+export async function checkPush(repository: string, options: ImageOptions): Promise<void> {
+  using to = new Repository(repository, options);
+  await to.checkPush();
+}
+
+function requestFor(recipe: ImageRecipe): ImageRequest {
+  const { base, repository, architecture, files } = recipe;
+  return { base, repository, architecture, files };
+}
