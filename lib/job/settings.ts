@@ -57,7 +57,7 @@ const objectName = matching(DNS_SUBDOMAIN);
 const count = wholeNumber(0, MAX_INT);
 
 /** A number of a unit, or text that names its own. */
-function amount(min: number, max: number, unit: Unit): v.GenericSchema {
+export function amount(min: number, max: number, unit: Unit): v.GenericSchema<number> {
   return Object.assign(wholeNumber(min, max, unit, `, or ${UNITS[unit].examples}`), { unit });
 }
 

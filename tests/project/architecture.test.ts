@@ -117,8 +117,12 @@ Deno.test("the library names no flag and no command", () => {
         .join("|")
     })(?![\\w-])`,
   );
-  // One file writes git's options.
-  for (const file of FILES.filter((file) => !isFrontEnd(file) && !/git-files/.test(file))) {
+  // One file writes git's options, and one words alerts, which no front end sees.
+  for (
+    const file of FILES.filter((file) =>
+      !isFrontEnd(file) && !/git-files|alerts\/wording/.test(file)
+    )
+  ) {
     const code = Deno.readTextFileSync(file).replace(/^\s*(\/\/|\/?\*).*/gm, "");
     assert.equal(commands.exec(code)?.[0] ?? ours.exec(code)?.[0], undefined, file);
   }

@@ -1,0 +1,133 @@
+// Delivers alerts. Each destination has a loop of its own, so that none holds up another.
+import type { Notes, Table } from "../../history/notes.ts";
+import { anySignal, delayedSignal, sleep } from "../../support/abort.ts";
+import { getOwn } from "../../support/data.ts";
+import { alertmanager, type Firing } from "./alertmanager.ts";
+import type { Channel } from "./channel.ts";
+import type { Destination, MonitorConfig } from "./config.ts";
+import { digests, type Pace, type Queued } from "./digests.ts";
+import { PAYLOADS } from "./payloads.ts";
+import { post, type UrlSources } from "./post.ts";
+import type { Alert, AlertEvent, DestinationState } from "./types.ts";
+
+/** Slack takes one message a second. */
+const GAP_MS = 1000;
+const LONGEST_RETRY_MS = 60_000;
+/** A message that is on its way when the monitor stops may arrive, and must then be recorded. */
+const LAST_REPLY_MS = 5000;
+
+interface Lane {
+  name: string;
+  destination: Destination;
+  channel: Channel;
+  wake: AbortController;
+  notBefore: number;
+  failuresInARow: number;
+  failure: string | null;
+  sent: number;
+  failed: number;
+}
+
+export interface OutboxOptions extends UrlSources {
+  config: MonitorConfig;
+  notes: Notes;
+  /** Stores the notes if it can. */
+  save(): void;
+  warn(message: string): void;
+}
+
+export class Outbox {
+  readonly #options: OutboxOptions;
+  readonly #lanes = new Map<string, Lane>();
+  /** The times before which destinations asked not to be called. */
+  readonly #retryAfter: Table<number>;
+  readonly #unknownNames = new Set<string>();
+
+  constructor(options: OutboxOptions) {
+    const { config, notes } = this.#options = options;
+    const queue = notes.table<Queued>("alerts/queue");
+    const paces = notes.table<Pace>("alerts/pace");
+    const firing = notes.table<Firing>("alerts/firing");
+    const intervalMs = config.group_interval * 1000;
+    this.#retryAfter = notes.table("alerts/retry-after");
+    for (const [to, destination] of Object.entries(config.destinations)) {
+      const { type } = destination;
+      const channel = type === "alertmanager"
+        ? alertmanager(to, intervalMs, firing)
+        : digests({ to, payload: PAYLOADS[type], intervalMs, queue, paces });
+      const counts = { failuresInARow: 0, failure: null, sent: 0, failed: 0 };
+      const [wake, notBefore] = [new AbortController(), this.#retryAfter.get(to) ?? 0];
+      this.#lanes.set(to, { name: to, destination, channel, wake, notBefore, ...counts });
+    }
+    // What waited for a destination that has been removed, or has another type now, goes on.
+    for (const table of this.#lanes.size > 0 ? [queue, firing] : []) {
+      for (const [key, waiting] of table.entries()) {
+        const type = this.#lanes.get(waiting.to)?.destination.type;
+        if (type && (type === "alertmanager") === (table === firing)) continue;
+        table.delete(key);
+        if (!getOwn(waiting, "takenAt")) this.add(waiting.alert, waiting.to, false);
+      }
+    }
+  }
+
+  /** An alert for an unknown destination goes to the default one, and says so. */
+  add(alert: Alert, to: string | undefined, lasts: boolean): void {
+    const { config, warn } = this.#options;
+    const unknown = to !== undefined && !this.#lanes.has(to) ? to : null;
+    const lane = this.#lanes.get(unknown === null && to || (config.default_destination ?? ""));
+    if (unknown && !this.#unknownNames.has(unknown)) {
+      this.#unknownNames.add(unknown);
+      const fate = lane ? `go to ${lane.name}` : "go nowhere";
+      warn(`The monitor's config has no destination ${unknown}, so ${alert.job}'s alerts ${fate}`);
+    }
+    lane?.channel.add({ ...alert, unknown_destination: unknown }, lasts, Date.now());
+    lane?.wake.abort();
+  }
+
+  end(job: string, event: AlertEvent): void {
+    for (const { channel, wake } of this.#lanes.values()) {
+      channel.end?.(job, event, Date.now());
+      wake.abort();
+    }
+  }
+
+  states(): DestinationState[] {
+    return [...this.#lanes.values()].map((
+      { name, destination, channel, failure, sent, failed },
+    ) => (
+      { name, type: destination.type, waiting: channel.waiting(), failure, sent, failed }
+    ));
+  }
+
+  /** Delivers until the signal aborts or, with `once`, until nothing more is due or can be sent. */
+  async deliver(signal: AbortSignal | undefined, once = false): Promise<void> {
+    using late = delayedSignal(signal, LAST_REPLY_MS);
+    await Promise.all([...this.#lanes.values()].map(async (lane) => {
+      while (!signal?.aborted) {
+        lane.wake = new AbortController();
+        const now = Date.now();
+        const next = lane.notBefore > now ? lane.notBefore : lane.channel.next(now);
+        if (typeof next !== "number") {
+          if (await this.#send(lane, next.body, late.signal)) next.sent(Date.now());
+          this.#options.save();
+        } else if (once && next > now + GAP_MS) return;
+        else await sleep(next - now, anySignal(signal, lane.wake.signal)).catch(() => {});
+      }
+    }));
+  }
+
+  async #send(lane: Lane, body: unknown, signal: AbortSignal): Promise<boolean> {
+    const failure = await post(lane.destination, body, this.#options, signal);
+    const { reason = null, retryAfterMs = 0 } = failure ?? {};
+    if (reason && reason !== lane.failure && !signal.aborted) {
+      this.#options.warn(`Alerts wait for the destination ${lane.name}: ${reason}`);
+    }
+    lane.failure = reason;
+    lane[failure ? "failed" : "sent"]++;
+    lane.failuresInARow = failure ? lane.failuresInARow + 1 : 0;
+    const backOffMs = GAP_MS * 2 ** Math.max(0, lane.failuresInARow - 1);
+    lane.notBefore = Date.now() + Math.max(retryAfterMs, Math.min(backOffMs, LONGEST_RETRY_MS));
+    if (retryAfterMs) this.#retryAfter.set(lane.name, lane.notBefore);
+    return !failure;
+  }
+}
