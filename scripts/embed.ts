@@ -39,6 +39,7 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
     SQL_PY: read("programs/spark_on_k8s_sql.py"),
     START_ATTEMPT_SH: shell("programs/start-attempt.sh"),
     UNPACK_FILES_SH: shell("programs/unpack-files.sh"),
+    USE_IMAGE_FILES_SH: shell("programs/use-image-files.sh"),
   });
   const browser = moduleOf({
     BASE_CSS: read("console/styles/base.css"),

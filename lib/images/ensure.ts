@@ -1,6 +1,6 @@
 // Finds the image that a base and some layers make, or else builds it.
 import type { Api } from "../kube/api.ts";
-import type { ImageFile } from "../plan/image-recipe.ts";
+import type { ImageFile } from "../job/image-recipe.ts";
 import { anySignal } from "../support/abort.ts";
 import { architectureOfNodes, ARCHITECTURES, lacks, readBase } from "./base.ts";
 import { cannotWrite, divide, inputsOf } from "./file-layers.ts";

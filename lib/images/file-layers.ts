@@ -4,7 +4,7 @@ import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { TAR_END, tarHeader, tarPadding } from "../job/archives.ts";
-import type { ImageFile } from "../plan/image-recipe.ts";
+import type { ImageFile } from "../job/image-recipe.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { systemReason, unreadable } from "../support/read-file.ts";
 import { sha256 } from "./registry/digests.ts";

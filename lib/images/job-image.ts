@@ -1,7 +1,7 @@
 // The image of a job with `build`.
 import type { Connection } from "../kube/connection/connect.ts";
 import type { RunPlan } from "../plan/build.ts";
-import type { ImageRecipe } from "../plan/image-recipe.ts";
+import type { ImageRecipe } from "../job/image-recipe.ts";
 import { ensureLayeredImage, findLayeredImage, type ImageRequest } from "./ensure.ts";
 import { Repository } from "./registry/repository.ts";
 import type { BuiltImage, ImageOptions } from "./types.ts";

@@ -1,7 +1,7 @@
 // Gets layers into a repository, and remembers there the ones that were costly to make.
 import pLimit from "p-limit";
 import { basename, join } from "pathe";
-import type { ImageFile } from "../plan/image-recipe.ts";
+import type { ImageFile } from "../job/image-recipe.ts";
 import { abortable } from "../support/abort.ts";
 import { formatBytes } from "../support/amounts.ts";
 import { canonicalJson } from "../support/data.ts";

@@ -3,44 +3,24 @@ import { DATA_KEY } from "../pod/names.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { FileTooLarge, MIB, readBytes, tryStat } from "../support/read-file.ts";
 import type { Problems } from "../support/problems.ts";
-import { type ArchiveEntries, gzip, listArchive, namesMainClass, tar } from "./archives.ts";
+import { gzip, tar } from "./archives.ts";
 import { findFiles } from "./file-search.ts";
+import { fileForImage } from "./image-files.ts";
 import type { Layer } from "./layers.ts";
+import { MAX_IN_MEMORY, ShippedFile } from "./shipped-file.ts";
 import { locate, reportFileError } from "./templates.ts";
 
 /** Where the driver has the shipped files. */
 export const FILES_DIRECTORY = "/opt/spark/job-files";
 export const CONFIG_MAP_LIMIT = MIB;
-export const WAYS_TO_SHIP_MORE = "name fewer files, or put the large ones in the image, " +
-  "or in object storage with spark.files, spark.submit.pyFiles or spark.archives";
+/** The line that a job needs for whatever only a built image can hold. */
+export const ADD_BUILD = "add `build: { repository: REGISTRY/PATH }` under spec";
+export const WAYS_TO_SHIP_MORE = `${ADD_BUILD} to build files of any size into an image`;
 
 /** The most bytes before compression. Larger files would hardly ever fit after compression. */
-const MAX_SIZE = 16 * MIB;
+const MAX_SIZE = MAX_IN_MEMORY;
 const TOO_LARGE = `brings the files to more than ${MAX_SIZE / MIB} MiB, ` +
   `and a ConfigMap holds 1 MiB after compression; ${WAYS_TO_SHIP_MORE}`;
-
-/** A file's contents as they were read. Jobs share it, and what is computed from it. */
-export class ShippedFile {
-  #base64?: string;
-  #namesMainClass?: boolean;
-  #listing?: { entries?: ArchiveEntries };
-
-  /** `name` is its path below the folder of shipped files, and `path` is where it was read. */
-  constructor(readonly name: string, readonly path: string, readonly bytes: Uint8Array) {}
-
-  get base64(): string {
-    return this.#base64 ??= this.bytes.toBase64();
-  }
-
-  get namesMainClass(): boolean {
-    return this.#namesMainClass ??= namesMainClass(this.bytes);
-  }
-
-  /** Undefined unless it is an archive that can be read. */
-  get entries(): ArchiveEntries | undefined {
-    return (this.#listing ??= { entries: listArchive(this.bytes) }).entries;
-  }
-}
 
 /** A file or a folder at the top of the shipped files. */
 export class ShippedItem {
@@ -74,6 +54,8 @@ export interface Shipment {
   readonly items: readonly ShippedItem[];
   /** In bytes, before compression. */
   readonly size: number;
+  /** The paths of the keys that a folder or a glob would have put into an image, with its index. */
+  readonly leftOut: ReadonlyMap<string, number>;
   /** Why some entries are missing, by index. */
   readonly failures: ReadonlyMap<number, unknown>;
 }
@@ -82,12 +64,20 @@ export interface Shipment {
 export class FileLoader {
   readonly #known = new Map<string, { value?: unknown; error?: unknown }>();
 
-  load(written: readonly string[], layer: Layer, problems: Problems): Shipment {
+  load(
+    { files: written = [], build }: { files?: readonly string[]; build?: object },
+    layer: Layer,
+    problems: Problems,
+  ): Shipment {
     // `.` stands for its contents: its name depends on where the project is checked out.
     const entries = written.map((entry) =>
       locate(layer.directory, entry.replace(/(?<=(?:^|\/)\.\.?)\/?$/, "/*"))
     );
-    const shipment = this.#once(["list", entries], () => this.#collect(entries));
+    const shipment = this.#once(["list", entries, !build], () => this.#collect(entries, !!build));
+    for (const [path, index] of shipment.leftOut) {
+      const problem = `${path} looks like a key or a file of secrets, and is left out of the image`;
+      problems.warn(["files", index], `${problem}; mount it from a Secret`);
+    }
     for (const [index, failure] of shipment.failures) {
       const at = ["files", index];
       if (typeof failure === "string") problems.error(at, failure);
@@ -97,11 +87,13 @@ export class FileLoader {
     return shipment;
   }
 
-  #collect(entries: string[]): Shipment {
+  #collect(entries: string[], forImage: boolean): Shipment {
     const [byName, folders] = [new Map<string, ShippedFile>(), new Set<string>()];
     const failures = new Map<number, unknown>();
+    const leftOut = new Map<string, number>();
+    const limit = forImage ? Infinity : MAX_SIZE;
     let size = 0;
-    const add = (entry: string): string | undefined => {
+    const add = (entry: string, index: number): string | undefined => {
       for (const [path, name] of this.#once(["entry", entry], () => findFiles(entry))) {
         if (normalize(byName.get(name)?.path ?? "") === normalize(path)) continue;
         const parents = [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
@@ -111,36 +103,43 @@ export class FileLoader {
         }
         const taken = folders.has(name) ? name : [...parents, name].find((n) => byName.has(n));
         if (taken) return `a second file is named ${taken}; rename one, or ship its folder`;
-        const file = this.#once(["file", path, name], () => {
-          const bytes = readBytes(path, { limit: MAX_SIZE, regularOnly: true });
-          return new ShippedFile(name, path, bytes);
+        const isSwept = forImage && path !== entry;
+        const file = this.#once(["file", path, name, forImage, isSwept], () => {
+          if (forImage) return fileForImage(name, path, isSwept);
+          return new ShippedFile(name, path, readBytes(path, { limit, regularOnly: true }));
         });
-        if ((size += file.bytes.length) > MAX_SIZE) return TOO_LARGE;
+        if (!file) {
+          leftOut.set(path, index);
+          continue;
+        }
+        if ((size += file.size) > limit) return TOO_LARGE;
         byName.set(name, file);
         for (const parent of parents) folders.add(parent);
       }
     };
     for (const [index, entry] of entries.entries()) {
       try {
-        const refusal = add(entry);
+        const refusal = add(entry, index);
         if (refusal) failures.set(index, refusal);
       } catch (error) {
         if (!(error instanceof SparkOnK8SError)) throw error;
         failures.set(index, error);
       }
-      if (size > MAX_SIZE) break;
+      if (size > limit) break;
     }
     const files = [...byName.values()];
     const items = [...Map.groupBy(files, ({ name }) => name.split("/", 1)[0])].map((
       [top, inside],
     ) =>
       this.#once(
-        ["item", inside.map(({ path, name }) => [path, name])],
+        ["item", forImage, inside.map(({ path, name }) => [path, name])],
         () => new ShippedItem(top, inside),
       )
     );
     const byPath = new Map(files.map((file) => [normalize(file.path), file]));
-    return { entries, files, byName, byPath, items, size, failures };
+    // A file that is also named by itself is wanted.
+    for (const path of leftOut.keys()) if (byPath.has(normalize(path))) leftOut.delete(path);
+    return { entries, files, byName, byPath, items, size, leftOut, failures };
   }
 
   #once<T>(key: unknown[], make: () => T): T {

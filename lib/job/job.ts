@@ -73,6 +73,8 @@ export interface Job {
   readonly resultFormat?: "csv" | "exact_csv" | "jsonl";
   /** Makes the driver a Spark Connect server. The token is empty in a plan. */
   readonly server?: { readonly token: string };
+  /** What was built for a job with `build`. A plan has none, and no fingerprint covers it. */
+  readonly image?: { readonly reference: string; readonly architecture: string };
   /** The problems that were found while it was loaded. */
   readonly problems: Problems;
   /** Where the setting at a path was written. */
@@ -152,7 +154,7 @@ export function resolveJob(source: JobSource): Job {
     if (role === "driver" && !template?.pod) delete settings.driver_container_name;
   }
   const { files = new FileLoader() } = source;
-  const shipment = files.load(settings.files ?? [], layerOf(layers, ["files"]), problems);
+  const shipment = files.load(settings, layerOf(layers, ["files"]), problems);
   if (settings.app_path && settings.files) {
     settings.app_path = nameOfMainFile(settings.app_path, layerOf(layers, ["app_path"]), shipment);
   }

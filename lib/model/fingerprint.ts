@@ -53,7 +53,7 @@ function valuesOf(
         `sql_params.${name}`,
         [type, value],
       ]),
-      ...files.map(({ name, base64 }) => [`file:${name}`, base64]),
+      ...files.map(({ name, identity }) => [`file:${name}`, identity]),
     ]),
   };
 }

@@ -136,7 +136,7 @@ function hashOfStored(files: V1ConfigMap = {}): Promise<string> {
 }
 
 function hashOfJob({ shipment: { files }, settings: { sql = "" } }: Job): Promise<string> {
-  const contents = Object.fromEntries(files.map(({ name, base64 }) => [name, base64]));
+  const contents = Object.fromEntries(files.map(({ name, identity }) => [name, identity]));
   return hashOfShipped(contents, splitSql(sql).statements.flat().map(({ text }) => text));
 }
 

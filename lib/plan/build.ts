@@ -6,10 +6,11 @@ import { sizeDriver, sizeExecutor } from "../spark/sizing.ts";
 import type { Path } from "../support/data.ts";
 import type { Problem } from "../support/errors.ts";
 import { type Capacity, measureCapacity } from "./capacity.ts";
-import type { ImageRecipe } from "./image-recipe.ts";
+import type { ImageRecipe } from "../job/image-recipe.ts";
 import { BuildContext } from "./steps/context.ts";
 import { declaredId, type RunId } from "../job/run-identity.ts";
 import { addApplication } from "./steps/application/application.ts";
+import { useBuiltImage } from "./steps/application/image.ts";
 import {
   buildCommand,
   checkCommand,
@@ -94,6 +95,7 @@ export function buildRun(job: Job, id: RunId = declaredId(job.name)): RunPlan {
     credentials: context.credentials,
     executorPod,
     overruled: context.overruled,
+    recipe: context.recipe,
     capacity: measure(),
     warnings: context.problems.warnings,
   };
@@ -129,6 +131,7 @@ function runSteps(job: Job, id: RunId): Parts {
   addIdentity(context);
   addLocalMode(context);
   addServer(context);
+  useBuiltImage(context);
   addDefaults(context);
   adoptIndirectConf(context);
   checkConf(conf);

@@ -38,7 +38,7 @@ function refuseCredentials(job: Job, { credentialKeys, dependents }: RunPlan): v
     const inLabel = labels.some((label) => isMetadataCredential(...label));
     if (inLabel || credentialsInData({ [name]: value }).length > 0) refuse([name]);
   }
-  for (const { name, bytes } of shipment.files) {
+  for (const { name, bytes } of settings.build ? [] : shipment.files) {
     if (fileHoldsCredential(name, bytes)) refuse(["files"], `the file ${name} holds a credential`);
   }
   problems.throwIfFailed();

@@ -3,7 +3,7 @@ import type { Shipment } from "../job/files.ts";
 import type { JobFile, JobSelection } from "../job/job-file.ts";
 import type { Job } from "../job/job.ts";
 import { asServer, SERVER_LAYER } from "../job/server.ts";
-import { shippedName } from "./steps/application/files.ts";
+import { shippedName } from "./steps/application/shipped-names.ts";
 
 /** A job file's server: the job without its application. */
 export function serverJob(file: JobFile, chosen: JobSelection): Job {
@@ -24,6 +24,6 @@ function without(shipment: Shipment, name: string): Shipment {
     files: shipment.files.filter((each) => each !== file),
     items: shipment.items.filter((item) => item.name !== name),
     byName: new Map([...shipment.byName].filter(([, each]) => each !== file)),
-    size: shipment.size - file.bytes.length,
+    size: shipment.size - file.size,
   };
 }

@@ -147,9 +147,8 @@ Deno.test("what cannot be shipped gets one message, at its entry", async (t) => 
     "other/*": /files\[1\]: a second file is named acme/,
     "wide/0": /files\[1\]: .* covers more than 20000 files and folders/,
     "*a*a*a*a*a*b": /files\[1\]: .* has more than 4 of/,
-    "noise":
-      /files: is 1\d\d KiB more than .* noise takes 11\d\d KiB; .* image, or in object storage/,
-    "huge": /files\[1\]: brings the files to more than 16 MiB.* object storage/,
+    "noise": /files: is 1\d\d KiB more than .* noise takes 11\d\d KiB; add `build: /,
+    "huge": /files\[1\]: brings the files to more than 16 MiB.* add `build: /,
   };
   for (const [entry, expected] of Object.entries(cases)) {
     await t.step(entry, async () => {

@@ -1,5 +1,6 @@
 import { basename, isAbsolute, relative, resolve } from "pathe";
-import { shippedUrl, WORK_DIRECTORY } from "../../plan/steps/application/files.ts";
+import { WORK_DIRECTORY } from "../../plan/steps/application/files.ts";
+import { shippedUrl } from "../../plan/steps/application/shipped-names.ts";
 import { POD_GROUP_TEMPLATE } from "../../plan/steps/pods/queue.ts";
 import { ROLES } from "../../pod/template.ts";
 import { FILE_LISTS, K8S } from "../../spark/keys.ts";

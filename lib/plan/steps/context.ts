@@ -19,6 +19,7 @@ import { Problems } from "../../support/problems.ts";
 import { cleanName, type RunId } from "../../job/run-identity.ts";
 import { controllerSetting } from "../../job/controller.ts";
 import { findSecretParams, hiderOf, type SecretParam } from "../../secrets/params.ts";
+import type { ImageRecipe } from "../../job/image-recipe.ts";
 
 /** An object of the run, before it gets its namespace and the run's labels. */
 export type Named<Object> = Object & { kind: string; metadata: { name: string } };
@@ -53,6 +54,9 @@ export class BuildContext {
   readonly volumes: V1Volume[] = [];
   readonly mounts: V1VolumeMount[] = [];
   readonly configMaps: Named<V1ConfigMap>[] = [];
+  /** What the driver's class path needs besides Spark's own jars. */
+  readonly classPath: string[] = [];
+  recipe?: ImageRecipe;
   podGroup?: Named<PodGroup>;
   /** The contents of the run's Secret. */
   readonly secretData: Map<string, string> = new Map();

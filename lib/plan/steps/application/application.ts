@@ -1,11 +1,13 @@
-import { FILES_DIRECTORY, type ShippedFile } from "../../../job/files.ts";
+import { FILES_DIRECTORY } from "../../../job/files.ts";
+import type { ShippedFile } from "../../../job/shipped-file.ts";
 import { escapeForKubelet, referencesIn } from "../../../pod/references.ts";
 import { SQL_RUNNER } from "../../../programs/contract.ts";
 import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
 import type { BuildContext } from "../context.ts";
 import { unfitForSpark } from "../conf/command.ts";
 import { keepReferences } from "../conf/expansion.ts";
-import { fillWorkingDirectory, shipFiles, shippedFile, shippedName, shippedUrl } from "./files.ts";
+import { fillWorkingDirectory, shipFiles } from "./files.ts";
+import { shippedFile, shippedName, shippedUrl } from "./shipped-names.ts";
 import { checkUnshippedMainFile } from "./main-file.ts";
 import { paramSecretsAt } from "../routing/params.ts";
 import { throughSecret } from "../routing/route-secrets.ts";
@@ -41,8 +43,10 @@ function appPath(context: BuildContext): string {
   if (!shipped) return path;
   const name = shipped.name.split("/").map(encodeURIComponent).join("/");
   // Executors would look for a local: jar in their own pods.
-  if (context.kind === "jvm") return shippedUrl(name);
-  return shippedName(path) === name ? path : `local://${FILES_DIRECTORY}/${name}`;
+  if (context.kind === "jvm" && !context.recipe) return shippedUrl(name);
+  return shippedName(path) === name && context.kind !== "jvm"
+    ? path
+    : `local://${FILES_DIRECTORY}/${name}`;
 }
 
 function checkMainClass({ job, problems }: BuildContext, path: string, jar?: ShippedFile): void {

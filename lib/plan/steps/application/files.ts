@@ -1,18 +1,17 @@
-import { dirname, normalize } from "pathe";
-import {
-  CONFIG_MAP_LIMIT,
-  FILES_DIRECTORY,
-  type ShippedFile,
-  WAYS_TO_SHIP_MORE,
-} from "../../../job/files.ts";
+import { dirname } from "pathe";
+import { CONFIG_MAP_LIMIT, FILES_DIRECTORY, WAYS_TO_SHIP_MORE } from "../../../job/files.ts";
+import { isWithin } from "../../../pod/mounts.ts";
 import { DATA_KEY } from "../../../pod/names.ts";
 import { EXTEND_PYTHON_PATH_SH } from "../../../programs/embedded.ts";
 import { FILE_LISTS, K8S, PACKAGES } from "../../../spark/keys.ts";
-import { compact, mapValues } from "../../../support/data.ts";
+import { compact, isEmpty, mapValues } from "../../../support/data.ts";
 import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
 import { byteLength } from "../../../support/text.ts";
+import { PACKAGES_JAR } from "../../../job/image-recipe.ts";
 import type { BuildContext } from "../context.ts";
 import { setDriverVariable } from "../routing/route-secrets.ts";
+import { hasFilesInImage, linkImageFiles, shareImageFiles } from "./image-files.ts";
+import { shippedName, shippedUrl } from "./shipped-names.ts";
 import {
   archiveName,
   ARCHIVES_DIRECTORY,
@@ -34,12 +33,14 @@ const SPARK_UID = 185;
  */
 const SUBMIT_IN_DRIVER = `${K8S}submitInDriver`;
 
-/** A URL that Spark cannot read with its own jars. */
-const NEEDS_CONNECTOR = /^(?!(?:file|local|https?|ftp|hdfs):)[a-z][a-z\d+.-]+:\/\//i;
+/** Whether Spark cannot read a URL with its own jars. */
+function needsConnector(uri: string): boolean {
+  return /^(?!(?:file|local|https?|ftp|hdfs):)[a-z][a-z\d+.-]+:\/\//i.test(uri);
+}
 
 const LIST_KEYS: string[] = Object.values(FILE_LISTS);
 
-/** Puts the job's files, and any generated ones, in a ConfigMap that the driver mounts. */
+/** Puts generated files, and the job's own unless its image has them, in a ConfigMap. */
 export function shipFiles(
   context: BuildContext,
   generated: Record<string, string>,
@@ -48,6 +49,10 @@ export function shipFiles(
   const { files, items, size } = context.job.shipment;
   if (files.length === 0 && context.kind !== "sql") return;
   const origin = files.length > 0 ? ORIGIN : ["sql"];
+  if (hasFilesInImage(context)) {
+    mountBesideImageFiles(context, generated);
+    return shareImageFiles(context, mainFile);
+  }
   const hasFolder = items.some(({ isFolder }) => isFolder);
   // Python finds only what stands beside its main file.
   if (hasFolder && context.kind === "python" && (shippedName(mainFile)?.includes("/") ?? true)) {
@@ -61,6 +66,13 @@ export function shipFiles(
   const directory = packed ? ARCHIVES_DIRECTORY : FILES_DIRECTORY;
   context.mountConfigMap("files", directory, compact({ data: generated, binaryData }), origin);
   shareWithExecutors(context, mainFile);
+}
+
+/** A volume at the folder itself would hide the image's files. */
+function mountBesideImageFiles(context: BuildContext, data: Record<string, string>): void {
+  if (isEmpty(data)) return;
+  context.mountConfigMap("files", ARCHIVES_DIRECTORY, { data }, ["sql"]);
+  for (const name of Object.keys(data)) mountFile(context, name, `${FILES_DIRECTORY}/${name}`);
 }
 
 /**
@@ -99,22 +111,6 @@ function pack(context: BuildContext, room: number, origin: string[]): [string, s
   const volume = { name: UNPACKED_VOLUME, emptyDir: {} };
   context.mountVolume(volume, { mountPath: FILES_DIRECTORY, readOnly: true }, origin);
   return items.map((item) => [archiveName(item), item.compressed.base64]);
-}
-
-/** The name of the shipped file that a path or URL leads to. */
-export function shippedName(uri: string): string | undefined {
-  return /^(?:(?:local|file):(?:\/\/)?)?\/opt\/spark\/job-files\/([^#]*)/.exec(uri)?.[1];
-}
-
-/** The shipped file that a URL, a path in the driver or a shipped name leads to. */
-export function shippedFile({ job }: BuildContext, uri: string): ShippedFile | undefined {
-  const { byName } = job.shipment;
-  return byName.size > 0 ? byName.get(shippedName(uri) ?? normalize(uri)) : undefined;
-}
-
-/** Executors fetch a `file:` URL from the driver, so their pods need no mount. */
-export function shippedUrl(name: string): string {
-  return `file://${FILES_DIRECTORY}/${name}`;
 }
 
 function shareWithExecutors(context: BuildContext, mainFile: string): void {
@@ -162,14 +158,26 @@ export function fillWorkingDirectory(context: BuildContext, mainFile: string): v
   const uris = LIST_KEYS.flatMap((key) => conf.list(key));
   const needed = [FILE_LISTS.archives, FILE_LISTS.files].filter((key) => conf.has(key));
   const chosen = conf.flag(SUBMIT_IN_DRIVER);
-  const needsPackages = conf.has(PACKAGES) && NEEDS_CONNECTOR.test(mainFile);
-  if (!chosen && !needsPackages && needed.length === 0 && uris.every(pathInImage)) return;
+  const needsPackages = conf.has(PACKAGES) && needsConnector(mainFile);
+  const inImage = hasFilesInImage(context);
+  // Spark fetches files before it loads spark.jars.
+  if (uris.includes(`local://${PACKAGES_JAR}`) && [mainFile, ...uris].some(needsConnector)) {
+    context.classPath.push(PACKAGES_JAR);
+  }
+  const needsNothing = !inImage && !needsPackages && needed.length === 0 && uris.every(pathInImage);
+  if (!chosen && needsNothing) return;
+  if (inImage) makeRoomForLinks(context, [mainFile, ...uris]);
   const directory = workingDirectory(context);
   const mainJar = kind === "jvm" && mainFile !== "spark-internal" ? [mainFile] : [];
   const obstacle = directory.writable
     ? copyingObstacle(context, uris, mainJar)
     : "it may be read-only; mount an emptyDir there in driver_pod_template";
-  if (chosen ?? !obstacle) {
+  const copies = chosen ?? !obstacle;
+  // Links would stay behind on a shared volume.
+  if (inImage && (directory.writable || !directory.mounted)) {
+    linkImageFiles(context, copies ? [...uris, ...mainJar] : []);
+  }
+  if (copies) {
     conf.setDefault(SUBMIT_IN_DRIVER, "true");
     // In this mode Spark 4 expects the main jar to be listed already.
     const added = mainJar.filter((uri) => !copyingObstacle(context, [], [uri]));
@@ -179,7 +187,7 @@ export function fillWorkingDirectory(context: BuildContext, mainFile: string): v
   }
   if (chosen === false) return;
   const listed = new Set(uris.map(shippedName));
-  for (const { name, isFolder } of directory.mounted ? [] : context.job.shipment.items) {
+  for (const { name, isFolder } of directory.mounted || inImage ? [] : context.job.shipment.items) {
     if (isFolder || listed.has(name)) mountFile(context, name, `${directory.path}/${name}`);
   }
   const missed = needed.find((key) =>
@@ -188,6 +196,15 @@ export function fillWorkingDirectory(context: BuildContext, mainFile: string): v
     )
   );
   if (missed) conf.warn(missed, `does not reach the driver's working directory: ${obstacle}`);
+}
+
+/** Gives the driver an empty working directory if it cannot write the image's, and needs none of it. */
+function makeRoomForLinks(context: BuildContext, uris: string[]): void {
+  const { path, writable, mounted } = workingDirectory(context);
+  if (writable || mounted || path !== WORK_DIRECTORY) return;
+  const paths = uris.filter((uri) => uri !== "spark-internal").map(pathInImage);
+  if (paths.some((it) => it !== undefined && (!it.startsWith("/") || isWithin(it, path)))) return;
+  context.mountVolume({ name: "spark-on-k8s-work", emptyDir: {} }, { mountPath: path }, ORIGIN);
 }
 
 function pathInImage(uri: string): string | undefined {

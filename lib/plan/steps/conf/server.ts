@@ -84,12 +84,12 @@ function releaseIdleExecutors({ conf }: BuildContext): void {
  * Lets clients' Python functions import the shipped files. A session gets none of Spark's file
  * lists, and its Python works in a folder of its own, just below where an executor keeps the files.
  */
-export function shareWithFunctions({ conf, job, templateContainer }: BuildContext): void {
+export function shareWithFunctions({ conf, job, recipe, templateContainer }: BuildContext): void {
   const { settings, shipment: { items } } = job;
   const archives = items.map(({ name }) => name).filter((name) => /\.(?:zip|egg|whl)$/.test(name));
   const hasPython = archives.length > 0 ||
     items.some(({ name, isFolder }) => isFolder || name.endsWith(".py"));
-  if (!job.server || !hasPython) return;
+  if (!job.server || !hasPython || recipe) return;
   const roles = [
     [DRIVER_ENV, FILES_DIRECTORY, [templateContainer ?? {}]],
     [EXECUTOR_ENV, "..", settings.executor_pod_template?.spec?.containers ?? []],

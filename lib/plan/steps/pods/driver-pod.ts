@@ -33,6 +33,9 @@ import { addUnpackContainer } from "../application/unpack.ts";
 
 const TEMPLATE = ["driver_pod_template"];
 
+/** Spark puts this on the driver's class path, and on Kubernetes nothing else has a use for it. */
+const CLASS_PATH_VARIABLE = "YARN_CONF_DIR";
+
 /** Selects Spot Pods on GKE. */
 const SPOT_LABEL = "cloud.google.com/gke-spot";
 
@@ -92,6 +95,7 @@ export function buildDriverPod(
   if (context.controlledFor) addAttemptVariables(context, spec);
   addClusterModeVariables(context, spec.containers[0]);
   warnOfNamedUser(context, spec);
+  extendClassPath(context, spec.containers[0]);
   addRecordingContainers(context, spec);
 
   const limitKey = KEYS.driver.cpuLimit;
@@ -210,6 +214,16 @@ function refuseRepeats(context: BuildContext, spec: V1PodSpec): void {
   forEachDuplicate(spec.initContainers, MERGE_KEYS.name, repeated);
   forEachDuplicate(spec.hostAliases, MERGE_KEYS.ip, repeated);
   forEachDuplicate(spec.containers[0].volumeMounts, MERGE_KEYS.mountPath, repeated);
+}
+
+function extendClassPath({ classPath, blame, job }: BuildContext, container: V1Container): void {
+  if (classPath.length === 0) return;
+  const { env = [] } = container;
+  const given = env.find(({ name }) => name === CLASS_PATH_VARIABLE);
+  const setting = job.settings.record_metrics ? "record_metrics" : "build";
+  if (given?.valueFrom) blame(given, `with ${setting}, give this variable as a value`);
+  const value = [given?.value, ...classPath].filter(Boolean).join(":");
+  container.env = [...env.filter((it) => it !== given), { name: CLASS_PATH_VARIABLE, value }];
 }
 
 /** Sets cluster mode's variables, except SPARK_USER: it would change who owns the job's data. */

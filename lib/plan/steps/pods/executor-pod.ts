@@ -19,6 +19,7 @@ import type { BuildContext } from "../context.ts";
 import { BLOCK_MANAGER_PORT } from "../conf/defaults.ts";
 import { takeExecutorVariables } from "../conf/expansion.ts";
 import { WORK_DIRECTORY } from "../application/files.ts";
+import { hasFilesInImage } from "../application/image-files.ts";
 import { needsTmpVolume, TMP_MOUNT } from "./tmp-volume.ts";
 import { readPodConf, warnOfNamedUser } from "../conf/pod-conf.ts";
 import { templateOf } from "../routing/templates.ts";
@@ -81,9 +82,8 @@ function withWritableFolders(context: BuildContext, template: V1Pod): V1Pod {
   if (!selected?.securityContext?.readOnlyRootFilesystem) return template;
   const fromConf = volumesFromConf(conf, "executor").map(({ mount }) => mount);
   const mounts = [...selected.volumeMounts ?? [], ...fromConf];
-  const fetches = Object.values(FILE_LISTS).some((key) =>
-    conf.get(key)?.includes("file:///opt/spark/job-")
-  );
+  const fetches = hasFilesInImage(context) ||
+    Object.values(FILE_LISTS).some((key) => conf.get(key)?.includes(":///opt/spark/job-"));
   const work = { name: "spark-on-k8s-work", mountPath: selected.workingDir ?? WORK_DIRECTORY };
   const added = fetches && !mountHolding(work.mountPath, mounts) ? [work] : [];
   const tmp = [...mounts, ...added].find(({ mountPath }) =>

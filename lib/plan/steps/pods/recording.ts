@@ -16,9 +16,6 @@ const VOLUME = "spark-on-k8s-recording";
 const CLASSES = `${RECORDING_DIRECTORY}/classes`;
 const ORIGIN = ["record_metrics"];
 
-/** Spark puts this on the driver's class path, and on Kubernetes nothing else has a use for it. */
-const CLASS_PATH_VARIABLE = "YARN_CONF_DIR";
-
 const SIDECAR_SIZE = { cpu: "50m", memory: "32Mi" };
 
 export function addRecorder(context: BuildContext): void {
@@ -26,6 +23,7 @@ export function addRecorder(context: BuildContext): void {
   if (!job.settings.record_metrics) return;
   conf.setDefault("spark.executor.processTreeMetrics.enabled", "true");
   conf.setDefault("spark.executor.metrics.pollingInterval", "500ms");
+  context.classPath.push(CLASSES);
   const data = { "Recorder.java": RECORDER_JAVA };
   context.mountConfigMap("recorder", RECORDER_DIRECTORY, { data }, ORIGIN);
   context.mountVolume({ name: VOLUME, emptyDir: {} }, { mountPath: RECORDING_DIRECTORY }, ORIGIN);
@@ -34,13 +32,7 @@ export function addRecorder(context: BuildContext): void {
 /** Both containers have the driver's image and rights, so they pass the same policies. */
 export function addRecordingContainers(context: BuildContext, spec: V1PodSpec): void {
   if (!context.job.settings.record_metrics) return;
-  const { image, imagePullPolicy, resources, securityContext, env = [] } = spec.containers[0];
-  const given = env.find(({ name }) => name === CLASS_PATH_VARIABLE);
-  if (given?.valueFrom) context.blame(given, "with record_metrics, give this variable as a value");
-  spec.containers[0].env = [
-    ...env.filter((variable) => variable !== given),
-    { name: CLASS_PATH_VARIABLE, value: given?.value ? `${given.value}:${CLASSES}` : CLASSES },
-  ];
+  const { image, imagePullPolicy, resources, securityContext } = spec.containers[0];
   const shared = { image, imagePullPolicy, securityContext };
   const mount = { name: VOLUME, mountPath: RECORDING_DIRECTORY };
   const source = { name: "spark-on-k8s-recorder", mountPath: RECORDER_DIRECTORY, readOnly: true };

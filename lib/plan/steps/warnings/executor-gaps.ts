@@ -3,9 +3,10 @@
 import { basename, normalize } from "pathe";
 import { isWithin, mountHolding } from "../../../pod/mounts.ts";
 import type { V1PodSpec, V1Volume } from "../../../pod/types.ts";
-import { FILE_LISTS } from "../../../spark/keys.ts";
+import { FILE_LISTS, PACKAGES } from "../../../spark/keys.ts";
 import type { BuildContext } from "../context.ts";
-import { shippedFile, WORK_DIRECTORY } from "../application/files.ts";
+import { WORK_DIRECTORY } from "../application/files.ts";
+import { shippedFile } from "../application/shipped-names.ts";
 import { isGiven } from "../conf/indirect-conf.ts";
 import { type Need, needsOfTasks } from "./task-needs.ts";
 import { FILES_DIRECTORY } from "../../../job/files.ts";
@@ -110,7 +111,7 @@ function warnOfDriversJars(context: BuildContext): void {
   const theirs = [...entries(EXECUTOR_CLASS_PATH), ...conf.list(FILE_LISTS.jars)];
   const names = theirs.map((entry) => basename(entry));
   // What a wildcard or a package stands for is not known offline.
-  if (names.includes("*") || conf.has("spark.jars.packages")) return;
+  if (names.includes("*") || conf.has(PACKAGES) || context.recipe?.packages.coordinates[0]) return;
   const lacking = entries(DRIVER_CLASS_PATH).find((entry) =>
     !entry.startsWith("/opt/spark/jars/") &&
     (entry.endsWith("*") ? theirs.length === 0 : entry.endsWith(".jar")) &&

@@ -1,11 +1,11 @@
 // Shipped files that keep PySpark from starting. They are only warnings, since it depends on the image.
 import { dirname, join, normalize } from "pathe";
 import type { ArchiveEntries } from "../../../job/archives.ts";
-import type { ShippedFile } from "../../../job/files.ts";
+import type { ShippedFile } from "../../../job/shipped-file.ts";
 import { DRIVER_ENV, EXECUTOR_ENV, FILE_LISTS } from "../../../spark/keys.ts";
 import type { Path } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
-import { shippedFile } from "../application/files.ts";
+import { shippedFile } from "../application/shipped-names.ts";
 
 /**
  * What PySpark 3.5 or 4.1 and its workers import. Modules that Python has built in, or has loaded

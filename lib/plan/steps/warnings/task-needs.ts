@@ -1,5 +1,5 @@
 // The paths and variables that a job's tasks use, as far as its settings and its code spell them out.
-import type { ShippedFile } from "../../../job/files.ts";
+import type { ShippedFile } from "../../../job/shipped-file.ts";
 import { referencesIn } from "../../../pod/references.ts";
 import { FILE_LISTS } from "../../../spark/keys.ts";
 import type { Path } from "../../../support/data.ts";

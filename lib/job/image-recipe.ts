@@ -1,4 +1,4 @@
-import type { Architecture } from "../job/settings.ts";
+import type { Architecture } from "./settings.ts";
 
 /** Where a built image has the jar whose manifest names every resolved package. */
 export const PACKAGES_JAR = "/opt/spark/job-jars/packages.jar";
@@ -33,11 +33,4 @@ export interface ImageFile {
   sha256(): string;
   /** Reads the file, and throws if it is no longer what `size` and `sha256` say. */
   chunks(): Iterable<Uint8Array>;
-}
-
-/** The image that a recipe gave. */
-export interface BuiltImage {
-  /** `REPOSITORY@sha256:DIGEST` */
-  readonly reference: string;
-  readonly architecture: string;
 }
