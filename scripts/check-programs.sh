@@ -13,20 +13,20 @@ spark=$(spark_home)
 classes=$(mktemp -d)
 trap 'rm -rf "$classes"' EXIT
 
-shfmt --indent 2 --case-indent --diff programs/*.sh cli/completions/script.bash
-shellcheck programs/*.sh cli/completions/script.bash
+shfmt --indent 2 --case-indent --diff programs/{,build/}*.sh cli/completions/script.bash
+shellcheck programs/{,build/}*.sh cli/completions/script.bash
 zsh --no-exec cli/completions/script.zsh
 fish --no-execute cli/completions/script.fish
 fish_indent --check cli/completions/script.fish
 
 ruff format --no-cache --check programs
 ruff check --no-cache programs
-PYTHONPATH=$spark/.. mypy --strict --cache-dir "$TOOLS/mypy-programs" programs/*.py
+PYTHONPATH=$spark/.. mypy --strict --cache-dir "$TOOLS/mypy-programs" programs/{,build/}*.py
 
-clang-format --dry-run --Werror programs/Recorder.java
+clang-format --dry-run --Werror programs/{,build/}*.java
 # Janino needs raw types and casts. Spark's jars name class paths that do not exist.
 javac -Werror -Xlint:all,-rawtypes,-unchecked,-cast,-deprecation,-path -proc:none \
-  -cp "$spark/jars/*" -d "$classes/javac" programs/Recorder.java
+  -cp "$spark/jars/*" -d "$classes/javac" programs/{,build/}*.java
 # The pod's own script, with its folders moved. It always exits with 0, so its result is checked.
 sed "s|/opt/spark/recording|$classes|; s|/opt/spark/recorder|$PWD/programs|" \
   programs/compile-recorder.sh | SPARK_HOME=$spark sh

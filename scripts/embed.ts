@@ -41,6 +41,16 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
     UNPACK_FILES_SH: shell("programs/unpack-files.sh"),
     USE_IMAGE_FILES_SH: shell("programs/use-image-files.sh"),
   });
+  const buildPod = moduleOf({
+    BUILD_LAYERS_SH: shell("programs/build/build-layers.sh"),
+    JAR_JAVA: read("programs/build/Jar.java"),
+    PACKAGES_JAVA: read("programs/build/Packages.java"),
+    PRECOMPILE_PYSPARK_PY: read("programs/build/precompile_pyspark.py"),
+    START_JAVA_SH: read("programs/build/start-java.sh"),
+    TRAINING_JAVA: read("programs/build/Training.java"),
+    TRAINING_PY: read("programs/build/training.py"),
+    TRANSFER_JAVA: read("programs/build/Transfer.java"),
+  });
   const browser = moduleOf({
     BASE_CSS: read("console/styles/base.css"),
     ICON_SVG: read("console/styles/icon.svg"),
@@ -56,6 +66,7 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
   });
   return new Map([
     [inLib("programs/embedded.ts"), pods],
+    [inLib("programs/build/embedded.ts"), buildPod],
     [inLib("console/embedded.ts"), browser],
     [inLib("cli/completions/embedded.ts"), completions],
   ]);

@@ -6,7 +6,7 @@ import { readBytes } from "../support/read-file.ts";
 import { writing } from "../support/write-file.ts";
 import { JobSpec } from "./job-spec.ts";
 import type { JobOptions } from "./sources.ts";
-import { PartialFile } from "../runs/result/file.ts";
+import { PartialFile } from "../support/partial-file.ts";
 
 const BYTE_ORDER_MARK = /^\ufeff/;
 

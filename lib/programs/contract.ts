@@ -16,9 +16,17 @@ export const RESULT_OFFER: RegExp =
 
 /**
  * A request is an offset and a line feed. The reply has this many bytes from that offset, or all
- * that are left. A request for the end tells the driver that the result is saved, and gets one byte.
+ * that are left. A request for the end tells the pod that the file is saved, and gets one byte.
  */
-export const RESULT_PIECE = 1024 * 1024;
+export const TRANSFER_PIECE = 1024 * 1024;
+
+export const BUILD_DIRECTORY = "/opt/spark/build";
+export const BUILD_SECRET_DIRECTORY = "/opt/spark/build-secret";
+export const REQUIREMENTS_DIRECTORY = "/opt/spark/job-python";
+/** A built image's JAVA_HOME, with the class-data archive and a java that uses it. */
+export const FAST_START_DIRECTORY = "/opt/spark/fast-start";
+/** Starts each line of a build pod's log that is meant for the library. */
+export const BUILD_LINE_PREFIX = "spark-on-k8s: ";
 
 export const RECORDER_DIRECTORY = "/opt/spark/recorder";
 export const RECORDING_DIRECTORY = "/opt/spark/recording";

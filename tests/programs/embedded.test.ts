@@ -21,7 +21,7 @@ Deno.test("each program has the same names and numbers as the library", () => {
     COPY_RECORDING_SH: [`cd ${contract.RECORDING_DIRECTORY}\n`],
     EXTEND_PYTHON_PATH_SH: [`=${FILES_DIRECTORY}$`],
     RECORDER_JAVA: [`"${contract.RECORDING_DIRECTORY}/"`, `"${contract.RECORDING_LIMIT}"`],
-    RESULT_PY: [`= ${contract.RESULT_WAIT_SECONDS}\n`, `= ${contract.RESULT_PIECE}\n`],
+    RESULT_PY: [`= ${contract.RESULT_WAIT_SECONDS}\n`, `= ${contract.TRANSFER_PIECE}\n`],
     SQL_PY: [
       `"${contract.SQL_STATEMENTS}"`,
       `"${contract.SQL_SECRET_DIRECTORY}"`,

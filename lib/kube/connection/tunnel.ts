@@ -85,7 +85,7 @@ export async function listenFor(
 
 /** A connection to a pod's port that no other process of this machine can use. */
 interface PodSocket extends Disposable {
-  send(text: string): void;
+  send(data: string | Uint8Array): void;
   /** The next bytes. Throws an `ApiError` once the connection has ended or been silent. */
   receive(): Promise<Uint8Array>;
 }
@@ -117,7 +117,7 @@ export async function connectToPort(
     throw error;
   });
   return {
-    send: (text) => void local.push(text),
+    send: (data) => void local.push(data),
     async receive(): Promise<Uint8Array> {
       while (received.length === 0) {
         if (failure) throw failure;

@@ -1,9 +1,8 @@
 import type { Api } from "../../kube/api.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
-import type { PodPort } from "../../kube/connection/port-forward.ts";
 import { briefRetries, type CallOptions } from "../../kube/requests.ts";
-import { Backoff, type RetryOptions } from "../../kube/retry.ts";
-import { RESULT_OFFER, RESULT_PIECE, RESULT_WAIT_SECONDS } from "../../programs/contract.ts";
+import type { RetryOptions } from "../../kube/retry.ts";
+import { RESULT_OFFER, RESULT_WAIT_SECONDS } from "../../programs/contract.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import { linesOf } from "../../support/lines.ts";
@@ -12,7 +11,7 @@ import { driverLog, runOf } from "../../model/driver.ts";
 import { requirePortForward } from "../../model/rights.ts";
 import type { Notice } from "../events.ts";
 import type { KnownRunReport, WaitOptions } from "../wait/types.ts";
-import { hasContent, PartialFile } from "./file.ts";
+import { hasContent, PartialFile } from "../../support/partial-file.ts";
 
 interface Offer {
   rows: number;
@@ -71,13 +70,13 @@ export async function waitForResult(
     const onRetry: RetryOptions["onRetry"] = ({ attempt, error }) =>
       attempt === 2 && say("warning", "ResultDelayed", `${error.message}; retrying`);
     using partial = new PartialFile(file);
+    const { download, endDownload } = await import("../../kube/connection/transfer.ts");
     await download(api, target, partial, offer.size, { ...retries, onRetry });
     partial.commit(offer.sha256);
     saved = offer;
     say("progress", "ResultSaved", `Saved ${plural(offer.rows, "row")} in ${file}`);
-    // Asking for the end lets the driver exit. Otherwise it exits later by itself.
-    const end = { size: offer.size, append: () => void end.size++ };
-    await download(api, target, end, offer.size + 1, retries).catch(() => {});
+    // This lets the driver exit. Otherwise it exits later by itself.
+    await endDownload(api, target, offer.size, retries).catch(() => {});
   }
 
   const saving = save().catch((error: unknown) => failed.abort(error));
@@ -109,32 +108,5 @@ async function readOffer(
   for await (const line of linesOf(driverLog(api, driver, { follow, tail: LOG_TAIL }, retries))) {
     const [, rows, size, sha256, port, escaped = 0] = RESULT_OFFER.exec(line) ?? [];
     if (sha256) return { rows: +rows, size: +size, sha256, port: +port, escaped: +escaped };
-  }
-}
-
-/** Asks for one piece at a time, so that memory stays flat, and resumes after a cut. */
-async function download(
-  api: Connection,
-  target: PodPort,
-  sink: Pick<PartialFile, "size" | "append">,
-  size: number,
-  retries: RetryOptions,
-): Promise<void> {
-  const { connectToPort } = await import("../../kube/connection/tunnel.ts");
-  const backoff = new Backoff(retries);
-  while (sink.size < size) {
-    try {
-      using socket = await connectToPort(api, target, backoff.timings.stallMs, retries.signal);
-      while (sink.size < size) {
-        const end = Math.min(sink.size + RESULT_PIECE, size);
-        socket.send(`${sink.size}\n`);
-        while (sink.size < end) sink.append(await socket.receive());
-        backoff.succeeded();
-        // V8 frees received buffers only when its own heap fills, and 70 MiB of them can pile up.
-        new Array(RESULT_PIECE / 4).fill(0);
-      }
-    } catch (error) {
-      await backoff.failed(error);
-    }
   }
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { temporaryBeside, unwritable, writing } from "../../support/write-file.ts";
+import { temporaryBeside, unwritable, writing } from "./write-file.ts";
 
 /** A file that is being written. It gets its name once it is complete, or else is removed. */
 export class PartialFile implements Disposable {
@@ -34,7 +34,7 @@ export class PartialFile implements Disposable {
   /** With `sha256`, the content must have that hash. */
   commit(sha256?: string): void {
     if (sha256 && this.#hash.digest("hex") !== sha256) {
-      throw unwritable(this.#file, "the rows were changed on the way");
+      throw unwritable(this.#file, "its content was changed on the way");
     }
     writing(this.#file, () => {
       this.#handle.syncSync();

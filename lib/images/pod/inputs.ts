@@ -1,0 +1,51 @@
+// What the build pod is given for each layer. The same files decide the layer's key.
+import type { ImageRecipe } from "../../plan/image-recipe.ts";
+import * as programs from "../../programs/build/embedded.ts";
+import { createHash } from "node:crypto";
+
+/** In the order of the image, from the layer that changes least. */
+export const LAYER_KINDS = ["java", "packages", "python"] as const;
+export type LayerKind = typeof LAYER_KINDS[number];
+
+export type InputFile =
+  | { name: string; text: string }
+  | { name: string; path: string; sha256: string };
+
+/** Empty if the job needs no such layer. */
+export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
+  const named = (texts: Record<string, string>): InputFile[] =>
+    Object.entries(texts).map(([name, text]) => ({ name, text }));
+  if (kind === "java") {
+    return named({
+      "Jar.java": programs.JAR_JAVA,
+      "Training.java": programs.TRAINING_JAVA,
+      "precompile_pyspark.py": programs.PRECOMPILE_PYSPARK_PY,
+      "start-java.sh": programs.START_JAVA_SH,
+      "training.py": programs.TRAINING_PY,
+    });
+  }
+  if (kind === "python") return [];
+  const { coordinates, repositories, excludes } = recipe.packages;
+  if (coordinates.length === 0) return [];
+  const options = Object.entries({
+    "--packages": coordinates,
+    "--repositories": repositories,
+    "--exclude-packages": excludes,
+  }).flatMap(([option, list]) => list.length > 0 ? [`${option}\n${list.join(",")}\n`] : []);
+  return named({ "Packages.java": programs.PACKAGES_JAVA, "package-options": options.join("") });
+}
+
+/** The hash of all that decides a layer but the base image, or undefined if the job needs none. */
+export function layerInputs(recipe: ImageRecipe, kind: LayerKind): string | undefined {
+  const files = inputFiles(recipe, kind);
+  if (files.length === 0) return undefined;
+  const inputs = [
+    programs.BUILD_LAYERS_SH,
+    programs.TRANSFER_JAVA,
+    recipe.python,
+    // Another Secret may name another index, in which the same name is another package.
+    kind !== "java" && recipe.secret,
+    files.map((file) => [file.name, "text" in file ? file.text : file.sha256]),
+  ];
+  return createHash("sha256").update(JSON.stringify(inputs)).digest("hex");
+}
