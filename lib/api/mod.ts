@@ -82,6 +82,7 @@ export type { DeployedJob, DeployOptions, DeployReport, FoundJob } from "../depl
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";
 export type { Finding, FindingCode } from "../model/finding.ts";
+export type { JobHealth, JobProblem } from "../model/job-health.ts";
 export type { RunFilter } from "../runs/list/filter.ts";
 export type { ListedRun } from "../runs/list/list.ts";
 export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "../runs/stop/prune.ts";

@@ -22,6 +22,7 @@ import { submitWarning } from "../runs/events.ts";
 import { originOf, outdates, type Source, withOrigin } from "../model/origin.ts";
 import { isFinal } from "../model/outcome.ts";
 import { submitterSetup } from "../model/rights.ts";
+import { SKIPPED_UNTIL } from "../model/schedule-record.ts";
 import { listLiveRuns } from "../model/read.ts";
 import { allSettled } from "../runs/create/dependents.ts";
 import { admit, admitAttempt, requireFields } from "../runs/create/dry-run.ts";
@@ -34,7 +35,6 @@ import {
   type JobPlace,
   listConfigMaps,
   readCronJob,
-  SKIPPED_UNTIL,
   versionIdOf,
 } from "./deployed.ts";
 import { retireEarlierRuns } from "./retire.ts";

@@ -9,6 +9,8 @@ import { checkNamespace } from "../pod/names.ts";
 import type { LiveConfigMap, LiveCronJob, LiveJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { byAge, fromJobs } from "../model/from-job.ts";
+import { jobHealth } from "../model/job-health.ts";
+import { SKIPPED_UNTIL } from "../model/schedule-record.ts";
 import { listJobs } from "../model/jobs.ts";
 import { originOf } from "../model/origin.ts";
 import { withSetupAdvice } from "../model/rights.ts";
@@ -149,6 +151,7 @@ function describe(cronJob: LiveCronJob, runs: DeployedRun[], missing: string[]):
     last_run,
     recent_runs,
     active_runs,
+    ...jobHealth({ cronJob, runs }),
   };
 }
 
@@ -162,9 +165,6 @@ function blockedSince(cronJob: LiveCronJob, runs: DeployedRun[]): string | null 
   const [due] = dueTimes(cronJob, 1, millis(status?.lastScheduleTime)) ?? [];
   return due && Date.parse(due) < Date.now() ? due : null;
 }
-
-/** The time that a deploy wrote as the CronJob's last, although no run started then. */
-export const SKIPPED_UNTIL = "spark-on-k8s.io/skipped-until";
 
 function stateOf(cronJob: LiveCronJob, missing: string[]): DeployedJob["state"] {
   if (cronJob.metadata.deletionTimestamp) return "removing";

@@ -1,11 +1,12 @@
 import type { CallOptions } from "../kube/requests.ts";
 import type { BudgetLimits } from "../plan/budget.ts";
 import type { Change } from "../plan/diff.ts";
+import type { JobHealth } from "../model/job-health.ts";
 import type { EventHandler } from "../runs/events.ts";
 import type { Origin, Run, RunSummary } from "../model/types.ts";
 
 /** A job that Kubernetes starts by itself. */
-export interface DeployedJob {
+export interface DeployedJob extends JobHealth {
   /** Its namespace. */
   namespace: string;
   /** The job's name, which its CronJob has too. */

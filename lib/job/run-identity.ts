@@ -130,5 +130,5 @@ export function jobReference(appId: string): string {
   return `job/${appId}`;
 }
 
-/** The params of a submitted run as JSON, by which people tell it from the others in a list. */
+/** The params of a run as JSON, by which people tell it from the others in a list. */
 export const PARAMS_ANNOTATION = "spark-on-k8s.io/params";

@@ -14,6 +14,7 @@ import { marksOn } from "./marks.ts";
 import { isFinal, type Outcome, REDEPLOYED, summarize, timestamp } from "./outcome.ts";
 import { withSetupAdvice } from "./rights.ts";
 import type { Attempt, KillOptions, LiveRun, Remove } from "./run.ts";
+import { valuesOf } from "./run-values.ts";
 import type { RunSummary, StopAction } from "./types.ts";
 
 const WITHOUT_GATE = {
@@ -130,6 +131,7 @@ function summarizeJob(job: LiveJob, attempts: Required<Attempt>[]): RunSummary {
     created_at: String(job.metadata.creationTimestamp),
     started_at: first?.started_at ?? null,
     finished_at: isFinal({ status, reason }) ? endedAt ?? null : null,
+    ...valuesOf(job),
   };
 }
 

@@ -4,13 +4,12 @@ import { readRecord, type StoredRecord } from "./key-record.ts";
 import type { SparkRun } from "./run.ts";
 
 export function fromRecord(record: StoredRecord): SparkRun {
-  const { summary, findings, labels, params, keyId, fingerprint } = record;
+  const { summary, findings, labels, keyId, fingerprint } = record;
   return {
     summary,
     attempts: [],
     findings,
     labels,
-    params,
     keyId,
     key: shownKey(record),
     fingerprint,

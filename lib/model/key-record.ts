@@ -57,7 +57,9 @@ const UNSEEN: Outcome = { status: "Unknown", reason: "PodGone" };
 function parse({ metadata, data }: LiveConfigMap): StoredRecord | undefined {
   const record = parseJson(data?.[DATA_KEY] ?? "") as KeyRecord | undefined;
   const keyId = metadata.labels?.[RUN_KEY_LABEL];
-  return record?.summary && keyId ? { ...record, keyId, metadata } : undefined;
+  if (!record?.summary || !keyId) return undefined;
+  const summary = { ...record.summary, params: record.params ?? null, scheduled_time: null };
+  return { ...record, summary, keyId, metadata };
 }
 
 export async function readRecord(
@@ -92,7 +94,7 @@ export async function keepRecord(
   key: RecordedKey | null,
   options: CallOptions,
 ): Promise<StoredRecord> {
-  const { summary, findings, labels, params, keyId } = run;
+  const { summary, findings, labels, keyId } = run;
   const record: KeyRecord = {
     schema_version: 1,
     ...key ?? { key: null },
@@ -101,7 +103,7 @@ export async function keepRecord(
     summary: isFinal(summary) ? summary : { ...summary, ...UNSEEN },
     findings: isFinal(summary) ? findings : [],
     labels,
-    params,
+    params: summary.params,
   };
   const metadata = {
     name: recordName(summary.app_id),

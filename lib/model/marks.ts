@@ -1,8 +1,7 @@
-import { FINGERPRINT_ANNOTATION, PARAMS_ANNOTATION, RUN_KEY_LABEL } from "../job/run-identity.ts";
+import { FINGERPRINT_ANNOTATION, RUN_KEY_LABEL } from "../job/run-identity.ts";
 import { OWNER_ANNOTATION, SERVER_LABEL } from "../job/server.ts";
 import { podOf } from "../pod/template.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
-import { isMapping, mapValues, parseJson } from "../support/data.ts";
 import { annotation, killTarget } from "./driver.ts";
 import { originOf } from "./origin.ts";
 import type { SparkRun } from "./run.ts";
@@ -10,7 +9,6 @@ import type { SparkRun } from "./run.ts";
 type Marks = Pick<
   SparkRun,
   | "labels"
-  | "params"
   | "origin"
   | "keyId"
   | "fingerprint"
@@ -22,11 +20,8 @@ type Marks = Pick<
 /** What the labels and annotations of a pod or a Job say of its run. */
 export function marksOn(root: LivePod | LiveJob): Marks {
   const { labels = {} } = podOf(root).metadata ?? {};
-  const paramsText = annotation(root, PARAMS_ANNOTATION);
-  const params = paramsText && parseJson(paramsText);
   return {
     labels,
-    params: isMapping(params) ? mapValues(params, String) : null,
     origin: originOf(root),
     keyId: root.metadata.labels?.[RUN_KEY_LABEL],
     fingerprint: annotation(root, FINGERPRINT_ANNOTATION),

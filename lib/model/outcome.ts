@@ -20,6 +20,7 @@ import {
   liveSidecars,
   runOf,
 } from "./driver.ts";
+import { valuesOf } from "./run-values.ts";
 import type { RunStatus, RunSummary } from "./types.ts";
 
 /** How a run or an attempt is doing, or has ended. */
@@ -147,6 +148,7 @@ export function summarize(pod: LivePod, outcome: Outcome = outcomeOf(pod)): RunS
     created_at: String(pod.metadata.creationTimestamp),
     started_at: timestamp(millis((running ?? terminated)?.startedAt)),
     finished_at: isFinal(outcome) ? timestamp(finishTime(pod)) : null,
+    ...valuesOf(pod),
   };
 }
 

@@ -20,8 +20,6 @@ export interface SparkRun {
   findings: Finding[];
   /** The labels of its drivers. */
   labels: Record<string, string>;
-  /** The params that it was submitted with, except those that hold a credential. */
-  params: Record<string, string> | null;
   /** For a run of a deployed job, the deploy that it came from. */
   origin?: Origin | null;
   /** The ID of its run key, which its reruns share. */

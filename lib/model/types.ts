@@ -29,6 +29,10 @@ export interface RunSummary extends Run {
   started_at: string | null;
   /** When the run ended. */
   finished_at: string | null;
+  /** Its params, with those that its schedule gave it, except those that hold a credential. */
+  params: Record<string, string> | null;
+  /** For a run of a scheduled job, the time that it was due at, in UTC. */
+  scheduled_time: string | null;
 }
 
 /** One executor pod. */

@@ -109,24 +109,56 @@ export function timeZoneProblem(name: string): string | undefined {
  * skipped does not fire, and one that repeats fires twice.
  */
 export function nextTimes(cron: Cron, zone: string, afterMs: number, count: number): string[] {
-  const after = Temporal.Instant.fromEpochMilliseconds(afterMs).toZonedDateTimeISO(zone);
-  const times: Temporal.ZonedDateTime[] = [];
+  const after = zoned(afterMs, zone);
+  const times: number[] = [];
   if ("every" in cron) {
-    while (times.length < count) times.push((times.at(-1) ?? after).add({ seconds: cron.every }));
+    while (times.length < count) times.push((times.at(-1) ?? afterMs) + cron.every * 1000);
   } else {
-    const [minutes, hours] = cron.fields;
     let date = after.toPlainDate();
     // A time that every year's clock change skips would otherwise be sought forever.
     for (; times.length < count && date.year < after.year + 20; date = date.add({ days: 1 })) {
-      if (!isDueOn(cron, date)) continue;
-      const ofDay = hours.flatMap((hour) =>
-        minutes.flatMap((minute) => momentsOf(date.toPlainDateTime({ hour, minute }), zone))
-      );
-      times.push(...ofDay.filter((time) => time.epochMilliseconds > afterMs));
+      times.push(...timesOn(cron, zone, date).filter((time) => time > afterMs));
     }
   }
-  return times.sort(Temporal.ZonedDateTime.compare).slice(0, count)
-    .map((time) => time.toString({ timeZoneName: "never", smallestUnit: "second" }));
+  return times.slice(0, count).map((time) => writeTime(zoned(time, zone)));
+}
+
+/** The latest `limit` times after one moment and up to another, in milliseconds, oldest first. */
+export function timesBetween(
+  cron: Calendar,
+  zone: string,
+  afterMs: number,
+  untilMs: number,
+  limit: number,
+): number[] {
+  const first = zoned(afterMs, zone).toPlainDate();
+  const times: number[] = [];
+  let date = zoned(untilMs, zone).toPlainDate();
+  while (times.length < limit && Temporal.PlainDate.compare(date, first) >= 0) {
+    times.unshift(...timesOn(cron, zone, date).filter((time) => afterMs < time && time <= untilMs));
+    date = date.subtract({ days: 1 });
+  }
+  return times.slice(-limit);
+}
+
+/** The times of one day, in milliseconds, in order. */
+export function timesOn(cron: Calendar, zone: string, date: Temporal.PlainDate): number[] {
+  if (!isDueOn(cron, date)) return [];
+  const [minutes, hours] = cron.fields;
+  const ofDay = hours.flatMap((hour) => minutes.map((minute) => hour * 60 + minute));
+  const start = date.toZonedDateTime(zone);
+  if (start.hoursInDay === 24) return ofDay.map((each) => start.epochMilliseconds + each * 60_000);
+  return ofDay.flatMap((each) => momentsOf(date.toPlainDateTime().add({ minutes: each }), zone))
+    .map((time) => time.epochMilliseconds).sort((left, right) => left - right);
+}
+
+export function zoned(ms: number, zone: string): Temporal.ZonedDateTime {
+  return Temporal.Instant.fromEpochMilliseconds(ms).toZonedDateTimeISO(zone);
+}
+
+/** Such as `2027-01-31T04:30:00+01:00`. */
+export function writeTime(time: Temporal.ZonedDateTime): string {
+  return time.toString({ timeZoneName: "never", smallestUnit: "second" });
 }
 
 export function isDueOn({ fields, eitherDay }: Calendar, date: Temporal.PlainDate): boolean {
@@ -135,7 +167,8 @@ export function isDueOn({ fields, eitherDay }: Calendar, date: Temporal.PlainDat
   return months.includes(date.month) && (eitherDay ? day || weekday : day && weekday);
 }
 
-function momentsOf(local: Temporal.PlainDateTime, zone: string): Temporal.ZonedDateTime[] {
+/** When the clocks show this time: never if they skip it, and twice if they repeat it. */
+export function momentsOf(local: Temporal.PlainDateTime, zone: string): Temporal.ZonedDateTime[] {
   const [earlier, later] = (["earlier", "later"] as const)
     .map((disambiguation) => local.toZonedDateTime(zone, { disambiguation }));
   if (earlier.equals(later)) return [earlier];

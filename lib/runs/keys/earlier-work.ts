@@ -78,14 +78,14 @@ export class EarlierWork {
 }
 
 function historyOf(keyId: string, live: SparkRun[], records: StoredRecord[]): KeyHistory {
-  const [{ summary, params = null }] = [...live, ...records].sort((left, right) =>
+  const [{ summary }] = [...live, ...records].sort((left, right) =>
     rerunNumberOf(right.summary.app_id) - rerunNumberOf(left.summary.app_id)
   );
   return {
     keyId,
     isAlive: live.some(({ summary }) => !isFinal(summary)),
     createdAt: Date.parse(summary.created_at),
-    params,
+    params: summary.params,
     records: records.filter(({ key }) => key !== null).sort((left, right) =>
       right.attempt - left.attempt
     ),

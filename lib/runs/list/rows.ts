@@ -13,8 +13,6 @@ export interface ListedRun extends RunSummary {
   server_of: string | null;
   /** Its run key, if it has one and a record. */
   key: string | null;
-  /** The params that it was submitted with, except those that hold a credential. */
-  params: Record<string, string> | null;
   /** Its number among the attempts of its run, or else among the reruns of its key. */
   attempt: number | null;
   /** How long its driver has run. */
@@ -49,7 +47,6 @@ export function rowOf(source: SparkRun): Row {
     job: labels[LABELS.appName] ?? summary.app_id,
     server_of: null,
     key: null,
-    params: null,
     attempt: null,
     duration_seconds: durationOf(summary),
     ...causeIn(summary.status === "Failed" ? withPodFindings(source).findings : []),
@@ -62,8 +59,8 @@ export function rowOf(source: SparkRun): Row {
 }
 
 /** Adds what one source knows of the row's run. */
-function fillIn(row: Row, { summary, params, serverOf, key, keyId }: SparkRun): void {
-  row.run.params ??= params;
+function fillIn(row: Row, { summary, serverOf, key, keyId }: SparkRun): void {
+  row.run.params ??= summary.params;
   row.run.server_of = serverOf ?? row.run.server_of;
   row.run.key ??= key ?? null;
   row.keyId ??= keyId;
