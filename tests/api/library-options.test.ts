@@ -38,6 +38,7 @@ Deno.test("every function refuses an unknown option and a wrong type, and contac
       submit: [job],
       submitAll: [[job]],
       deploy: [job],
+      deployAll: [[]],
       undeploy: [job],
       fit: [job],
       tune: [job, ["etl"]],
