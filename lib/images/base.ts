@@ -4,7 +4,7 @@ import { metadataOnly, type Page } from "../kube/list.ts";
 import { firstContact, send, unlessForbidden } from "../kube/requests.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
-import { INDEX_TYPES, indexSchema, readDocument } from "./format.ts";
+import { INDEX_TYPES, indexSchema, readDocument } from "./registry/format.ts";
 import type { Repository } from "./registry/repository.ts";
 import { readImage, type StoredImage } from "./stored-image.ts";
 import type { ImageOptions } from "./types.ts";

@@ -1,15 +1,15 @@
 // Finds the image that a base and some layers make, or else builds it.
-import type { Api } from "../kube/api.ts";
 import type { ImageFile } from "../job/image-recipe.ts";
+import { type Api, hasStatus } from "../kube/api.ts";
 import { anySignal } from "../support/abort.ts";
 import { architectureOfNodes, ARCHITECTURES, lacks, readBase } from "./base.ts";
 import { cannotWrite, divide, inputsOf } from "./file-layers.ts";
-import { INDEX_TYPES } from "./format.ts";
+import { INDEX_TYPES } from "./registry/format.ts";
 import { type InstalledLayer, LayerStore, tagOf } from "./layer-store.ts";
 import { type AddedLayer, baseDigestIn, baseLabels, versionsIn, withLayers } from "./layering.ts";
-import { type RegistryOptions, Repository } from "./registry/repository.ts";
+import { Repository } from "./registry/repository.ts";
 import { claimTag, findTagged, prepare, type StoredImage } from "./stored-image.ts";
-import type { BuiltImage } from "./types.ts";
+import type { BuiltImage, ImageOptions } from "./types.ts";
 
 export interface ImageRequest {
   base: string;
@@ -32,7 +32,7 @@ export type Install = (
 /** Read only. For a base with several platforms, it finds the image for any of them. */
 export async function findLayeredImage(
   request: ImageRequest,
-  options: RegistryOptions,
+  options: ImageOptions,
 ): Promise<BuiltImage | undefined> {
   using from = new Repository(request.base, options);
   using to = new Repository(request.repository, options);
@@ -47,7 +47,7 @@ export async function findLayeredImage(
 export async function ensureLayeredImage(
   request: ImageRequest,
   cluster: () => Promise<Api>,
-  given: RegistryOptions,
+  given: ImageOptions,
   install?: Install,
 ): Promise<BuiltImage> {
   const failed = new AbortController();
@@ -59,7 +59,12 @@ export async function ensureLayeredImage(
     (isIndex ? await architectureOfNodes(cluster, request.nodeSelector ?? {}, options) : undefined);
   const wanted = isIndex ? required ?? ARCHITECTURES[0] : undefined;
   const tag = imageTag(request, digest, wanted);
-  const found = await findTagged(to, tag);
+  const found = await findTagged(to, tag).catch(async (error) => {
+    if (!hasStatus(error, 401) && !hasStatus(error, 403)) throw error;
+    // Some registries deny that a new repository may be read, until someone asks to push to it.
+    await to.checkPush();
+    return await findTagged(to, tag);
+  });
   if (found) return describe(from, to, checked(found, from, required), false);
 
   const base = checked(await readBase(from, digest, wanted), from, required);
@@ -116,7 +121,7 @@ interface Build {
   to: Repository;
   base: StoredImage;
   install?: Install;
-  options: RegistryOptions & { signal: AbortSignal };
+  options: ImageOptions & { signal: AbortSignal };
   /** Stops the rest of the build. */
   failed: AbortController;
 }

@@ -1,7 +1,7 @@
 // What adding layers does to an image's config. Nothing here depends on the time or the machine.
 import * as v from "valibot";
 import { parseJson } from "../support/data.ts";
-import type { Config } from "./format.ts";
+import type { Config } from "./registry/format.ts";
 import type { Blob } from "./registry/digests.ts";
 import type { Image } from "./stored-image.ts";
 

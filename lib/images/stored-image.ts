@@ -10,7 +10,7 @@ import {
   formatOf,
   manifestSchema,
   readDocument,
-} from "./format.ts";
+} from "./registry/format.ts";
 import { blobOf } from "./registry/digests.ts";
 import type { Repository, StoredManifest } from "./registry/repository.ts";
 import { contentOf } from "./registry/transport.ts";

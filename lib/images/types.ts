@@ -1,4 +1,4 @@
-import type { CallOptions } from "../kube/requests.ts";
+import type { RegistryOptions } from "./registry/repository.ts";
 
 /** An image that is whole in its registry. */
 export interface BuiltImage {
@@ -24,9 +24,7 @@ export interface ImageProgress {
   bytes?: { done: number; total: number };
 }
 
-export interface ImageOptions extends CallOptions {
-  /** Reads the variables that name Docker's config file and the proxies. */
-  env: (name: string) => string | undefined;
+export interface ImageOptions extends RegistryOptions {
   onProgress?: (progress: ImageProgress) => void;
   onWarning?: (message: string) => void;
 }

@@ -1,13 +1,14 @@
 import { ApiError } from "../../kube/api.ts";
+import type { Env } from "../../kube/config/entry.ts";
+import type { CallOptions } from "../../kube/requests.ts";
 import { retrying, type RetryOptions } from "../../kube/retry.ts";
 import { type ImageName, parseImageName } from "../../pod/image-name.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { printable } from "../../support/text.ts";
-import { DIGEST, MANIFEST_TYPES } from "../format.ts";
-import type { ImageOptions } from "../types.ts";
 import { accessTo } from "./access.ts";
 import { Authorizer } from "./authorizer.ts";
 import { type Blob, blobOf, damaged, verified } from "./digests.ts";
+import { DIGEST, MANIFEST_TYPES } from "./format.ts";
 import {
   bytesOf,
   type Content,
@@ -23,7 +24,11 @@ const RETRY_SECONDS = 60;
 const STALL_MS = 30_000;
 const ACCEPT = { accept: MANIFEST_TYPES.join(", ") };
 
-export interface RegistryOptions extends ImageOptions, Pick<RetryOptions, "timings"> {}
+export interface RegistryOptions extends CallOptions, Pick<RetryOptions, "timings"> {
+  /** Reads the variables that name Docker's config file and the proxies. */
+  env: Env;
+  onProgress?: (progress: { reason: "RegistryRetry"; message: string }) => void;
+}
 
 export interface StoredManifest {
   digest: string;
@@ -39,6 +44,7 @@ export class Repository implements Disposable {
   readonly #authorizer: Authorizer;
   readonly #options: RegistryOptions;
   #reached = false;
+  #pushing = false;
 
   constructor(reference: string, options: RegistryOptions) {
     const { env, signal, timings } = options;
@@ -172,7 +178,9 @@ export class Repository implements Disposable {
     rest: Pick<Request, "headers" | "body"> = {},
     ...otherScopes: string[]
   ): Promise<Reply> {
-    const actions = method === "GET" || method === "HEAD" ? "pull" : "pull,push";
+    // Someone who only finds images needs no right to push.
+    this.#pushing ||= method !== "GET" && method !== "HEAD";
+    const actions = this.#pushing ? "pull,push" : "pull";
     const scopes = [`repository:${this.image.repository}:${actions}`, ...otherScopes];
     const url = new URL(path, this.#root);
     const reply = await this.#authorizer.send({ method, url, ...rest }, scopes);

@@ -1,7 +1,7 @@
 // The documents that make up an image. Fields that are not named here are kept as they are.
 import * as v from "valibot";
-import { parseJson } from "../support/data.ts";
-import { SparkOnK8SError } from "../support/errors.ts";
+import { parseJson } from "../../support/data.ts";
+import { SparkOnK8SError } from "../../support/errors.ts";
 
 export const DIGEST = /^sha256:[a-f\d]{64}$/;
 
