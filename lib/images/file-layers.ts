@@ -2,6 +2,7 @@
 import { createHash, type Hash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
+import { setImmediate } from "node:timers/promises";
 import { createGzip } from "node:zlib";
 import { TAR_END, tarHeader, tarPadding } from "../job/archives.ts";
 import type { ImageFile } from "../job/image-recipe.ts";
@@ -102,7 +103,7 @@ export async function* chunksOf(path: string): AsyncIterable<Uint8Array> {
 }
 
 async function* hashing(
-  chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
+  chunks: AsyncIterable<Uint8Array>,
   hash: Hash,
 ): AsyncIterable<Uint8Array> {
   for await (const chunk of chunks) {
@@ -111,10 +112,10 @@ async function* hashing(
   }
 }
 
-function* entries(
+async function* entries(
   files: readonly ImageFile[],
   onRead: (bytes: number) => void,
-): Iterable<Uint8Array> {
+): AsyncIterable<Uint8Array> {
   const folders = new Set<string>();
   for (const file of files) {
     const names = file.path.split("/").filter(Boolean);
@@ -132,6 +133,8 @@ function* entries(
     for (const chunk of file.chunks()) {
       onRead(chunk.length);
       yield chunk;
+      // Reading and compressing never wait, so sockets and signals would get no turn.
+      await setImmediate();
     }
     yield tarPadding(file.size);
   }

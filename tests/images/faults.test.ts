@@ -86,7 +86,7 @@ async function tryFault(kind: string, nth: number, { fault, forGood, fails, stal
 for (const [title, each] of Object.entries(CASES)) {
   Deno.test(`a build succeeds, or fails cleanly and can be repeated: ${title}`, async () => {
     const requests = await tryFault("", 0, { fault: each.fault });
-    assert.equal(new Set(requests).size, 13);
+    assert.equal(new Set(requests).size, 12);
     for (const [index, kind] of requests.entries()) {
       const nth = requests.slice(0, index + 1).filter((name) => name === kind).length;
       await tryFault(kind, nth, each).catch((cause) => {
