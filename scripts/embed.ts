@@ -43,6 +43,7 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
   });
   const buildPod = moduleOf({
     BUILD_LAYERS_SH: shell("programs/build/build-layers.sh"),
+    INSTALL_REQUIREMENTS_PY: read("programs/build/install_requirements.py"),
     JAR_JAVA: read("programs/build/Jar.java"),
     PACKAGES_JAVA: read("programs/build/Packages.java"),
     PRECOMPILE_PYSPARK_PY: read("programs/build/precompile_pyspark.py"),

@@ -1,3 +1,4 @@
+import type { Requirements } from "./requirements/types.ts";
 import type { Architecture } from "./settings.ts";
 
 /** Where a built image has the jar whose manifest names every resolved package. */
@@ -20,6 +21,7 @@ export interface ImageRecipe {
     readonly repositories: readonly string[];
     readonly excludes: readonly string[];
   };
+  readonly requirements?: Requirements;
   /** In the order of their paths. Everyone may read and run them. */
   readonly files: readonly ImageFile[];
 }

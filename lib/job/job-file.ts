@@ -10,6 +10,7 @@ import { FileLoader } from "./files.ts";
 import { type Job, resolveJob } from "./job.ts";
 import type { Layer } from "./layers.ts";
 import { bindParams, declareParams, type Param, type ParamValues, type Samples } from "./params.ts";
+import type { LoadedRequirements } from "./load-requirements.ts";
 import { DEFAULTS_KIND } from "./schema.ts";
 import { DEFAULT_NAME } from "./settings.ts";
 import { TemplateLoader } from "./templates.ts";
@@ -36,6 +37,7 @@ const FEW_PROFILES = 10;
 export class SharedFiles {
   readonly parents: Parents = new Map();
   readonly templates: TemplateLoader = new TemplateLoader();
+  readonly requirements: Map<string, LoadedRequirements> = new Map();
 }
 
 /** A parsed job file with its parents, from which the base job or any profile can be taken. */
@@ -95,13 +97,15 @@ export class JobFile {
       templates: this.#shared.templates,
       sqlFiles: this.#sqlFiles,
       files: this.#files,
+      requirements: this.#shared.requirements,
     });
     for (const file of this.#own.lineage) {
       for (const problem of file.problems(profiles)) job.problems.add(problem);
     }
     if (!this.#isPiped) return job;
     const counts = [this.#sqlFiles.size, job.templateFiles.length, job.shipment.entries.length];
-    return { ...job, isPipedWithFiles: this.#own.lineage.length > 1 || counts.some(Boolean) };
+    const readsMore = this.#own.lineage.length > 1 || job.requirements?.readsFiles;
+    return { ...job, isPipedWithFiles: readsMore || counts.some(Boolean) };
   }
 
   /** Why checking every profile would take too long, if it would. */

@@ -26,11 +26,13 @@ import {
   usesIn,
 } from "./params.ts";
 import type { ParamUse } from "../secrets/params.ts";
+import { type LoadedRequirements, loadRequirements } from "./load-requirements.ts";
 import { kubernetesSchema, specSchema, submitSchema } from "./schema.ts";
 import type { ClusterChoice, Schedule, SubmitSettings, Text } from "./setting-types.ts";
 import { DEFAULT_NAME } from "./settings.ts";
 import { loadSqlFile, paramsOfSql, placeInSql } from "./sql.ts";
 import { type LoadedTemplate, TemplateLoader } from "./templates.ts";
+import { Variables } from "./variables.ts";
 
 /** A setting once it is read: text is a string, and null has removed what it stood for. */
 type Checked<T> = [Text] extends [T] ? string
@@ -49,7 +51,10 @@ interface PodParts {
   driver_host_aliases?: V1HostAlias[];
 }
 
-/** Settings as the user gave them, merged and typed, with templates loaded and no defaults. */
+/**
+ * Settings as the user gave them, merged and typed, with templates loaded and no defaults.
+ * `env` and `env_from_secrets` have become conf keys.
+ */
 export type Settings = Omit<Checked<SubmitSettings>, keyof PodParts | "schedule"> & PodParts & {
   schedule?: Checked<Schedule>;
 };
@@ -62,6 +67,8 @@ export interface Job {
   readonly params: BoundParams;
   readonly paramUses: readonly ParamUse[];
   readonly shipment: Shipment;
+  /** Undefined if there is nothing to install. */
+  readonly requirements?: LoadedRequirements;
   /** Whether `app_path` names no shipped file, but does name a file on this machine. */
   readonly mainFileIsHere: boolean;
   /** The template settings that named a file. */
@@ -92,6 +99,7 @@ interface JobSource {
   files?: FileLoader;
   /** The text of each `sql_file` that was read before. */
   sqlFiles?: Map<string, string>;
+  requirements?: Map<string, LoadedRequirements>;
 }
 
 const UNFILLED = /^sql$|_pod_template$/;
@@ -101,11 +109,14 @@ export function resolveJob(source: JobSource): Job {
   const { layers, name, params = {}, templates = new TemplateLoader() } = source;
   let sqlFile: string | undefined = undefined;
   const loaded = new Map<unknown, LoadedTemplate | undefined>();
-  const rank = (path: Path): number => rankOf(layers, path);
-  const place = (path: Path): Place =>
-    path[0] === "sql"
+  const variables = new Variables();
+  const rank = (path: Path): number => rankOf(layers, variables.asWritten(path));
+  const place = (at: Path): Place => {
+    const path = variables.asWritten(at);
+    return path[0] === "sql"
       ? placeInSql(layers, sqlFile, Number(path[1]))
       : loaded.get(path[0])?.place(path.slice(1)) ?? layerOf(layers, path).place("spec", path);
+  };
   const problems = new Problems(place);
 
   let merged = mergeLayers(layers);
@@ -129,6 +140,7 @@ export function resolveJob(source: JobSource): Job {
   const schema = name === undefined ? submitSchema : specSchema;
   const settings = readWithSchema(schema, merged, problems.error) as Settings;
   lowerCaseBooleans(settings.spark_conf ?? {}, merged.spark_conf);
+  variables.writeOut(settings, layers, problems);
   const keepLater = (first: keyof Settings, second: keyof Settings): void => {
     if (settings[first] === undefined || settings[second] === undefined) return;
     const lead = rank([first]) - rank([second]);
@@ -167,8 +179,9 @@ export function resolveJob(source: JobSource): Job {
     name: name ?? settings.name ?? DEFAULT_NAME,
     settings,
     params: bound,
-    paramUses,
+    paramUses: paramUses.flatMap((use) => variables.follow(use)),
     shipment,
+    requirements: loadRequirements(settings.requirements, layers, problems, source.requirements),
     mainFileIsHere: isOnThisMachine(settings.app_path, layerOf(layers, ["app_path"]), shipment),
     templateFiles: [...loaded.keys()].filter((key) => loaded.get(key)?.file) as string[],
     cluster: readCluster(layers, problems),

@@ -165,7 +165,7 @@ export function usesIn(written: string, path: Path, filled: string | Unquoted): 
 export function isReadByKubelet(path: Path, expandsEnv: boolean): boolean {
   const setting = String(path[0]);
   if (!setting.endsWith("_pod_template")) {
-    return expandsEnv && ["app_path", "app_arguments", "spark_conf"].includes(setting);
+    return expandsEnv && ["app_path", "app_arguments", "env", "spark_conf"].includes(setting);
   }
   return /[cC]ontainers\.\d+\.(?:env\.\d+\.value|(?:command|args)\.\d+)$/.test(path.join("."));
 }

@@ -13,7 +13,7 @@ const VARIABLE_PREFIX = "SPARK_ON_K8S_";
 const ELSEWHERE: [RegExp, string][] = [
   [
     /(?:^|_|driver|executor)env(?:ironment|_?var(?:iable)?s?)?$/i,
-    "a variable goes in spark_conf, as spark.kubernetes.driverEnv.NAME or spark.executorEnv.NAME",
+    "a variable goes in env, or in env_from_secrets",
   ],
   [
     /volume|mount|toleration|affinity|containers|sidecar|security_?context|host_?alias|priority_?class/i,

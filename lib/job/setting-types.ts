@@ -102,13 +102,19 @@ export interface JobSettings {
   class_name?: string | null;
   /** Maven coordinates to fetch at start-up. */
   packages?: string[] | null;
+  /** Python packages for build: a requirements file, a pyproject.toml or a list. */
+  requirements?: string | string[] | null;
   /** The application's arguments. */
   app_arguments?: Text[] | null;
+  /** Variables of the driver and the executors. Credentials travel in the run's Secret. */
+  env?: TextMap | null;
+  /** Variables of the driver and the executors, to take from existing Secrets. */
+  env_from_secrets?: Record<string, { name: string; key: string } | null> | null;
   /** Spark conf. Credentials travel in the run's Secret. */
   spark_conf?: TextMap | null;
   /** Conf values to take from existing Secrets. */
   spark_conf_from_secrets?: Record<string, { name: string; key: string } | null> | null;
-  /** Lets Kubernetes expand $(NAME) in arguments and conf. */
+  /** Lets Kubernetes expand $(NAME) in arguments, env and conf. */
   expand_env?: boolean | null;
   /** Local files, folders and globs to ship to /opt/spark/job-files. */
   files?: string[] | null;

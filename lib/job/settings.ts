@@ -54,6 +54,12 @@ const RATIO = "must be a number above 0, at most 1";
 const text = v.string();
 export const filled = v.pipe(text, v.nonEmpty("must not be empty"));
 const objectName = matching(DNS_SUBDOMAIN);
+const secretKey = v.strictObject({ name: objectName, key: matching(DATA_KEY) });
+/** Spark passes over an executor's variable of any other name. */
+const variableName = matching({
+  pattern: /^[-._A-Za-z][-.\w]*$/,
+  message: "is not a valid variable name: use letters, digits, -, _ and ., with no digit first",
+});
 const count = wholeNumber(0, MAX_INT);
 
 /** A number of a unit, or text that names its own. */
@@ -202,10 +208,28 @@ export const SETTINGS: readonly Declaration[] = [
     commas: true,
   },
   {
+    name: "requirements",
+    schema: v.union([text, v.array(text)]),
+    description: "Python packages for build: a requirements file, a pyproject.toml or a list.",
+    flag: "requirements FILE",
+  },
+  {
     name: "app_arguments",
     schema: v.array(text),
     description: "The application's arguments.",
     variable: "APP_ARGUMENTS",
+  },
+  {
+    name: "env",
+    schema: v.record(variableName, text),
+    description:
+      "Variables of the driver and the executors. Credentials travel in the run's Secret.",
+    flag: "env",
+  },
+  {
+    name: "env_from_secrets",
+    schema: v.record(variableName, secretKey),
+    description: "Variables of the driver and the executors, to take from existing Secrets.",
   },
   {
     name: "spark_conf",
@@ -216,13 +240,13 @@ export const SETTINGS: readonly Declaration[] = [
   },
   {
     name: "spark_conf_from_secrets",
-    schema: v.record(text, v.strictObject({ name: objectName, key: matching(DATA_KEY) })),
+    schema: v.record(text, secretKey),
     description: "Conf values to take from existing Secrets.",
   },
   {
     name: "expand_env",
     schema: v.boolean(),
-    description: "Lets Kubernetes expand $(NAME) in arguments and conf.",
+    description: "Lets Kubernetes expand $(NAME) in arguments, env and conf.",
     flag: "expand-env",
   },
   {

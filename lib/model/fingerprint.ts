@@ -29,7 +29,7 @@ export async function sha256(data: unknown): Promise<string> {
 
 /** The job's values by name. Each key of the maps that can hold credentials is one. */
 function valuesOf(
-  { settings, shipment: { files }, resultFormat, server }: Job,
+  { settings, shipment: { files }, requirements, resultFormat, server }: Job,
 ): Record<string, unknown> {
   const { spark_conf = {}, secret_values = {}, sql_params = {}, ...rest } = settings;
   const entries = (prefix: string, map: object): [string, unknown][] =>
@@ -45,6 +45,7 @@ function valuesOf(
       app_waiter: undefined,
       startup_timeout: undefined,
       files: undefined,
+      requirements: requirements?.contents.hash,
     }),
     ...Object.fromEntries([
       ...entries("conf", spark_conf),

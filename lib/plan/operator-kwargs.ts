@@ -28,5 +28,7 @@ export function operatorKwargs(job: Job): SubmitSettings {
       ?.[String(path.at(-1))];
   }
   settings.files &&= job.shipment.entries.map((entry) => resolve(Deno.cwd(), entry));
+  if (job.requirements) settings.requirements = job.requirements.portable;
+  else delete settings.requirements;
   return { name: job.name, ...settings, namespace };
 }

@@ -1,5 +1,5 @@
 import type { Path } from "./data.ts";
-import { type Place, type Problem, SparkOnK8SError } from "./errors.ts";
+import { describeProblem, type Place, type Problem, SparkOnK8SError } from "./errors.ts";
 
 /** Takes a problem with the value at a path. */
 export type Complain = (path: Path, message: string) => void;
@@ -40,14 +40,13 @@ export class Problems {
   };
 
   readonly warn: Complain = (path, message) => {
-    if (this.warnings.length < MAX_PROBLEMS) {
-      this.warnings.push(this.#redacted({ ...this.#place(path), message }));
-    }
+    if (this.warnings.length >= MAX_PROBLEMS) return;
+    addOnce(this.warnings, this.#redacted({ ...this.#place(path), message }));
   };
 
   /** Takes a problem that already has its place. */
   add(problem: Problem, { unreadable = false } = {}): void {
-    if (this.#problems.length <= MAX_PROBLEMS) this.#problems.push(problem);
+    if (this.#problems.length <= MAX_PROBLEMS) addOnce(this.#problems, problem);
     this.#unreadable ||= unreadable;
   }
 
@@ -59,6 +58,12 @@ export class Problems {
     }
     throw new SparkOnK8SError(this.#unreadable ? "read_error" : "invalid_job", problems);
   }
+}
+
+/** A setting that stands for two conf keys has the same problem twice. */
+function addOnce(known: Problem[], problem: Problem): void {
+  const text = describeProblem(problem);
+  if (!known.some((each) => describeProblem(each) === text)) known.push(problem);
 }
 
 function inReadingOrder(left: Problem, right: Problem): number {

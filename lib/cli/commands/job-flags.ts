@@ -74,7 +74,7 @@ export function jobOptionsOf(
 }
 
 /** The keys of these maps may contain dots, so the rest of a path is one key. */
-const TEXT_MAP = /^(?:spark_conf|\w+_(?:labels|annotations|node_selector))$/;
+const TEXT_MAP = /^(?:env|spark_conf|\w+_(?:labels|annotations|node_selector))$/;
 
 function readAssignment(setting: string, value: string): [path: string[], value: unknown] {
   const [name, ...rest] = setting.replace(/^spec\./, "").split(".");

@@ -1,5 +1,6 @@
 // What the build pod is given for each layer. The same files decide the layer's key.
-import type { ImageRecipe } from "../../plan/image-recipe.ts";
+import type { ImageRecipe } from "../../job/image-recipe.ts";
+import type { RequirementInput } from "../../job/requirements/types.ts";
 import * as programs from "../../programs/build/embedded.ts";
 import { createHash } from "node:crypto";
 
@@ -7,9 +8,7 @@ import { createHash } from "node:crypto";
 export const LAYER_KINDS = ["java", "packages", "python"] as const;
 export type LayerKind = typeof LAYER_KINDS[number];
 
-export type InputFile =
-  | { name: string; text: string }
-  | { name: string; path: string; sha256: string };
+export type InputFile = { name: string; text: string } | Omit<RequirementInput, "size">;
 
 /** Empty if the job needs no such layer. */
 export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
@@ -24,7 +23,17 @@ export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
       "training.py": programs.TRAINING_PY,
     });
   }
-  if (kind === "python") return [];
+  if (kind === "python") {
+    if (!recipe.requirements) return [];
+    return [
+      ...named({ "install_requirements.py": programs.INSTALL_REQUIREMENTS_PY }),
+      ...recipe.requirements.inputs.map((file) => ({
+        name: `requirements/${file.name}`,
+        sha256: () => file.sha256(),
+        chunks: () => file.chunks(),
+      })),
+    ];
+  }
   const { coordinates, repositories, excludes } = recipe.packages;
   if (coordinates.length === 0) return [];
   const options = Object.entries({
@@ -45,7 +54,7 @@ export function layerInputs(recipe: ImageRecipe, kind: LayerKind): string | unde
     recipe.python,
     // Another Secret may name another index, in which the same name is another package.
     kind !== "java" && recipe.secret,
-    files.map((file) => [file.name, "text" in file ? file.text : file.sha256]),
+    files.map((file) => [file.name, "text" in file ? file.text : file.sha256()]),
   ];
   return createHash("sha256").update(JSON.stringify(inputs)).digest("hex");
 }

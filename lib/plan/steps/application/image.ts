@@ -1,5 +1,5 @@
 // A job with `build` runs an image that already has its files and packages.
-import { FILES_DIRECTORY } from "../../../job/files.ts";
+import { ADD_BUILD, FILES_DIRECTORY } from "../../../job/files.ts";
 import { type Architecture, ARCHITECTURES } from "../../../job/settings.ts";
 import { referencesIn } from "../../../pod/references.ts";
 import { ROLES } from "../../../pod/template.ts";
@@ -34,7 +34,10 @@ const UNKNOWN_DIGEST = `sha256:${"0".repeat(64)}`;
 
 /** Sets the context's recipe, and makes the pods run what is built from it. */
 export function useBuiltImage(context: BuildContext): void {
-  const { conf, problems, job: { settings: { build }, image } } = context;
+  const { conf, problems, job: { settings: { build }, image, requirements } } = context;
+  if (!build && requirements) {
+    problems.error(["requirements"], `are installed when an image is built; ${ADD_BUILD}`);
+  }
   if (!build) return;
   const { repository = "", secret } = build;
   if (!repository) problems.error(["build", "repository"], "is required");
@@ -54,6 +57,7 @@ export function useBuiltImage(context: BuildContext): void {
     repository,
     ...compact({ architecture, secret, python: interpreter(context) }),
     packages: takePackages(context),
+    requirements: requirements?.contents,
     files: filesOf(context),
   };
   conf.set(COMMON_IMAGE, image?.reference ?? `${repository}@${UNKNOWN_DIGEST}`, ["build"]);
