@@ -7,4 +7,4 @@ cd "$(dirname "$0")/../../python"
 ruff format --config pyproject.toml --check . ../scripts ../examples
 ruff check --config pyproject.toml . ../scripts ../examples
 mypy --python-executable "$VENVS/airflow3/bin/python" --cache-dir "$TOOLS/mypy" \
-  spark_on_k8s ../scripts/cluster/config/dns.py
+  spark_on_k8s ../scripts/cluster/config/*.py

@@ -38,3 +38,13 @@ export async function mirrorConf(packages: readonly string[]): Promise<Record<st
   const url = await outputOf(cluster.mirror, [...packages]);
   return { "spark.kubernetes.driverEnv.DEFAULT_ARTIFACT_REPOSITORY": url.trim() };
 }
+
+/** The URL of a Python index, for pods, that has these packages. Needs `mirror`. */
+export async function mirrorIndex(requirements: readonly string[]): Promise<string> {
+  return (await outputOf(cluster.mirror, [...requirements])).trim();
+}
+
+/** The same repository or index, where it asks for a login. */
+export function behindLogin(url: string, login = "builder:mirror-password"): string {
+  return url.replace(/\/\/([^/]*)/, `//${login}@$1/private`);
+}
