@@ -1,4 +1,6 @@
-export async function gzip(chunks: AsyncIterable<Uint8Array> | Uint8Array[]): Promise<Uint8Array> {
+export async function gzip(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+): Promise<Uint8Array> {
   const plain = ReadableStream.from(chunks) as ReadableStream<BufferSource>;
   return await new Response(plain.pipeThrough(new CompressionStream("gzip"))).bytes();
 }

@@ -1,15 +1,12 @@
 import { asStorageError, databaseIn, openToRead, unusable } from "./stored/database.ts";
 import type { History } from "./history.ts";
 import { runQuery } from "./queries/table.ts";
-
-/** The note that says which namespace a history is of. */
-export const NAMESPACE_NOTE = "namespace";
+import { NOTES, readNote } from "./stored/notes.ts";
 
 /** A monitor may be writing the folder meanwhile. It throws at once if the folder is of no use. */
 export function historyInFolder(folder: string, namespace: string): History {
   using db = openToRead(folder);
-  const note = db.prepare("SELECT value FROM notes WHERE key = ?").get(NAMESPACE_NOTE);
-  checkNamespaceOf(folder, note && String(note.value), namespace);
+  checkNamespaceOf(folder, readNote(db, NOTES.namespace), namespace);
   return {
     source: { type: "folder", folder },
     ask: (name, question) =>

@@ -1,10 +1,14 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { join } from "pathe";
 import { isError } from "../model/finding.ts";
+import { tryStat } from "../support/read-file.ts";
 import { writing } from "../support/write-file.ts";
 import { asStorageError, databaseIn, openToWrite, recordIn, unusable } from "./stored/database.ts";
+import { readNote } from "./stored/notes.ts";
 import { transaction } from "./stored/schema.ts";
 import type { StoredLog, StoredObservation, StoredRun, StoredUsage } from "./stored/types.ts";
+
+const CHUNK_BYTES = 256 * 1024;
 
 /** Writes one folder's history. Only one process at a time can have a folder open. */
 export class HistoryStore implements Disposable {
@@ -12,9 +16,13 @@ export class HistoryStore implements Disposable {
   readonly folder: string;
   readonly #lock: Deno.FsFile;
   readonly #statements = new Map<string, StatementSync>();
+  #snapshots = 0;
+  #file?: Deno.FsFile;
 
-  constructor(folder: string) {
+  /** `onLocked` is called before the database is opened. */
+  constructor(folder: string, onLocked: () => void = () => {}) {
     this.folder = folder;
+    if (tryStat(folder)?.isFile) throw unusable(folder, "is a file, and a history needs a folder");
     this.#lock = writing(folder, () => {
       Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
       return Deno.openSync(join(folder, "monitor.lock"), { create: true, write: true });
@@ -22,6 +30,7 @@ export class HistoryStore implements Disposable {
     try {
       // The system frees this lock when the process ends, however it ends.
       if (!this.#lock.tryLockSync(true)) throw unusable(folder, "is in use by another monitor");
+      onLocked();
       this.db = openToWrite(folder);
     } catch (error) {
       this.#lock.close();
@@ -39,7 +48,7 @@ export class HistoryStore implements Disposable {
   }
 
   /** Keeps a run that has ended. One that is already there stays as it is. */
-  saveRun(run: StoredRun, lastSeenMs: number = Date.now()): void {
+  saveRun(run: StoredRun, vanishedMs: number = Date.now()): void {
     const { driver_uid: uid, app_id, status, created_at, finished_at } = run.summary;
     const cause = status === "Failed" ? run.diagnosis?.findings.find(isError)?.cause : undefined;
     this.transaction(() => {
@@ -48,56 +57,56 @@ export class HistoryStore implements Disposable {
            (uid, kind, run_uid, app_id, job, key_id, status, cause, created_ms, ended_ms, record)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
         ...[uid, run.kind, run.run_uid, app_id, run.job, run.key_id, status, cause ?? null],
-        ...[Date.parse(created_at), finished_at ? Date.parse(finished_at) : lastSeenMs],
+        ...[Date.parse(created_at), finished_at ? Date.parse(finished_at) : vanishedMs],
         JSON.stringify(run),
       );
       this.#write("DELETE FROM live_runs WHERE uid = ?", uid);
     });
   }
 
-  /** Adds what takes long to read, and marks the run as complete. */
-  saveDetails(uid: string, usage: StoredUsage, observation?: StoredObservation): void {
-    this.transaction(() => {
-      this.#write(
-        `UPDATE runs SET core_hours = ?, gib_hours = ?, is_estimate = ?, input_bytes = ?,
-           saved_core_hours = ?, saved_gib_hours = ?, is_complete = 1 WHERE uid = ?`,
-        ...[usage.core_hours, usage.gib_hours, Number(usage.is_estimate), usage.input_bytes],
-        ...[usage.saved_core_hours, usage.saved_gib_hours, uid],
-      );
-      if (!observation) return;
-      const { observed, recording } = observation;
-      this.#write(
-        "REPLACE INTO observations (uid, observed, has_gaps, recording) VALUES (?, ?, ?, ?)",
-        ...[uid, JSON.stringify(observed), Number(recording?.has_gaps ?? 0)],
-        recording?.gzip ?? null,
-      );
-    });
+  /** The last that is stored of a driver pod. It marks the row as complete. */
+  saveUsage(uid: string, usage: StoredUsage): void {
+    this.#write(
+      `UPDATE runs SET core_hours = ?, gib_hours = ?, is_estimate = ?, input_bytes = ?,
+         saved_core_hours = ?, saved_gib_hours = ?, is_complete = 1 WHERE uid = ?`,
+      ...[usage.core_hours, usage.gib_hours, Number(usage.is_estimate), usage.input_bytes],
+      ...[usage.saved_core_hours, usage.saved_gib_hours, uid],
+    );
+  }
+
+  saveObservation(uid: string, stored: StoredObservation, endedMs: number = Date.now()): void {
+    const { observed, recording } = stored;
+    this.#write(
+      "REPLACE INTO observations (uid, ended_ms, observed, has_gaps, recording) VALUES (?, ?, ?, ?, ?)",
+      ...[uid, endedMs, JSON.stringify(observed), Number(recording?.has_gaps ?? 0)],
+      recording?.gzip ?? null,
+    );
   }
 
   /** `uid` is that of the driver pod. */
-  saveLog(uid: string, { source, gap, exceptions, gzip }: StoredLog): void {
+  saveLog(uid: string, log: StoredLog, endedMs: number = Date.now()): void {
+    const { source, gap, exceptions, gzip } = log;
     this.#write(
-      "REPLACE INTO logs (uid, source, gap, exceptions, gzip) VALUES (?, ?, ?, ?, ?)",
-      ...[uid, source, gap, exceptions ? JSON.stringify(exceptions) : null, gzip],
+      "REPLACE INTO logs (uid, source, ended_ms, gap, exceptions, gzip) VALUES (?, ?, ?, ?, ?, ?)",
+      ...[uid, source, endedMs, gap, exceptions ? JSON.stringify(exceptions) : null, gzip],
     );
   }
 
-  saveLiveRun(run: StoredRun): void {
-    this.#write(
-      "REPLACE INTO live_runs VALUES (?, ?)",
-      run.summary.driver_uid,
-      JSON.stringify(run),
-    );
+  saveLiveRuns(runs: readonly StoredRun[]): void {
+    this.transaction(() => {
+      const replace = this.#prepared("REPLACE INTO live_runs VALUES (?, ?)");
+      for (const run of runs) replace.run(run.summary.driver_uid, JSON.stringify(run));
+    });
   }
 
   liveRuns(): StoredRun[] {
     return this.#prepared("SELECT record FROM live_runs").all().map(recordIn);
   }
 
-  /** Whether the run is stored as ended, and if so, whether its details are too. */
+  /** Whether the run is stored as ended, and if so, whether its log and report have been read. */
   stateOf(uid: string): "complete" | "ended" | undefined {
-    const row = this.#prepared("SELECT is_complete FROM runs WHERE uid = ?").get(uid);
-    return row && (row.is_complete ? "complete" : "ended");
+    const row = this.#prepared("SELECT is_complete, kind FROM runs WHERE uid = ?").get(uid);
+    return row && (row.is_complete || row.kind === "job" ? "complete" : "ended");
   }
 
   /** The stored attempts of a run with retries, oldest first. */
@@ -105,6 +114,19 @@ export class HistoryStore implements Disposable {
     return this.#prepared(
       "SELECT record FROM runs WHERE kind = 'attempt' AND run_uid = ? ORDER BY created_ms, ended_ms",
     ).all(runUid).map(recordIn);
+  }
+
+  /** How many runs there are, without their attempts, and when the oldest ended. */
+  extent(): { count: number; oldestMs?: number } {
+    const { count, oldest } = this.#prepared(
+      `SELECT (SELECT count(*) FROM runs) - (SELECT count(*) FROM runs WHERE kind = 'attempt') AS count,
+         (SELECT min(ended_ms) FROM runs) AS oldest`,
+    ).get() ?? {};
+    return { count: Number(count), oldestMs: oldest ? Number(oldest) : undefined };
+  }
+
+  note(key: string): string | undefined {
+    return readNote(this.db, key);
   }
 
   readNotes(): Map<string, string> {
@@ -122,6 +144,45 @@ export class HistoryStore implements Disposable {
     });
   }
 
+  /** Gives the room of dropped rows back to the disk. */
+  shrink(): void {
+    this.transaction(() => this.db.exec("PRAGMA incremental_vacuum"));
+    if (this.#snapshots === 0) this.#checkpoint();
+  }
+
+  /**
+   * The database as one file, while it stays in use. That needs no room for a copy: the file holds
+   * still, because new writes stay in the write-ahead log meanwhile.
+   */
+  async *snapshot(): AsyncGenerator<Uint8Array> {
+    if (this.#snapshots === 0 && !this.#checkpoint()) throw unusable(this.folder, "is busy");
+    this.#snapshots++;
+    this.db.exec("PRAGMA wal_autocheckpoint = 0");
+    try {
+      // To close any handle of the file would drop SQLite's locks on it.
+      const file = this.#file ??= Deno.openSync(databaseIn(this.folder));
+      for (let position = 0;;) {
+        const chunk = new Uint8Array(CHUNK_BYTES);
+        file.seekSync(position, Deno.SeekMode.Start);
+        const length = file.readSync(chunk);
+        if (length === null) return;
+        yield chunk.subarray(0, length);
+        position += length;
+      }
+    } finally {
+      if (--this.#snapshots === 0) this.db.exec("PRAGMA wal_autocheckpoint = 1000");
+    }
+  }
+
+  /** Returns whether the database's own file now has everything. */
+  #checkpoint(): boolean {
+    try {
+      return this.db.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy === 0;
+    } catch (error) {
+      throw asStorageError(databaseIn(this.folder), error);
+    }
+  }
+
   #write(sql: string, ...values: SQLInputValue[]): void {
     this.transaction(() => this.#prepared(sql).run(...values));
   }
@@ -132,6 +193,7 @@ export class HistoryStore implements Disposable {
 
   [Symbol.dispose](): void {
     this.db.close();
+    this.#file?.close();
     this.#lock.close();
   }
 }

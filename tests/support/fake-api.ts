@@ -68,7 +68,11 @@ export async function fakeApi() {
   }
 
   /** The replies that are not one JSON document. */
-  const streams: Record<string, typeof log> = { "WATCH pods": watch, "GET pods/log": log };
+  const streams: Record<string, typeof log> = {
+    "WATCH pods": watch,
+    "WATCH jobs": watch,
+    "GET pods/log": log,
+  };
   const server = await faultServer(
     (call) => structuredClone(store.answer(call)),
     (call, response) => {

@@ -1,20 +1,19 @@
 import type { DatabaseSync } from "node:sqlite";
 import { exceptions, logs, observation } from "./details.ts";
+import { watched } from "./watched.ts";
 
 /**
  * All that can be asked of a history. A query takes JSON and gives JSON, so that it works alike on a
  * folder and in an installed monitor. That monitor may be of another version, so a query that changes
  * its meaning takes a new name.
  */
-const QUERIES = { exceptions, logs, observation };
+const QUERIES = { exceptions, logs, observation, watched };
 
 export type QueryName = keyof typeof QUERIES;
 export type Question<Name extends QueryName> = Parameters<typeof QUERIES[Name]>[1];
 export type Answer<Name extends QueryName> = ReturnType<typeof QUERIES[Name]>;
 
-export function isQueryName(name: string): name is QueryName {
-  return Object.hasOwn(QUERIES, name);
-}
+export const QUERY_NAMES = Object.keys(QUERIES) as QueryName[];
 
 export function runQuery<Name extends QueryName>(
   db: DatabaseSync,

@@ -13,7 +13,7 @@ const RUNS = `
     status TEXT NOT NULL,
     cause TEXT,
     created_ms INTEGER NOT NULL,
-    -- For a run that vanished, when it was last seen.
+    -- For a run that vanished, when that was noticed.
     ended_ms INTEGER NOT NULL,
     -- A StoredUsage. A job has none, as its attempts do. It is written after the row.
     core_hours REAL,
@@ -44,19 +44,23 @@ const RUNS = `
     id INTEGER PRIMARY KEY,
     uid TEXT NOT NULL,
     source TEXT NOT NULL,
+    ended_ms INTEGER NOT NULL,
     gap TEXT,
     exceptions TEXT,
     gzip BLOB NOT NULL,
     UNIQUE (uid, source)
   ) STRICT;
+  CREATE INDEX logs_by_end ON logs (ended_ms);
 
   CREATE TABLE observations (
     id INTEGER PRIMARY KEY,
     uid TEXT NOT NULL UNIQUE,
+    ended_ms INTEGER NOT NULL,
     observed TEXT NOT NULL,
     has_gaps INTEGER,
     recording BLOB
   ) STRICT;
+  CREATE INDEX observations_by_end ON observations (ended_ms);
 
   CREATE TRIGGER drop_details AFTER DELETE ON runs BEGIN
     DELETE FROM logs WHERE uid = OLD.uid;

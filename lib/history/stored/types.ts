@@ -23,13 +23,10 @@ export interface StoredRun {
   /** The job's name. */
   job: string;
   labels: Record<string, string>;
-  params: Record<string, string> | null;
   key_id: string | null;
   server_of: string | null;
   /** For a deployed job, the deploy that it is from. */
   origin: Origin | null;
-  /** For a `job`, the time of its schedule that it is for. */
-  scheduled_for: string | null;
   alerts: AlertWishes | null;
   /** What the driver and the executors that it starts with request together. */
   requested: Resources;

@@ -1,0 +1,45 @@
+import type { Retention } from "../history/limits.ts";
+import type { RunSummary } from "../model/types.ts";
+import type { MonitorProblem } from "./watch/trouble.ts";
+
+/** What a running monitor tells of its work. */
+export type MonitorEvent =
+  /** It has listed the namespace, which has this many runs that have not ended. */
+  | { type: "watching"; live: number }
+  /** It has stored a run or an attempt that has ended. */
+  | { type: "stored"; run: RunSummary; cause: string | null }
+  | { type: "warning" | "note"; message: string };
+
+/** Options of running a monitor. */
+export interface MonitorOptions extends Retention {
+  /** The folder of the history, which is created if need be. One monitor at a time can use it. */
+  history: string;
+  /** Stores what has ended since the last time, and resolves. */
+  once?: boolean;
+  /** A file with the token of an installed monitor, which then serves its history on loopback. */
+  token_file?: string;
+  /** Stops the monitor, and the call then fails with the code `interrupted`. */
+  signal?: AbortSignal;
+  /** Is told what the monitor does. */
+  on_event?: (event: MonitorEvent) => void;
+}
+
+/** How a monitor is doing. */
+export interface MonitorHealth {
+  /** When it started. */
+  started_at: string;
+  /** How many runs it knows that have not ended. */
+  live_runs: number;
+  /** How many runs its history has. */
+  stored_runs: number;
+  /** When the oldest of them ended. */
+  oldest_run_at: string | null;
+  /** The size of its history, in bytes. */
+  size_bytes: number;
+  /** The limits of its history. */
+  retention: Required<Retention>;
+  /** Set while it cannot read the cluster. */
+  cluster_problem: MonitorProblem | null;
+  /** Set while it cannot write its history, as when the disk is full. */
+  storage_problem: MonitorProblem | null;
+}
