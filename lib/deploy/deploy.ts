@@ -4,25 +4,21 @@ import {
   SUBMISSION_ANNOTATION,
   SUBMITTING_GATE,
 } from "../job/run-identity.ts";
-import { type Api, ApiError, hasStatus, pathOf } from "../kube/api.ts";
-import {
-  briefRetries,
-  cleanUpRetries,
-  deleteObject,
-  patchObject,
-  unlessForbidden,
-} from "../kube/requests.ts";
+import { scheduledParamsOf } from "../job/scheduled-params.ts";
+import { type Api, ApiError, hasStatus } from "../kube/api.ts";
+import { briefRetries, cleanUpRetries, deleteObject } from "../kube/requests.ts";
 import type { RunPlan } from "../plan/build.ts";
-import { dueTimes, isOverdue } from "../plan/steps/pods/controllers.ts";
-import type { LiveCronJob } from "../pod/types.ts";
+import { dueTimes } from "../plan/steps/pods/controllers.ts";
+import type { LiveCronJob, PlannedCronJob } from "../pod/types.ts";
+import { redactParams } from "../secrets/params.ts";
 import { asRunError, failureText } from "../support/abort.ts";
 import { SparkOnK8SError, withLine } from "../support/errors.ts";
 import { identityOf } from "../model/driver.ts";
 import { submitWarning } from "../runs/events.ts";
 import { originOf, outdates, type Source, withOrigin } from "../model/origin.ts";
 import { isFinal } from "../model/outcome.ts";
-import { submitterSetup } from "../model/rights.ts";
-import { SKIPPED_UNTIL } from "../model/schedule-record.ts";
+import { untilUncontested } from "../model/note-times.ts";
+import { isPaused, recordOn } from "../model/schedule-record.ts";
 import { listLiveRuns } from "../model/read.ts";
 import { allSettled } from "../runs/create/dependents.ts";
 import { admit, admitAttempt, requireFields } from "../runs/create/dry-run.ts";
@@ -37,6 +33,7 @@ import {
   readCronJob,
   versionIdOf,
 } from "./deployed.ts";
+import { handOver } from "./hand-over.ts";
 import { retireEarlierRuns } from "./retire.ts";
 import type { DeployOptions, DeployReport } from "./types.ts";
 import {
@@ -47,9 +44,6 @@ import {
   planVersion,
   removeVersions,
 } from "./versions.ts";
-
-/** Kubernetes changes a CronJob as each run starts and ends, and so may another deploy. */
-const MAX_CONFLICTS = 20;
 
 /** Creates or updates a job's CronJob. If this is cut short, no incomplete version is in force. */
 export async function deployJob(
@@ -73,6 +67,8 @@ export async function deployJob(
     ...deployment.place,
     ...deployment.result,
     replaced_runs,
+    paused: staysPaused(cronJob, valid.preview),
+    fixed_params: fixedParams(valid),
     next_time: dueTimes(cronJob, 1)?.[0] ?? null,
     dry_run: dry_run !== undefined,
     context: api.context,
@@ -94,14 +90,10 @@ class Deployment {
     this.place = { namespace: valid.preview.namespace, name: valid.preview.root.metadata.name };
   }
 
-  async apply(): Promise<LiveCronJob> {
-    for (let conflicts = 1;; conflicts++) {
-      try {
-        return await this.#applyTo(await findDeployed(this.api, this.place, this.options));
-      } catch (error) {
-        if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) throw error;
-      }
-    }
+  apply(): Promise<LiveCronJob> {
+    return untilUncontested(async () =>
+      await this.#applyTo(await findDeployed(this.api, this.place, this.options))
+    );
   }
 
   async #applyTo(found: Found): Promise<LiveCronJob> {
@@ -133,7 +125,13 @@ class Deployment {
       await createVersion(api, plan, { ...found, cronJob }, options);
       // A submit that began meanwhile may have looked for the CronJob before it existed.
       if (!current) await this.#refuseSecondDriver(plan);
-      before = current ? await this.#skipMissedTime(current, plan) : cronJob;
+      const next = asUpdate(cronJob, plan);
+      const suspender = staysPaused(cronJob, plan)
+        ? "person"
+        : next.spec.suspend
+        ? "file"
+        : undefined;
+      before = { ...cronJob, metadata: await handOver(api, cronJob, next, suspender, options) };
       after = await this.#write(plan, asUpdate(before, plan));
     } catch (error) {
       if (!hasStatus(error, 409)) {
@@ -194,26 +192,6 @@ class Deployment {
     return await writeObject(this.api, noted, plan, retries, dryRun) as LiveCronJob;
   }
 
-  /** Kubernetes would at once make up for the last time that a new or resumed schedule has missed. */
-  async #skipMissedTime(current: LiveCronJob, plan: RunPlan): Promise<LiveCronJob> {
-    const timing = ({ spec }: LiveCronJob): string =>
-      `${spec.schedule} ${spec.timeZone} ${spec.suspend}`;
-    const wanted = { ...asUpdate(current, plan), status: current.status } as LiveCronJob;
-    if (timing(current) === timing(wanted) || !isOverdue(wanted)) return current;
-    const { namespace, name } = this.place;
-    const lastScheduleTime = new Date().toISOString().replace(/\.\d+/, "");
-    const change = {
-      metadata: { resourceVersion: current.metadata.resourceVersion },
-      status: { lastScheduleTime },
-    };
-    const path = pathOf("cronjobs", namespace, name, "status");
-    const retries = briefRetries(this.options);
-    const patching = patchObject<LiveCronJob>(this.api, path, current, change, retries);
-    const { metadata, ...patched } = await unlessForbidden(patching) ?? refuseCatchUp(this.place);
-    const annotations = { ...metadata.annotations, [SKIPPED_UNTIL]: lastScheduleTime };
-    return { ...patched, metadata: { ...metadata, annotations } };
-  }
-
   /** Throws the error with what was done about it, unless the deploy turns out to have happened. */
   async #undo(
     plan: RunPlan,
@@ -246,17 +224,28 @@ class Deployment {
   }
 }
 
-function refuseCatchUp({ namespace }: JobPlace): never {
-  const message =
-    "Kubernetes would start a run at once, for a past time of this schedule, and you " +
-    "may not patch cronjobs/status to prevent that. Undeploy the job first, or get that right";
-  throw new ApiError(message, { status: 403 }, [submitterSetup(namespace)]);
-}
-
-/** The plan's CronJob as an update of the existing one, whose labels and annotations it keeps. */
-function asUpdate({ metadata }: LiveCronJob, { root }: RunPlan): RunPlan["root"] {
+/** The plan's CronJob as an update of the existing one, whose labels, annotations and pause it keeps. */
+function asUpdate(current: LiveCronJob, plan: RunPlan): PlannedCronJob {
+  const [{ metadata }, root] = [current, cronJobOf(plan)];
   const { [SUBMITTING_GATE]: _, [SUBMISSION_ANNOTATION]: __, ...annotations } =
     metadata.annotations ?? {};
   const labels = { ...metadata.labels, ...root.metadata.labels };
-  return { ...root, metadata: { ...metadata, labels, annotations } };
+  const spec = { ...root.spec, ...isPaused(current) && { suspend: true } };
+  return { ...root, metadata: { ...metadata, labels, annotations }, spec };
+}
+
+function cronJobOf({ root }: RunPlan): PlannedCronJob {
+  return root as PlannedCronJob;
+}
+
+/** If the file suspends the job too, only a pause that was noted as a person's outlasts that. */
+function staysPaused(cronJob: LiveCronJob, plan: RunPlan): boolean {
+  return isPaused(cronJob) &&
+    (!cronJobOf(plan).spec.suspend || recordOn(cronJob)?.suspended_by === "person");
+}
+
+function fixedParams({ job, preview }: ValidJob): Record<string, string> {
+  const scheduled = scheduledParamsOf(job)?.params ?? {};
+  const all = Object.entries(redactParams(job, preview));
+  return Object.fromEntries(all.filter(([name]) => !Object.hasOwn(scheduled, name)));
 }

@@ -1,16 +1,16 @@
 // Reads deployed jobs: each is a CronJob, its Jobs, and the objects that each version's runs share.
 import { DEPLOYED_LABEL, LABELS, SUBMITTING_GATE } from "../job/run-identity.ts";
-import { type Api, pathOf } from "../kube/api.ts";
+import { type Api, notFoundIn, pathOf } from "../kube/api.ts";
 import { type Listed, listItems } from "../kube/list.ts";
 import { millis } from "../kube/pod-status.ts";
 import { type CallOptions, firstContact, send, unlessAbsent } from "../kube/requests.ts";
 import { dueTimes } from "../plan/steps/pods/controllers.ts";
-import { checkNamespace } from "../pod/names.ts";
+import { checkNamespace, JOB_NAME } from "../pod/names.ts";
 import type { LiveConfigMap, LiveCronJob, LiveJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { byAge, fromJobs } from "../model/from-job.ts";
 import { jobHealth } from "../model/job-health.ts";
-import { SKIPPED_UNTIL } from "../model/schedule-record.ts";
+import { isPaused, SKIPPED_UNTIL } from "../model/schedule-record.ts";
 import { listJobs } from "../model/jobs.ts";
 import { originOf } from "../model/origin.ts";
 import { withSetupAdvice } from "../model/rights.ts";
@@ -55,6 +55,25 @@ export async function readCronJob(
   if (!found || found.metadata.labels?.[DEPLOYED_LABEL]) return found;
   const message = `The CronJob ${namespace}/${name} is not a deployed job, and was left alone`;
   throw new SparkOnK8SError("run_conflict", message);
+}
+
+/** The CronJob of a job that is deployed and can be run, paused and resumed. */
+export async function requireCronJob(
+  api: Api,
+  place: JobPlace,
+  options: CallOptions,
+): Promise<LiveCronJob> {
+  checkNamespace(place.namespace);
+  const cronJob = JOB_NAME.pattern.test(place.name) && await readCronJob(api, place, options);
+  if (!cronJob || cronJob.metadata.deletionTimestamp) throw notDeployed(api, place);
+  if (!isIncomplete(cronJob)) return cronJob;
+  const message = `The first deploy of job ${place.name} was interrupted; deploy it again`;
+  throw new SparkOnK8SError("operation_error", message);
+}
+
+export function notDeployed(api: Api, { namespace, name }: JobPlace): SparkOnK8SError {
+  const message = `No job ${JSON.stringify(name)} is deployed in namespace ${namespace}`;
+  return notFoundIn(api, namespace, message);
 }
 
 function list<Item extends Listed>(
@@ -170,5 +189,6 @@ function stateOf(cronJob: LiveCronJob, missing: string[]): DeployedJob["state"] 
   if (cronJob.metadata.deletionTimestamp) return "removing";
   if (isIncomplete(cronJob)) return "incomplete";
   if (missing.length > 0) return "broken";
+  if (isPaused(cronJob)) return "paused";
   return cronJob.spec.suspend ? "suspended" : "active";
 }

@@ -1,6 +1,6 @@
 // Stops what a deploy replaces, and removes a deployed job.
 import { KILLED_ANNOTATION } from "../job/run-identity.ts";
-import { type Api, notFoundIn } from "../kube/api.ts";
+import type { Api } from "../kube/api.ts";
 import { isTerminal } from "../kube/pod-status.ts";
 import {
   briefRetries,
@@ -15,7 +15,7 @@ import { podOf } from "../pod/template.ts";
 import type { LiveCronJob, LiveJob } from "../pod/types.ts";
 import { poll } from "../support/poll.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
-import { driverState, identityOf, liveSidecars } from "../model/driver.ts";
+import { driverState, identityOf, type KillTarget, liveSidecars } from "../model/driver.ts";
 import { stopJob } from "../model/jobs.ts";
 import { gracePeriodMs } from "../model/outcome.ts";
 import { withSetupAdvice } from "../model/rights.ts";
@@ -26,6 +26,7 @@ import {
   type JobPlace,
   listConfigMaps,
   listDeployedRuns,
+  notDeployed,
   readCronJob,
   versionIdOf,
 } from "./deployed.ts";
@@ -56,8 +57,26 @@ export async function retireEarlierRuns(
       for (const run of earlier) warnIfWaiting(run, options);
       return [...retired.values()];
     }
-    await retire(api, next, options);
+    // A scheduled run has an end to reach, so it must not read as a success.
+    await retire(api, next, isAlwaysOn(next.root) ? "version" : "driver", options);
     retired.set(next.summary.driver_uid, identityOf(next.summary));
+  }
+}
+
+/** Stops the driver of an always-on job that was paused, unless someone resumes it first. */
+export async function retireAllRuns(
+  api: Api,
+  place: JobPlace,
+  options: DeployOptions,
+): Promise<Run[]> {
+  const retired: Run[] = [];
+  while (true) {
+    const next = (await listDeployedRuns(api, place, options)).find(({ isOver, summary }) =>
+      !isOver && !retired.some(({ driver_uid }) => driver_uid === summary.driver_uid)
+    );
+    if (!next || !(await readCronJob(api, place, options))?.spec.suspend) return retired;
+    await retire(api, next, "pause", options);
+    retired.push(identityOf(next.summary));
   }
 }
 
@@ -76,13 +95,19 @@ function warnIfWaiting({ summary, attempts }: DeployedRun, { on_event }: DeployO
 }
 
 /** The driver stops first, while it has its executors. Its Job goes last, and frees the schedule. */
-async function retire(api: Api, earlier: DeployedRun, options: DeployOptions): Promise<void> {
+async function retire(
+  api: Api,
+  earlier: DeployedRun,
+  target: KillTarget,
+  options: DeployOptions,
+): Promise<void> {
   const { root: job, summary, attempts } = earlier;
   const [run, retries] = [identityOf(summary), briefRetries(options)];
-  const message = `Stopping run ${run.app_id}, of the earlier version`;
-  options.on_event?.({ type: "progress", state: "stopping", run, reason: "Redeployed", message });
-  // A scheduled run has an end to reach, so it must not read as a success.
-  const target = isAlwaysOn(job) ? "version" : "driver";
+  const [reason, whose] = target === "pause"
+    ? ["Paused", ""]
+    : ["Redeployed", ", of the earlier version"];
+  const message = `Stopping run ${run.app_id}${whose}`;
+  options.on_event?.({ type: "progress", state: "stopping", run, reason, message });
   await stopJob(api, job, target, { backoffLimit: job.status?.failed ?? 0 }, retries);
   for (const { driver: pod } of attempts.filter(({ driver }) => !isTerminal(driver))) {
     const metadata = { annotations: { [KILLED_ANNOTATION]: target } };
@@ -141,6 +166,5 @@ export async function undeployJob(
   const configMaps = isName ? await listConfigMaps(api, place, options) : [];
   for (const each of configMaps) await deleteObject(api, "configmaps", each, retries);
   if (cronJob || configMaps.length > 0) return;
-  const message = `No job ${JSON.stringify(name)} is deployed in namespace ${namespace}`;
-  throw notFoundIn(api, namespace, message);
+  throw notDeployed(api, place);
 }

@@ -3,6 +3,7 @@ import type { BudgetLimits } from "../plan/budget.ts";
 import type { Change } from "../plan/diff.ts";
 import type { JobHealth } from "../model/job-health.ts";
 import type { EventHandler } from "../runs/events.ts";
+import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import type { Origin, Run, RunSummary } from "../model/types.ts";
 
 /** A job that Kubernetes starts by itself. */
@@ -17,9 +18,10 @@ export interface DeployedJob extends JobHealth {
   time_zone: string | null;
   /**
    * An `incomplete` one was left by an interrupted deploy, and starts nothing. The runs of a `broken`
-   * one cannot start. Deploying again repairs both.
+   * one cannot start. Deploying again repairs both. A `paused` one was paused by a person, and a
+   * `suspended` one by its file.
    */
-  state: "active" | "suspended" | "incomplete" | "broken" | "removing";
+  state: "active" | "paused" | "suspended" | "incomplete" | "broken" | "removing";
   /** Null if it was applied as manifests, or deployed before origins were noted. */
   origin: Origin | null;
   /** The objects that a `broken` job has lost, such as `Secret NAME` or `ConfigMap NAME`. */
@@ -70,6 +72,10 @@ export interface DeployReport {
   changes: Change[];
   /** The always-on runs that were stopped to make way for this version. */
   replaced_runs: Run[];
+  /** Whether someone had paused the job, which stays paused. */
+  paused: boolean;
+  /** The params that every run gets with the same value. Values are redacted as in a plan. */
+  fixed_params: Record<string, string>;
   /** When a scheduled job is next due. */
   next_time: string | null;
   /** Whether the server was only asked. */
@@ -78,4 +84,53 @@ export interface DeployReport {
   context: string;
   /** The API server that was used. */
   server: string;
+}
+
+/** Options of running a deployed job. Those of a wait count only with `wait` or `logs`. */
+export interface RunJobOptions extends WaitOptions {
+  /**
+   * The time to run for, such as `2027-01-31T04:30`, in the schedule's zone unless it has an offset.
+   * A day stands for the one scheduled time on it. It is the present minute unless given.
+   */
+  at?: string;
+  /** Runs the time `at` even if it has succeeded, or may have. */
+  rerun?: boolean;
+  /** Waits for the run's turn and for its end. Without it, a run that `forbid` holds up is refused. */
+  wait?: boolean;
+}
+
+/** A run of a deployed job that was asked for by hand. */
+export interface JobRunReport extends RunReport {
+  /** The job's name. */
+  name: string;
+  /** The time that it runs for, with the offset of the schedule's zone. */
+  scheduled_time: string;
+  /** Its params, except those that hold a credential. */
+  params: Record<string, string> | null;
+  /** Whether a run for that time had already been started, by Kubernetes or by someone else. */
+  attached: boolean;
+}
+
+/** Options of a pause or a resume. */
+export interface PauseOptions extends CallOptions {
+  /** Takes warnings and progress. */
+  on_event?: EventHandler;
+}
+
+/** What a pause or a resume did. */
+export interface PauseReport {
+  /** The job's namespace. */
+  namespace: string;
+  /** The job's name. */
+  name: string;
+  /** What became of it. */
+  action: "paused" | "resumed" | "unchanged";
+  /** The always-on runs that a pause stopped. */
+  stopped_runs: Run[];
+  /** The runs that go on. */
+  active_runs: RunSummary[];
+  /** The scheduled times that never ran, among them those of a pause. */
+  missed_times: string[];
+  /** When a scheduled job is next due. */
+  next_time: string | null;
 }

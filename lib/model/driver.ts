@@ -81,10 +81,10 @@ export function driverConfUnder(driver: V1Pod, prefix: string): [string, string]
 }
 
 /**
- * `sidecars` when the driver had already ended, so that its outcome stands, and `version` when a
- * deploy replaced it.
+ * `sidecars` when the driver had already ended, so that its outcome stands, `version` when a
+ * deploy replaced it, and `pause` when its job was paused.
  */
-export type KillTarget = "driver" | "sidecars" | "version";
+export type KillTarget = "driver" | "sidecars" | "version" | "pause";
 
 /** Whether the pod is held back until all that it owns exists. */
 export function isGated({ spec }: LivePod): boolean {

@@ -26,7 +26,7 @@ export const MANUAL_ANNOTATION = "cronjob.kubernetes.io/instantiate";
 /** What a history knows of one deployed job, beyond what the cluster still holds. */
 export interface PastRuns {
   /** Whole runs, and not their attempts. */
-  runs: readonly Pick<RunSummary, "scheduled_time" | "status" | "created_at">[];
+  runs: readonly Pick<RunSummary, "scheduled_time" | "status">[];
   /** The periods, in milliseconds, in which no run can have come and gone unseen. */
   watched?: readonly { from: number; to: number }[];
 }
@@ -69,6 +69,16 @@ export function judgeTimes(evidence: ScheduleEvidence): DueTime[] {
   });
 }
 
+/** What became of any time, on the schedule or not. Undefined if it has certainly never been due or run. */
+export function fateAt(evidence: ScheduleEvidence, ms: number): DueTime["fate"] | undefined {
+  const times = judgeTimes(evidence);
+  const fate = knownFates(evidence).get(minuteOf(ms)) ??
+    times.find((time) => minuteOf(time.ms) === minuteOf(ms))?.fate;
+  const isForgotten = times.length === MAX_TIMES && ms < times[0].ms &&
+    ms > recordInForce(evidence.cronJob).since;
+  return fate ?? (isForgotten ? "unknown" : undefined);
+}
+
 /** The fates that a run or a note states outright, by minute. One success stands for good. */
 export function knownFates({ cronJob, runs, past }: ScheduleEvidence): Map<number, Fate> {
   const noted = Object.entries(recordInForce(cronJob).times);
@@ -100,7 +110,7 @@ export function updatedRecord(evidence: ScheduleEvidence): ScheduleRecord {
 }
 
 /** The CronJob's record, less what does not hold after an edit by another tool. */
-export function recordInForce(cronJob: LiveCronJob): ScheduleRecord {
+function recordInForce(cronJob: LiveCronJob): ScheduleRecord {
   const [timing, retention] = [timingOf(cronJob), retentionOf(cronJob)];
   const createdAt = millis(cronJob.metadata.creationTimestamp) ?? 0;
   const stored = recordOn(cronJob);

@@ -11,7 +11,7 @@ import { listPodsOf, patchJob, readJob, refusalOfAttempt, stopJob } from "./jobs
 import { freeKey } from "./key-record.ts";
 import { killDriver } from "./kill-driver.ts";
 import { marksOn } from "./marks.ts";
-import { isFinal, type Outcome, REDEPLOYED, summarize, timestamp } from "./outcome.ts";
+import { isFinal, type Outcome, retirementOf, summarize, timestamp } from "./outcome.ts";
 import { withSetupAdvice } from "./rights.ts";
 import type { Attempt, KillOptions, LiveRun, Remove } from "./run.ts";
 import { valuesOf } from "./run-values.ts";
@@ -108,11 +108,14 @@ function outcomeOfJob(job: LiveJob, latest?: Required<Attempt>): Outcome {
     return last?.exit_code === 0 ? last : { status: "Succeeded", reason: null };
   }
   if (end) {
-    if (killTarget(job) === "version") return REDEPLOYED;
+    const retired = retirementOf(job);
+    if (retired) return retired;
     const reason = killTarget(job) ? "Killed" : last?.reason ?? end.reason ?? null;
     return { status: "Failed", reason };
   }
-  if (isGated(job)) return { status: "Pending", reason: "SubmissionIncomplete" };
+  if (isGated(job)) {
+    return { status: "Pending", reason: job.spec.suspend ? "SubmissionIncomplete" : "Queued" };
+  }
   if (!latest) return { status: job.status?.active ? "Running" : "Pending", reason: null };
   if (latest.summary.status !== "Failed") return latest.summary;
   return { status: "Pending", reason: isTerminal(latest.driver) ? "WaitingToRetry" : "Stopping" };

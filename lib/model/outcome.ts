@@ -9,7 +9,7 @@ import {
 } from "../kube/pod-status.ts";
 import { SERVING_ANNOTATION } from "../job/server.ts";
 import { EVICTION_CONDITIONS } from "../pod/eviction.ts";
-import type { LivePod, V1Pod } from "../pod/types.ts";
+import type { LiveJob, LivePod, V1Pod } from "../pod/types.ts";
 import {
   annotation,
   driverState,
@@ -31,6 +31,15 @@ export interface Outcome {
 
 /** An always-on driver that ran until a new version took its place. */
 export const REDEPLOYED = { status: "Succeeded", reason: "Redeployed" } as const;
+export const PAUSED = { status: "Succeeded", reason: "Paused" } as const;
+
+/** The outcome of an always-on driver that was stopped on purpose, which is no failure. */
+export function retirementOf(
+  root: LivePod | LiveJob,
+): typeof REDEPLOYED | typeof PAUSED | undefined {
+  const target = killTarget(root);
+  return target === "version" ? REDEPLOYED : target === "pause" ? PAUSED : undefined;
+}
 
 /** For a Spark Connect server that has served, these ends are successes, under these names. */
 const SERVER_ENDS: Record<string, string | undefined> = {
@@ -67,7 +76,8 @@ export function isFinal({ status }: Outcome): boolean {
 export function verdict(pod: LivePod): Outcome {
   const exit = driverState(pod).terminated;
   const reason = stopReason(pod) ?? (failedInitContainer(pod) && "InitContainerFailed");
-  if (reason === REDEPLOYED.reason) return REDEPLOYED;
+  const retired = retirementOf(pod);
+  if (retired) return retired;
   const meant = reason && annotation(pod, SERVING_ANNOTATION) && SERVER_ENDS[reason];
   if (meant) return { status: "Succeeded", reason: meant };
   if (reason) return { status: "Failed", reason };
@@ -83,7 +93,8 @@ export function stopReason(pod: LivePod): string | undefined {
 }
 
 function kill(pod: LivePod): Stop | undefined {
-  if (killTarget(pod) === "version") return { reason: REDEPLOYED.reason, at: -Infinity };
+  const retired = retirementOf(pod);
+  if (retired) return { reason: retired.reason, at: -Infinity };
   // The kubelet fails every pod that it stops for a deadline, so this pod had ended by then.
   if (killTarget(pod) !== "driver" || phaseOf(pod) === "Succeeded") return undefined;
   return { reason: "Killed", at: -Infinity };

@@ -5,7 +5,6 @@ import {
   SCHEDULED_PARAMS_ANNOTATION,
   valuesAt,
 } from "../job/scheduled-params.ts";
-import { timeZoneProblem } from "../pod/cron.ts";
 import { podOf } from "../pod/template.ts";
 import type { LiveJob, LivePod } from "../pod/types.ts";
 import { isEmpty, isMapping, mapValues, parseJson } from "../support/data.ts";
@@ -19,7 +18,7 @@ export function valuesOf(root: LivePod | LiveJob): Pick<RunSummary, "params" | "
   const fixed = text && parseJson(text);
   const scheduled = readScheduledParams(annotation(pod, SCHEDULED_PARAMS_ANNOTATION));
   const params = {
-    ...dueMs && scheduled && !timeZoneProblem(scheduled.time_zone) && valuesAt(scheduled, dueMs),
+    ...dueMs && scheduled && valuesAt(scheduled, dueMs),
     ...isMapping(fixed) && mapValues(fixed, String),
   };
   return {

@@ -27,10 +27,10 @@ Deno.test("a deploy says what changed, also by hand, and shows no credential", a
   assert.equal((await deploy(api, password("first-one"))).action, "unchanged");
   assert.equal(api.store.history.length, length);
 
-  cronJob.spec.suspend = true;
+  cronJob.spec.concurrencyPolicy = "Allow";
   const { changes, stdout } = await deploy(api, password("second-one"));
   assert.deepEqual(changes.map((it: Json) => [it.object, it.path, it.hidden]), [
-    ["CronJob", "suspend", false],
+    ["CronJob", "concurrencyPolicy", false],
     ["Secret", "stringData.SECRET_SPARK_DB_PASSWORD", true],
   ]);
   assert.doesNotMatch(stdout + JSON.stringify(cronJob), /-one/);

@@ -4,7 +4,7 @@ import type { StoredRun } from "../../history/stored/types.ts";
 import type { AlertWishes } from "../../job/alerts.ts";
 import { DEPLOYED_LABEL } from "../../job/run-identity.ts";
 import { type Finding, isError } from "../../model/finding.ts";
-import { REDEPLOYED } from "../../model/outcome.ts";
+import { PAUSED, REDEPLOYED } from "../../model/outcome.ts";
 import { duration } from "../../support/amounts.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { Outbox } from "./outbox.ts";
@@ -78,8 +78,9 @@ export class AlertPolicy {
     this.close(`slow:${uid}`);
     this.close(`stuck:${uid}`);
     if (status === "Failed") this.#failed(run, mark);
-    else if (status === "Succeeded" && reason !== REDEPLOYED.reason) this.#succeeded(mark);
-    else if (status === "Unknown" && wants(run.alerts, "failure")) {
+    else if (status === "Succeeded" && reason !== REDEPLOYED.reason && reason !== PAUSED.reason) {
+      this.#succeeded(mark);
+    } else if (status === "Unknown" && wants(run.alerts, "failure")) {
       const message = "The run was removed before the monitor saw how it ended";
       const fix = "Check its output. To keep runs for longer, raise ttl_after_finished or the " +
         "schedule's keep_failed and keep_succeeded";

@@ -1,11 +1,12 @@
 import { withPodFindings } from "../../diagnose/findings.ts";
 import { DEPLOYED_LABEL, LABELS } from "../../job/run-identity.ts";
 import type { Api } from "../../kube/api.ts";
-import { briefRetries, type CallOptions } from "../../kube/requests.ts";
+import { briefRetries, type CallOptions, unlessForbidden } from "../../kube/requests.ts";
 import { driverState, identityOf } from "../../model/driver.ts";
 import { deleteOrphans } from "../../model/executors.ts";
 import { freeKey, recordOutcome } from "../../model/key-record.ts";
 import { findRun } from "../../model/lookup.ts";
+import { noteTimes } from "../../model/note-times.ts";
 import { parentOf } from "../../model/read.ts";
 import { withSetupAdvice } from "../../model/rights.ts";
 import type { KillOptions, SparkRun } from "../../model/run.ts";
@@ -65,6 +66,10 @@ export async function remove(
 ): Promise<StopAction> {
   const retries = briefRetries(options);
   const run = await parentOf(api, named, retries);
+  if (run.labels[DEPLOYED_LABEL] === "scheduled") {
+    const job = { namespace: run.summary.namespace, name: run.labels[LABELS.appName] };
+    await unlessForbidden(noteTimes(api, job, options));
+  }
   // Whatever the reply, the run is going or gone: a conflict means that a later run has its name.
   await withSetupAdvice(run.summary.namespace, run.remove(api, retries, { force: options.force }));
   if (run.keyId) await freeKey(api, run.summary, run.keyId, options);
