@@ -1,7 +1,15 @@
 import { findJobFiles, shareParams } from "../job/discover.ts";
 import type { JobFile, JobSelection } from "../job/job-file.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
+import type { Requests } from "../plan/capacity.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
+import {
+  NO_REQUESTS,
+  type RequestChange,
+  requestChange,
+  sumChanges,
+  UNKNOWN_REQUESTS,
+} from "../plan/request-change.ts";
 import { joinErrors, orError, SparkOnK8SError } from "../support/errors.ts";
 import { GitFiles } from "../support/git-files.ts";
 import { readingFrom, tryStat } from "../support/read-file.ts";
@@ -26,8 +34,16 @@ export interface JobChange {
   file: string;
   /** `repaired` means that it was invalid in the base commit, so that no values are compared. */
   change: "added" | "removed" | "changed" | "repaired";
-  /** The values that differ. Only a changed job has any. */
+  /** The values that differ. Only a changed job has any. Credentials and files' contents are hidden. */
   changes: Change[];
+  /** The most that one run could request, before and after. */
+  requests: RequestChange;
+}
+
+/** The most that one run of every job with a profile could request, unchanged jobs included. */
+export interface ProfileTotal extends RequestChange {
+  /** Null for the base definition. */
+  profile: string | null;
 }
 
 /** How today's jobs differ from those of an earlier commit. */
@@ -38,6 +54,8 @@ export interface JobsDiff {
   changed: boolean;
   /** Each job and profile that differs. */
   jobs: JobChange[];
+  /** A sum for each profile in which a job differs. */
+  totals: ProfileTotal[];
   /** Files that git ignores or that are outside the repository. Both sides read today's copy. */
   not_in_git: string[];
 }
@@ -83,8 +101,19 @@ export function diffJobs(paths: readonly string[], options: DiffOptions): JobsDi
   )
     .concat(after.flatMap(({ plan }) => plan instanceof SparkOnK8SError ? plan : []));
   if (errors.length > 0) throw joinErrors(errors);
-  const jobs = compare(before, after);
-  return { commit: old.commit, changed: jobs.length > 0, jobs, not_in_git: [...old.notInGit] };
+  const all = compare(before, after);
+  const jobs = all.filter(({ change, changes }) => change !== "changed" || changes.length > 0);
+  const totals = Array.from(new Set(jobs.map(({ profile }) => profile)), (profile) => ({
+    profile,
+    ...sumChanges(all.flatMap((job) => job.profile === profile ? job.requests : [])),
+  }));
+  return {
+    commit: old.commit,
+    changed: jobs.length > 0,
+    jobs,
+    totals,
+    not_in_git: [...old.notInGit],
+  };
 }
 
 function jobFilesIn(path: string): string[] {
@@ -119,7 +148,10 @@ function planOf(file: JobFile, selection: JobSelection): Variant["plan"] {
   return second instanceof SparkOnK8SError ? first : second;
 }
 
-/** Jobs are matched by name, so moving a file is not a change, but renaming a job is. */
+/**
+ * Jobs are matched by name, so moving a file is not a change, but renaming a job is. A job that is
+ * the same on both sides comes back as changed, with no changes.
+ */
 function compare(before: readonly Variant[], after: readonly Variant[]): JobChange[] {
   const pairs = new Map<Variant, Variant>();
   const unpaired = new Set(before);
@@ -135,18 +167,29 @@ function compare(before: readonly Variant[], after: readonly Variant[]): JobChan
   const entry = (
     { file, name = file, profile }: Variant,
     change: JobChange["change"],
+    [from, to]: Requests[],
     changes: Change[] = [],
-  ): JobChange => ({ name, profile, file, change, changes });
-  const present = after.flatMap((variant) => {
-    const old = pairs.get(variant)?.plan;
-    if (!old) return entry(variant, unreadable.has(variant.file) ? "repaired" : "added");
-    if (old instanceof SparkOnK8SError || variant.plan instanceof SparkOnK8SError) {
-      return entry(variant, "repaired");
+  ): JobChange => {
+    const isSame = change === "changed" && !changes.some(({ object }) => object === "capacity");
+    return { name, profile, file, change, changes, requests: requestChange(from, to, isSame) };
+  };
+  const present = after.map((variant) => {
+    const [old, to] = [pairs.get(variant), mostOf(variant)];
+    if (!old && !unreadable.has(variant.file)) return entry(variant, "added", [NO_REQUESTS, to]);
+    if (!old || old.plan instanceof SparkOnK8SError || variant.plan instanceof SparkOnK8SError) {
+      return entry(variant, "repaired", [UNKNOWN_REQUESTS, to]);
     }
-    const changes = diffRuns(old, variant.plan);
-    return changes.length > 0 ? entry(variant, "changed", changes) : [];
+    const changes = diffRuns(old.plan, variant.plan, { forReview: true });
+    return entry(variant, "changed", [mostOf(old), to], changes);
   });
   const files = new Set(after.map(({ file }) => file));
   const removed = [...unpaired].filter(({ file, name }) => name !== undefined || !files.has(file));
-  return [...present, ...removed.map((variant) => entry(variant, "removed"))];
+  return [
+    ...present,
+    ...removed.map((variant) => entry(variant, "removed", [mostOf(variant), NO_REQUESTS])),
+  ];
+}
+
+function mostOf({ plan }: Variant): Requests {
+  return plan instanceof SparkOnK8SError ? UNKNOWN_REQUESTS : plan.capacity.total_requests.maximum;
 }

@@ -21,7 +21,13 @@ export {
   loadDeployable,
   type StaleJob,
 } from "./deploy.ts";
-export { diffJobs, type DiffOptions, type JobChange, type JobsDiff } from "./diff.ts";
+export {
+  diffJobs,
+  type DiffOptions,
+  type JobChange,
+  type JobsDiff,
+  type ProfileTotal,
+} from "./diff.ts";
 export { OptionError } from "./errors.ts";
 export type { EventLogSource, ReadLogOptions } from "./event-log.ts";
 export { filterRuns } from "./filter-runs.ts";
@@ -76,6 +82,7 @@ export type { ApplicationPlan, Manifest, PlanDocument } from "../plan/applicatio
 export { type Budget, budgetError, type BudgetLimits } from "../plan/budget.ts";
 export type { Capacity, ContainerRequests, ExecutorRequests, Requests } from "../plan/capacity.ts";
 export type { Change } from "../plan/diff.ts";
+export type { RequestChange } from "../plan/request-change.ts";
 export type { SettingOrigin } from "../plan/explain.ts";
 export type { DriverCommand } from "../plan/steps/conf/command.ts";
 export type { DeployedJob, DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";

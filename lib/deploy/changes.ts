@@ -16,7 +16,7 @@ export interface Version {
 
 /** Also finds what someone has edited in the cluster, as both sides come from the server. */
 export function changesBetween(from: Version, to: Version, preview: RunPlan): Change[] {
-  return diffRuns(asPlan(from, preview), asPlan(to, preview));
+  return diffRuns(asPlan(from, preview), asPlan(to, preview), { forReview: true });
 }
 
 /** Under the preview's ID, so that a version's new names are not changes of their own. */

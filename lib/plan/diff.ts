@@ -2,6 +2,7 @@ import { podOf } from "../pod/template.ts";
 import type { PlannedPod, PodWithSpec, V1CronJob, V1Job } from "../pod/types.ts";
 import { compact, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
+import { Redactor } from "../secrets/redactor.ts";
 import { MASK } from "../secrets/text.ts";
 import type { RunPlan } from "./build.ts";
 import { type PlannedResource, redact, resourcesOf } from "./redact.ts";
@@ -30,8 +31,11 @@ interface Leaf {
   shown: unknown;
 }
 
-export function diffRuns(from: RunPlan, to: RunPlan): Change[] {
-  const [before, after] = [leavesOf(from), leavesOf(to)];
+/** With `forReview`, the arguments and variables that hold no credential are shown. */
+export function diffRuns(from: RunPlan, to: RunPlan, { forReview = false } = {}): Change[] {
+  // What is a credential on one side may stand under an ordinary name on the other.
+  const redactor = new Redactor([from, to].flatMap(credentialsOf), { forReview });
+  const [before, after] = [leavesOf(from, redactor), leavesOf(to, redactor)];
   const changes: Change[] = [];
   for (const [key, { object, path }] of new Map([...before, ...after])) {
     const [old, next] = [before.get(key), after.get(key)];
@@ -52,6 +56,11 @@ export function diffRuns(from: RunPlan, to: RunPlan): Change[] {
   return [...[...groups.values()].flat(), ...capacity];
 }
 
+function credentialsOf({ credentials, dependents }: RunPlan): string[] {
+  const stored = dependents.flatMap((each) => Object.values(getOwn(each, "stringData") ?? {}));
+  return [...credentials, ...stored.map(String)];
+}
+
 /** A variable that the kubelet fills in, or a file of executors' Java options. */
 const FROM_SECRET = /\$\(SECRET_|@\S+\/java-option-\d/;
 
@@ -62,7 +71,7 @@ function shownBeside(leaf: Leaf | undefined, other: Leaf | undefined): unknown {
   return isOpen && isInSecret(other) ? MASK : leaf?.shown;
 }
 
-function leavesOf(run: RunPlan): Map<string, Leaf> {
+function leavesOf(run: RunPlan, redactor: Redactor): Map<string, Leaf> {
   const leaves = new Map<string, Leaf>();
   // The two trees have one shape, and the redacted one names the steps.
   function collect(object: string, path: Path, raw: unknown, shown: unknown): void {
@@ -75,7 +84,7 @@ function leavesOf(run: RunPlan): Map<string, Leaf> {
       collect(object, [...path, names[index]], getOwn(raw, key), getOwn(shown, key));
     });
   }
-  const redacted = redact(run);
+  const redacted = redact(run, redactor);
   resourcesOf(run).forEach((resource, index) => {
     const raw = comparable(resource, run.command);
     const shown = comparable(redacted.resources[index], redacted.command);

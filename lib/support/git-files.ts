@@ -118,6 +118,10 @@ export class GitFiles implements FileSystem {
     for (const name of list("diff-index", "-z", "--name-only", commit, "--")) {
       this.#changed.add(join(root, name));
     }
+    // Git does not look for changes in files that are marked assume-unchanged or skip-worktree.
+    for (const line of list("ls-files", "-z", "-v")) {
+      if (!line.startsWith("H")) this.#changed.add(join(root, line.slice(2)));
+    }
     const ignored = list(
       "ls-files",
       "-z",
@@ -146,7 +150,10 @@ export class GitFiles implements FileSystem {
       real = join(real, name);
       const entry = this.#entries.get(real);
       if (!entry && !this.#isNotInGit(real)) throw new Error("No such file or directory");
-      if (entry?.kind === "submodule") this.#load(real, entry.id);
+      // One that is not checked out, as in most CI jobs, is an empty folder on both sides.
+      if (entry?.kind === "submodule" && tryStat(join(real, ".git"), Deno)) {
+        this.#load(real, entry.id);
+      }
       if (entry ? entry.kind !== "link" : !Deno.lstatSync(real).isSymlink) continue;
       if (++links > MAX_LINKS) throw new Error("Too many levels of symbolic links");
       const target = entry

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { marked } from "marked";
 import { diffJobs } from "../../mod.ts";
 import { cli } from "../support/cli.ts";
+import { fakeApi } from "../support/fake-api.ts";
 import { folder, jobData } from "../support/files.ts";
 import { commit, git, initRepository } from "../support/git.ts";
 
@@ -163,5 +165,150 @@ Deno.test("a job from a pipe is compared only if it names no other file", async 
   assert.equal(
     (await diff(jobData(), dir.write("today.yaml", jobData()))).stdout,
     "No differences.\n",
+  );
+});
+
+Deno.test("the old side is git's, even for a file that git was told not to watch", () => {
+  using shared = repository({ "README": "" });
+  using repo = repository(PROJECT);
+  git(repo.path, "submodule", "add", shared.path, "unused");
+  commit(repo.path);
+  git(repo.path, "submodule", "deinit", "unused");
+  git(repo.path, "update-index", "--assume-unchanged", "defaults.yaml");
+  repo.write("defaults.yaml", defaults(2048));
+  assert.deepEqual(repo.summary(), ["etl base changed"]);
+});
+
+const sized = (name: string, executors: number | null, rest: object = {}, spec: object = {}) =>
+  jobData(
+    {
+      driver_resources: { cpu: 1, memory: 1000, memory_overhead: 500 },
+      executor_resources: { cpu: 2, memory: 2000, memory_overhead: 1000 },
+      ...executors ? { executor_instances: { initial: executors } } : {
+        spark_conf: {
+          "spark.dynamicAllocation.enabled": true,
+          "spark.dynamicAllocation.shuffleTracking.enabled": true,
+        },
+      },
+      ...spec,
+    },
+    rest,
+    name,
+  );
+
+Deno.test("a diff gives the change in cores and memory by job, and in total by profile", async () => {
+  const large = (initial: number) => ({
+    profiles: { large: { spec: { executor_instances: { initial } } } },
+  });
+  using repo = repository({
+    "a.yaml": sized("grown", 1, large(10)),
+    "b.yaml": sized("gone", 2),
+    "c.yaml": sized("same", 1, large(5)),
+  });
+  repo.write("a.yaml", sized("grown", 3, large(20)));
+  repo.write("b.yaml", sized("new", 1));
+  const { stdout } = await cli(["job", "diff", "--base=main", repo.path]);
+  assert.deepEqual(
+    stdout.trimEnd().split("\n").slice(-8).map((line) => line.replace(/  +/g, "|")),
+    [
+      "1 job changed, 1 job added, 1 job removed. The most that one run of each job could request:",
+      "JOB|PROFILE|CHANGE|CORES|MEMORY (MiB)",
+      "grown|base|changed|3 -> 7 (+4)|4,500 -> 10,500 (+6,000)",
+      "grown|large|changed|21 -> 41 (+20)|31,500 -> 61,500 (+30,000)",
+      "new|base|added|0 -> 3 (+3)|0 -> 4,500 (+4,500)",
+      "gone|base|removed|5 -> 0 (-5)|7,500 -> 0 (-7,500)",
+      "All jobs|base|11 -> 13 (+2)|16,500 -> 19,500 (+3,000)",
+      "All jobs|large|32 -> 52 (+20)|48,000 -> 78,000 (+30,000)",
+    ],
+  );
+
+  // A job with no upper bound makes the sums unknown, but not their difference.
+  repo.write("d.yaml", sized("unbounded", null));
+  commit(repo.path);
+  repo.write("b.yaml", sized("new", 2));
+  repo.write("d.yaml", sized("unbounded", null, {}, { app_arguments: ["x"] }));
+  const [{ to, change }] = repo.diff().totals;
+  assert.deepEqual([to.cpu_cores, change], [null, { cpu_cores: 2, memory_mib: 3000 }]);
+});
+
+Deno.test("a diff for review shows arguments and variables, and no credential", async () => {
+  const job = (mark: string, option: string) =>
+    jobData({
+      schedule: "@daily",
+      app_arguments: [`--day=${mark}`, option, `HIDDEN${mark}-1`, `jdbc://u:HIDDEN${mark}-2@db`],
+      spark_conf: {
+        "spark.executorEnv.REGION": `region-${mark}`,
+        "spark.executorEnv.DB_PASSWORD": `HIDDEN${mark}-3`,
+        "spark.kubernetes.driverEnv.MODE": `mode-${mark}`,
+      },
+      driver_pod_template: {
+        spec: {
+          containers: [{
+            name: "driver",
+            env: [{ name: "API_TOKEN", value: `HIDDEN${mark}-4` }, {
+              name: "X",
+              value: `x HIDDEN${mark}-3`,
+            }],
+          }],
+          initContainers: [{
+            name: "fetch",
+            image: "fetch",
+            command: ["fetch", `from-${mark}`, "--token", `HIDDEN${mark}-5`],
+          }],
+        },
+      },
+    });
+  await using api = await fakeApi();
+  using repo = repository({ "etl.yaml": job("old", "--plain") });
+  await api.cli(["job", "deploy", repo.path]);
+  repo.write("etl.yaml", job("new", "--password"));
+  for (
+    const command of [
+      ...["text", "json", "markdown"].map((format) => ["diff", "--base=main", "-o", format]),
+      ["deploy", "--dry-run=server"],
+      ["deploy", "--output=json"],
+    ]
+  ) {
+    const { stdout, stderr } = await api.cli(["job", ...command, repo.path]);
+    assert.doesNotMatch(stdout + stderr, /HIDDEN/);
+    for (const shown of ["--day=", "region-", "mode-", "from-"]) {
+      assert.match(stdout, new RegExp(`${shown}old[^]*${shown}new`), stderr);
+    }
+  }
+});
+
+Deno.test("a comment for a pull request keeps users' text as text, and fits GitHub's limit", async () => {
+  const attack = "``` ` | \\| @team <img src=x> [a](http://b) www.c.com **d**";
+  const job = (name: string, word: string) =>
+    jobData({ app_arguments: [`${word}\n${attack}`] }, {}, name);
+  using repo = repository({
+    "a.yaml": job("a", "old"),
+    [`${attack.replace(/\//g, "")}.yaml`]: "kind: SparkJob\n[",
+  });
+  const comment = async () =>
+    (await cli(["job", "diff", "--base=main", "--output=markdown", repo.path])).stdout;
+  git(repo.path, "rm", "*team*");
+  repo.write("a.yaml", job("a", "new"));
+  const page = await marked.parse(await comment());
+  assert.deepEqual(
+    [...new Set(page.match(/(?<=<)\w+/g))].sort(),
+    ["code", "h3", "p", "pre", "strong", "table", "tbody", "td", "th", "thead", "tr"],
+  );
+  assert.equal(page.match(/@team/g)?.length, 3);
+  assert.doesNotMatch(page.replace(/<code[^]*?<\/code>/g, ""), /team|www/);
+
+  const writeAll = (word: string) => {
+    for (let n = 0; n < 250; n++) {
+      repo.write(`${n}.yaml`, job(`${"long".repeat(14)}-${n}`, `${word}${n}${"é".repeat(400)}`));
+    }
+  };
+  writeAll("old");
+  commit(repo.path);
+  writeAll("new");
+  const long = await comment();
+  assert(new TextEncoder().encode(long).length < 65_536);
+  assert.match(
+    long,
+    /^250 jobs changed\.[^]*\| All jobs \|[^]*```\n\n\n_\d+ more sections did not fit\._$/m,
   );
 });

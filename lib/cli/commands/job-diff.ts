@@ -1,6 +1,7 @@
 import { diffJobs, JobSpec } from "../../api/mod.ts";
 import { EXIT, UsageError } from "../output/failures.ts";
-import { describeChanges, describeJobChanges } from "../output/plan.ts";
+import { describeDiff, diffAsMarkdown } from "../output/job-changes.ts";
+import { describeChanges } from "../output/plan.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import * as flag from "../parsing/flags.ts";
@@ -10,14 +11,17 @@ export const jobDiff = defineCommand({
   brief: "Show what differs from a git commit, or between two profiles or two job files",
   description:
     "Shows what differs in objects and capacity. With --base, it compares every profile\n" +
-    "of the jobs in each PATH with a git commit. Otherwise it compares two profiles or\n" +
-    "two files. Values are redacted as in a plan. --profile, --set and the other values\n" +
-    "for a run apply to both sides.",
+    "of the jobs in each PATH with a git commit, and adds up their cores and memory.\n" +
+    "Otherwise it compares two profiles or two files. Credentials and files' contents\n" +
+    "are hidden, and without --base so are arguments and variables. --profile, --set\n" +
+    "and the other values for a run apply to both sides.",
   examples: [
     "spark-on-k8s job diff --base main",
+    "spark-on-k8s job diff --base main --output markdown",
     "spark-on-k8s job diff job.yaml --to production",
   ],
   operation: "job_diff",
+  formats: ["text", "json", "markdown"],
   flags: {
     base: flag.text("REF", "Read the first side, with all of its files, from this git commit"),
     from: flag.text("PROFILE", "The first side's profile; the base definition by default"),
@@ -46,10 +50,11 @@ export const jobDiff = defineCommand({
       for (const file of diff.not_in_git) {
         terminal.warn({ file, message: "is not in git, so a change to it is not shown" });
       }
-      const same = `No differences${diff.not_in_git.length > 0 ? " in the files in git" : ""}.`;
-      terminal.print(diff.changed ? describeJobChanges(diff.jobs, terminal.style) : same);
+      const asMarkdown = terminal.format === "markdown";
+      terminal.print(asMarkdown ? diffAsMarkdown(diff) : describeDiff(diff, terminal.style));
       return result({ base, ...diff });
     }
+    if (terminal.format === "markdown") throw new UsageError("--output markdown needs --base");
     if (paths.length === 0 || paths.length > 2) {
       throw new UsageError("give one job file or two, or a git commit with --base");
     }

@@ -3,7 +3,6 @@ import type {
   Capacity,
   Change,
   ContainerRequests,
-  JobChange,
   JobSpec,
   LoadedJob,
   PlanDocument,
@@ -117,7 +116,7 @@ function amounts({ cpu_cores, memory_mib }: Requests): string[] {
 }
 
 // Intl would load its tables first, which takes longer than the whole plan.
-function grouped(whole: number): string {
+export function grouped(whole: number): string {
   return String(whole).replace(/\B(?=(?:\d{3})+$)/g, ",");
 }
 
@@ -153,25 +152,4 @@ export function describeChanges(
   };
   return [...Map.groupBy(changes, ({ object }) => object)]
     .flatMap(([object, own]) => [bold(object), ...own.map(line)]);
-}
-
-const JOB_CHANGES = {
-  added: "added",
-  removed: "removed",
-  changed: "changed",
-  repaired: "was invalid before, so its values are not compared",
-};
-
-/** Profiles of a job that changed in the same way are shown once. */
-export function describeJobChanges(jobs: readonly JobChange[], style: Style): string[] {
-  const groups = Map.groupBy(jobs, (job) => JSON.stringify({ ...job, profile: null }));
-  return paragraphs(Array.from(groups.values(), (group) => {
-    const [{ name, file, change, changes }] = group;
-    const profiles = group.map(({ profile }) => profile ? `profile ${profile}` : "base");
-    const title = `${name} (${file}; ${profiles.join(", ")}): ${JOB_CHANGES[change]}`;
-    return [
-      style.bold(printable(title)),
-      ...describeChanges(changes, style).map((line) => `  ${line}`),
-    ];
-  }));
 }

@@ -8,7 +8,7 @@ import { errorDocument, EXIT, exitCodeOf } from "./failures.ts";
 import type { Io, StopSignal } from "./io.ts";
 import { type Style, styleFor } from "./style.ts";
 
-export type Format = "text" | "json" | "yaml" | "github" | "html";
+export type Format = "text" | "json" | "yaml" | "github" | "html" | "markdown";
 
 /** How a command ended. */
 export interface Result {
