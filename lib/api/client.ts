@@ -26,6 +26,7 @@ import type {
   ConnectServer,
   ServerName,
   ServerOptions,
+  ServerRequest,
   ServerTunnel,
   StoppedServer,
   TunnelOptions,
@@ -39,10 +40,12 @@ import { type Advice, describeProblem } from "../support/errors.ts";
 import { REPORT_RULES, TUNE_RULES } from "./analysis.ts";
 import type { ReportOptions, TuneOptions } from "./analyze.ts";
 import { type BatchOptions, type JobResult, submitBatch } from "./batch.ts";
+import type { BuildAllOptions, JobImage } from "./build.ts";
 import { type ClientOptions, Connections } from "./connections.ts";
 import { checkDeploy, type DeployAllOptions, type DeployAllReport } from "./deploy.ts";
 import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
+import { Images } from "./images.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
 import type { Origins } from "./origins.ts";
@@ -183,12 +186,26 @@ export class SparkOnK8S implements Disposable {
   }
 
   /**
+   * Builds the image of each job with `build`, unless its repository already has it. Jobs in a folder
+   * that have no `build` are passed over. The cluster is contacted only if a build needs it.
+   */
+  async build(
+    jobs: readonly (JobSpec | string)[],
+    options: BuildAllOptions = {},
+  ): Promise<JobImage[]> {
+    checkArgument("jobs", jobs, rule.SOURCES);
+    checkOptions(options, { ...rule.CALL, ...rule.JOB, on_event: rule.FUNCTION });
+    return await (await import("./build.ts")).buildAll(jobs, options, this.#connections);
+  }
+
+  /**
    * Creates or updates a job with `schedule` or `restart: always`. It is safe to repeat, and leaves
    * an unchanged job alone.
    */
   async deploy(job: JobSpec, options: DeployOptions = {}): Promise<DeployReport> {
     checkOptions(options, rule.DEPLOY);
-    return await this.#deploy(job, options, new (await import("./origins.ts")).Origins());
+    const origins = new (await import("./origins.ts")).Origins();
+    return await this.#deploy(job, options, origins, new Images(this.#connections));
   }
 
   /**
@@ -213,7 +230,12 @@ export class SparkOnK8S implements Disposable {
       .catch((error: unknown) => Promise.reject(asRunError(error, options.signal)));
   }
 
-  async #deploy(job: JobSpec, options: DeployOptions, origins: Origins): Promise<DeployReport> {
+  async #deploy(
+    job: JobSpec,
+    options: DeployOptions,
+    origins: Origins,
+    images: Images,
+  ): Promise<DeployReport> {
     const valid = checkDeploy(job, options);
     const guard = new HandlerGuard(options);
     const guarded = guard.options;
@@ -223,7 +245,7 @@ export class SparkOnK8S implements Disposable {
     const source = origins.sourceOf(job);
     return await this.#call(
       guarded,
-      (it, api) => it.deployJob(api, valid, source, guarded),
+      async (it, api) => it.deployJob(api, await images.ready(valid, guarded), source, guarded),
       valid.job,
     );
   }
@@ -387,7 +409,8 @@ export class SparkOnK8S implements Disposable {
    */
   async startServer(server: ServerSpec, options: ServerOptions = {}): Promise<ConnectServer> {
     checkOptions(options, rule.SERVER);
-    const [served, guarded] = [serverJobOf(server), new HandlerGuard(options).options];
+    const guarded = new HandlerGuard(options).options;
+    const served = this.#serverRequest(server, guarded);
     return await this.#call(guarded, (it, api) => it.startServer(api, served, guarded), served.job);
   }
 
@@ -395,7 +418,8 @@ export class SparkOnK8S implements Disposable {
   async openServer(server: ServerSpec, options: TunnelOptions = {}): Promise<ServerTunnel> {
     checkOptions(options, { ...rule.SERVER, port: rule.PORT });
     const { on_warning = () => {} } = this.#options;
-    const [served, guarded] = [serverJobOf(server), new HandlerGuard(options).options];
+    const guarded = new HandlerGuard(options).options;
+    const served = this.#serverRequest(server, guarded);
     return await this.#call(
       guarded,
       (it, api) => it.openServer(api, served, guarded, on_warning),
@@ -431,14 +455,14 @@ export class SparkOnK8S implements Disposable {
     });
   }
 
-  /** Checks that a namespace is ready, or with `job` that this job could run. It changes nothing. */
+  /** Checks that a namespace is ready, or with `job` that this job could run. It leaves nothing. */
   async doctor(options: NamespaceOptions & { job?: JobSpec } = {}): Promise<DoctorReport> {
     checkOptions(options, { ...NAMESPACE_RULES, job: rule.OBJECT });
     const valid = options.job && contentsOf(options.job);
     const subject = valid ? { run: valid.preview } : this.#driversPlace(options);
     const checks = await this.#call(
       options,
-      (it, api) => it.doctor(api, subject, options),
+      (it, api) => it.doctor(api, subject, { ...options, env: this.#connections.env }),
       valid?.job,
     );
     const { namespace } = "run" in subject ? subject.run : subject;
@@ -459,6 +483,11 @@ export class SparkOnK8S implements Disposable {
   /** Closes the connection, which ends every call under way. */
   [Symbol.dispose](): void {
     this.#connections[Symbol.dispose]();
+  }
+
+  #serverRequest(server: ServerSpec, options: ServerOptions): ServerRequest {
+    const served = serverJobOf(server);
+    return { ...served, built: () => new Images(this.#connections).ready(served, options) };
   }
 
   #driversPlace({ namespace = this.namespace, service_account }: NamespaceOptions): NamespaceSetup {

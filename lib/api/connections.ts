@@ -38,10 +38,13 @@ export class Connections implements Disposable {
   readonly #options: ClientOptions;
   /** Reads the `SPARK_ON_K8S_` variables, unless the options turn them off. */
   readonly defaults: Environment;
+  /** Reads any variable. */
+  readonly env: Environment;
 
   constructor(options: ClientOptions) {
     const { env = Deno.env.get, use_defaults = true } = options;
     this.#options = options;
+    this.env = env;
     this.defaults = use_defaults ? env : () => undefined;
   }
 
@@ -55,7 +58,7 @@ export class Connections implements Disposable {
     const key = canonicalJson(choice);
     let opening = this.#open.get(key);
     if (!opening) {
-      const { env = Deno.env.get, on_warning: onWarning } = this.#options;
+      const [env, onWarning] = [this.env, this.#options.on_warning];
       opening = import("./cluster.ts").then(({ connect }) => connect(choice, { env, onWarning }));
       opening.catch(() => this.#open.delete(key));
       this.#open.set(key, opening);

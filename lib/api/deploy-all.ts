@@ -17,10 +17,16 @@ import {
   type DeployResult,
   notDeployable,
 } from "./deploy.ts";
-import type { JobSpec } from "./job-spec.ts";
+import { Images } from "./images.ts";
+import { contentsOf, type JobSpec } from "./job-spec.ts";
 import { type GitPath, Origins } from "./origins.ts";
 
-type Deploy = (job: JobSpec, options: DeployOptions, origins: Origins) => Promise<DeployReport>;
+type Deploy = (
+  job: JobSpec,
+  options: DeployOptions,
+  origins: Origins,
+  images: Images,
+) => Promise<DeployReport>;
 
 const UNCOMPARED: Comparison = { stale: [], foreign: new Map(), searched: [] };
 
@@ -79,17 +85,31 @@ export async function deployAll(
     ...prune || keep ? [] : stale.map(({ job }) => refuseStale(job)),
   ]);
 
-  const limit = pLimit(CONCURRENT_REQUESTS);
+  const [limit, images] = [pLimit(CONCURRENT_REQUESTS), new Images(connections)];
   const deployEach = (optionsOf: (job: JobSpec) => DeployOptions): Promise<DeployResult[]> =>
-    limit.map(jobs, (job) =>
-      deploy(job, { signal, api_timeout, ...optionsOf(job) }, origins).then(
-        (report) => ({ job, report, error: null }),
-        (why) => ({ job, report: null, error: asRunError(why, signal) }),
-      ));
+    limit.map(
+      jobs,
+      (job) =>
+        deploy(job, { signal, api_timeout, ...optionsOf(job) }, origins, images).then(
+          (report) => ({ job, report, error: null }),
+          (why) => ({ job, report: null, error: asRunError(why, signal) }),
+        ),
+    );
   const errorsOf = (results: DeployResult[]): SparkOnK8SError[] =>
     results.flatMap(({ error }) => error ?? []);
   // A renamed job goes before its successor comes, so that the two never run side by side.
   if (prune && !dry_run && stale.length > 0) {
+    const unbuilt = await limit.map(
+      jobs,
+      (job) =>
+        images.ensure(contentsOf(job), {
+          signal,
+          api_timeout,
+          on_event: (it) => on_event?.(it, job),
+        })
+          .then(() => [], (why) => [asRunError(why, signal)]),
+    );
+    stopIf(unbuilt.flat(), "Nothing was changed");
     stopIf(errorsOf(await deployEach(() => ({ dry_run: "server" }))), "Nothing was changed");
     const failures = await limit.map(
       stale,

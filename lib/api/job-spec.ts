@@ -2,6 +2,7 @@ import { jobFromSettings } from "../job/environment.ts";
 import { JobFile } from "../job/job-file.ts";
 import type { Job } from "../job/job.ts";
 import type { SubmitSettings } from "../job/setting-types.ts";
+import type { CallOptions } from "../kube/requests.ts";
 import { type ApplicationPlan, applicationPlan, type Manifest } from "../plan/application-plan.ts";
 import { buildRun, type RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
@@ -9,11 +10,13 @@ import { explainJob, type SettingOrigin } from "../plan/explain.ts";
 import { operatorKwargs } from "../plan/operator-kwargs.ts";
 import { submitWarning } from "../runs/events.ts";
 import type { SubmitOptions, SubmitReport, ValidJob } from "../runs/create/types.ts";
+import { asRunError } from "../support/abort.ts";
 import { isEmpty, mapValues } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { Connections } from "./connections.ts";
 import { orThrow } from "./errors.ts";
 import { HandlerGuard } from "./events.ts";
+import { Images, withImage } from "./images.ts";
 import {
   type InputOptions,
   type JobOptions,
@@ -28,6 +31,12 @@ import * as rule from "./option-rules.ts";
 /** Options of making a job from settings. */
 export interface SettingsOptions extends InputOptions {
   /** Reads a `SPARK_ON_K8S_` variable; the process's own unless given. */
+  env?: (name: string) => string | undefined;
+}
+
+/** Options of rendering a job with `build`. */
+export interface RenderOptions extends CallOptions {
+  /** Reads the variables that name Docker's config and proxies; the process's own unless given. */
   env?: (name: string) => string | undefined;
 }
 
@@ -184,11 +193,17 @@ export class JobSpec {
 
   /**
    * The job's objects for kubectl or a GitOps tool, the same for the same input. Throws if they
-   * would show a credential.
+   * would show a credential. For a job with `build`, it looks up the image in its registry, and throws
+   * if that has not been built.
    */
-  async render(): Promise<Manifest[]> {
+  async render(options: RenderOptions = {}): Promise<Manifest[]> {
+    checkOptions(options, { ...rule.CALL, env: rule.FUNCTION });
     const { renderJob } = await import("../plan/render.ts");
-    return await renderJob(this.#job, this.#preview) as Manifest[];
+    const valid = contentsOf(this);
+    const image = await new Images(new Connections({ env: options.env })).find(valid, options)
+      .catch((error: unknown) => Promise.reject(asRunError(error, options.signal)));
+    const { job, preview } = image ? withImage(valid, image) : valid;
+    return await renderJob(job, preview) as Manifest[];
   }
 
   /** Where each value of the job was set. Values are redacted as in a plan. */

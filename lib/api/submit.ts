@@ -6,6 +6,7 @@ import { describeProblem, type Problem, SparkOnK8SError } from "../support/error
 import type { Connections } from "./connections.ts";
 import { orThrow } from "./errors.ts";
 import { HandlerGuard } from "./events.ts";
+import { Images } from "./images.ts";
 import { checkSubmitOptions, forResultFile, type SharedOptions } from "./submit-options.ts";
 
 const DEFAULT_MAX_RUNNING = 4;
@@ -48,6 +49,7 @@ export async function submitEach(
   checkSubmitOptions(valids, options);
   const guards = jobs.map(({ on_event }) => new HandlerGuard({ signal, on_event }));
   const warned = new Set<string>();
+  const images = new Images(connections);
   const requests: SubmitRequest[] = [];
   for (const [index, valid] of valids.entries()) {
     for (const message of warningsOf(valid, max_running !== undefined).map(describeProblem)) {
@@ -61,11 +63,13 @@ export async function submitEach(
       given: { ...given.params, [each.param]: valid.job.params[each.param].value },
     };
     const rerun = given.rerun ?? (each && "failed");
+    const own = { ...options, rerun, ...guards[index].options };
     requests.push({
       api: await connections.to(valid.job, signal),
       valid,
       backfill,
-      options: { ...options, rerun, ...guards[index].options },
+      options: own,
+      built: () => images.ready(valid, own),
     });
   }
   const { submitJobs } = await import("./cluster.ts");

@@ -5,6 +5,7 @@ import type { JobFile, JobSelection } from "../job/job-file.ts";
 import type { Samples } from "../job/params.ts";
 import { budgetError, type BudgetLimits, checkBudget } from "../plan/budget.ts";
 import { checkRun } from "../plan/build.ts";
+import { type ImagePlan, planImage } from "../plan/image-plan.ts";
 import { canonicalJson, isEmpty } from "../support/data.ts";
 import { orError, type Problem, SparkOnK8SError } from "../support/errors.ts";
 import { OptionError } from "./errors.ts";
@@ -33,6 +34,8 @@ export interface ProfileResult {
   error: SparkOnK8SError | null;
   /** Settings that are valid but probably not what was meant. */
   warnings: readonly Problem[];
+  /** For a valid job with `build`, what would be built. */
+  image?: ImagePlan;
 }
 
 /** The verdict on one job file. */
@@ -135,9 +138,15 @@ function check(file: JobFile, selection: JobSelection, budget?: BudgetLimits): C
       job.problems.throwIfFailed();
       return { profile, error: null, warnings: job.problems.warnings };
     }
-    const { warnings, measure } = checkRun(job);
+    const { warnings, measure, recipe } = checkRun(job);
     const error = budget && budgetError(checkBudget(measure(), budget), job.place([]).file);
-    return { profile, error: error ?? null, warnings, job };
+    return {
+      profile,
+      error: error ?? null,
+      warnings,
+      ...recipe && { image: planImage(recipe) },
+      job,
+    };
   });
   return checked instanceof SparkOnK8SError ? { profile, error: checked, warnings: [] } : checked;
 }

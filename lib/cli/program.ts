@@ -5,6 +5,7 @@ import { appCancel, appDelete, appKill } from "./commands/app-stop.ts";
 import { appsList, appsPrune } from "./commands/apps.ts";
 import { completions } from "./commands/completions.ts";
 import { connectExec, connectOpen, connectStart, connectStop } from "./commands/connect.ts";
+import { jobBuild } from "./commands/job-build.ts";
 import { jobDeploy, jobList, jobRender, jobUndeploy } from "./commands/job-deploy.ts";
 import { jobDiff } from "./commands/job-diff.ts";
 import { jobFit } from "./commands/job-fit.ts";
@@ -28,6 +29,7 @@ export const PROGRAM: Group = {
         validate: jobValidate,
         plan: jobPlan,
         fit: jobFit,
+        build: jobBuild,
         submit: jobSubmit,
         tune: jobTune,
         deploy: jobDeploy,

@@ -3,12 +3,12 @@ import type { Connection } from "../kube/connection/connection.ts";
 import { whileRunning } from "../runs/inspect/ui.ts";
 import { Sessions } from "./sessions.ts";
 import { Start } from "./start.ts";
-import type { ServerJob, ServerTunnel, TunnelOptions } from "./types.ts";
+import type { ServerRequest, ServerTunnel, TunnelOptions } from "./types.ts";
 
 /** Listens on the local port first, so that no server is left behind if the port is taken. */
 export async function openServer(
   api: Connection,
-  served: ServerJob,
+  served: ServerRequest,
   options: TunnelOptions,
   onWarning: (text: string) => void,
 ): Promise<ServerTunnel> {

@@ -1,3 +1,4 @@
+import type { Job } from "../job/job.ts";
 import { driverPodName, FINGERPRINT_ANNOTATION, type RunId } from "../job/run-identity.ts";
 import {
   asServer,
@@ -40,7 +41,7 @@ import { stallTimer } from "../runs/wait/context.ts";
 import { RunError } from "../runs/wait/run-error.ts";
 import { untilServing } from "./ready.ts";
 import { readServer, removeServer } from "./remove.ts";
-import type { ConnectServer, ServerJob, ServerOptions } from "./types.ts";
+import type { ConnectServer, ServerJob, ServerOptions, ServerRequest } from "./types.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const POLL_MS = 250;
@@ -55,7 +56,7 @@ interface Serving {
 
 export async function startServer(
   api: Connection,
-  served: ServerJob,
+  served: ServerRequest,
   options: ServerOptions,
 ): Promise<ConnectServer> {
   return (await (await Start.of(api, served, options)).serving()).server;
@@ -65,16 +66,17 @@ export async function startServer(
 export class Start {
   readonly target: PodPort;
   readonly #timeout: number;
-  readonly #limit: AbortSignal;
+  #limit: AbortSignal;
+  #job?: Job;
 
-  static async of(api: Connection, served: ServerJob, options: ServerOptions): Promise<Start> {
+  static async of(api: Connection, served: ServerRequest, options: ServerOptions): Promise<Start> {
     const id = await serverId(served.job.name, served.owner, served.profiles);
     return new Start(api, served, options, id);
   }
 
   private constructor(
     readonly api: Connection,
-    readonly served: ServerJob,
+    readonly served: ServerRequest,
     readonly options: ServerOptions,
     readonly id: RunId,
   ) {
@@ -94,6 +96,7 @@ export class Start {
       let { pod, secret } = first ?? await this.#read();
       first = undefined;
       if (pod && !this.#limit.aborted && (pod.metadata.uid === unwanted || hasEnded(pod))) {
+        await this.#built();
         this.#say("progress", "Replacing", `Removing the earlier server ${this.id.appId}`);
         await removeServer(this.api, pod, this.options);
         pod = undefined;
@@ -124,11 +127,19 @@ export class Start {
     return { pod, secret };
   }
 
+  /** A build that fails must not cost the running server, and its time is not the server's. */
+  async #built(): Promise<Job> {
+    if (this.#job) return this.#job;
+    const { job } = await this.served.built();
+    if (job.image) this.#limit = within(this.#timeout * 1000, this.options.signal);
+    return this.#job = job;
+  }
+
   /** Resolves to nothing if another start has taken the name. */
   async #create(): Promise<Serving | undefined> {
-    const { api, options, served: { job, preview, owner } } = this;
+    const { api, options, served: { preview, owner } } = this;
     const token = crypto.getRandomValues(new Uint8Array(32)).toHex();
-    const plan = buildRun(asServer(job, token), this.id);
+    const plan = buildRun(asServer(await this.#built(), token), this.id);
     const annotations = {
       [OWNER_ANNOTATION]: owner,
       [FINGERPRINT_ANNOTATION]: await this.#fingerprint(),

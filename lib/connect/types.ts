@@ -27,6 +27,12 @@ export interface ServerJob extends ServerName {
   env(name: string): string | undefined;
 }
 
+/** A server to start. */
+export interface ServerRequest extends ServerJob {
+  /** The job with its image, which this builds if need be. */
+  built(): Promise<{ job: Job }>;
+}
+
 /** Options of starting a Spark Connect server. */
 export interface ServerOptions extends CallOptions {
   /** Seconds in which the server must answer; 600 unless given. */

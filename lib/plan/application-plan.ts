@@ -4,6 +4,7 @@ import type { Problem } from "../support/errors.ts";
 import { type Budget, type BudgetLimits, checkBudget } from "./budget.ts";
 import type { RunPlan } from "./build.ts";
 import type { Capacity } from "./capacity.ts";
+import { type ImagePlan, planImage } from "./image-plan.ts";
 import { redact, redactCommand, resourcesOf } from "./redact.ts";
 import type { DriverCommand } from "./steps/conf/command.ts";
 import { dueTimes } from "./steps/pods/controllers.ts";
@@ -40,6 +41,8 @@ export interface PlanDocument {
   resources: Manifest[];
   /** For a job with a schedule, the next three times at which it is due. */
   next_times?: string[];
+  /** For a job with `build`. The objects name the image with a digest of zeros, as none is known yet. */
+  image?: ImagePlan;
   /** What the run asks of the cluster. */
   capacity: Capacity;
   /** Settings that are valid but probably not what was meant. */
@@ -85,6 +88,7 @@ function planDocument(run: RunPlan): PlanDocument {
     driver_pod: run.root === run.pod ? run.pod.metadata.name : jobReference(run.appId),
     resources: redact(run).resources as Manifest[],
     ...next_times && { next_times },
+    ...run.recipe && { image: planImage(run.recipe) },
     capacity: run.capacity,
     warnings: [...run.warnings],
   };

@@ -107,9 +107,9 @@ export function runsAlone({ capacity }: RunPlan): boolean {
 }
 
 /** Throws what `buildRun` would, without writing out the run's objects. */
-export function checkRun(job: Job): { warnings: readonly Problem[]; measure(): Capacity } {
+export function checkRun(job: Job): Pick<RunPlan, "warnings" | "recipe"> & Pick<Parts, "measure"> {
   const { context, measure } = runSteps(job, declaredId(job.name));
-  return { warnings: context.problems.warnings, measure };
+  return { warnings: context.problems.warnings, recipe: context.recipe, measure };
 }
 
 interface Parts {

@@ -16,6 +16,12 @@ const ADVICE = "keep it in a Secret of your own, and use spark_conf_from_secrets
 /** The job's objects in the order in which to apply them, named by their content. */
 export async function renderJob(job: Job, preview: RunPlan): Promise<RunResource[]> {
   refuseCredentials(job, preview);
+  if (preview.recipe && !job.image) {
+    const message = "the image for this version of the job has not been built";
+    throw new SparkOnK8SError("not_found", [{ ...job.place(["build"]), message }], {
+      advice: [{ action: "build" }],
+    });
+  }
   const { root, dependents } = buildRun(job, declaredId(job.name, await versionOf(preview)));
   return structuredClone([...dependents, root]);
 }

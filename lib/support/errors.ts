@@ -41,7 +41,7 @@ export type Advice =
   | { action: "undeploy"; namespace: string; name: string }
   | { action: "rerun"; rerun: "failed" | "finished" }
   | { action: "use_namespace"; context: string; namespace: string }
-  | { action: "diff_with_commit" | "prune_or_keep" | "exact_csv" }
+  | { action: "build" | "diff_with_commit" | "prune_or_keep" | "exact_csv" }
   | { action: "list_all" | "choose_cluster" | "choose_context" | "assess_operator" };
 
 /** The error that every function of this library throws. */

@@ -39,6 +39,8 @@ const FILES = {
   "events": logOf({ name: "orders", stages: [tasks(4, { ms: 1000 })] }),
   "pod.yaml": { spec: {} },
   "report.sql": "SELECT 1",
+  "requirements.txt": "numpy",
+  "data/rates.csv": "",
   ...Object.fromEntries(
     ["main.py", "try.py", "lib/cleaning.py", "src/acme/__init__.py"].map((name) => [name, ""]),
   ),
@@ -78,7 +80,9 @@ async function check(words: string[]) {
     words.includes("--event-log") ||
     words.includes("--dry-run") || words.includes("--help");
   const fails = words.some((word) => word.startsWith("--max-")) && /over the budget/.test(stderr);
-  if (isOffline) assert.ok(code === 0 || fails, `${words.join(" ")}\n${stderr}`);
+  // None of these jobs has `build`, so no registry is asked.
+  if (words[1] === "build") assert.match(stderr, /has nothing to build/, words.join(" "));
+  else if (isOffline) assert.ok(code === 0 || fails, `${words.join(" ")}\n${stderr}`);
   else assert.match(stderr, /no kubeconfig/i, words.join(" "));
 }
 

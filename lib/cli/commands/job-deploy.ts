@@ -195,7 +195,7 @@ function jobRow(job: DeployedJob): string[] {
 export const jobRender = defineCommand({
   brief: "Print a job's manifests, for kubectl, Argo CD or Flux",
   description: "Prints the same manifests for the same input, and fails if they would contain a\n" +
-    "credential. Arguments after -- replace app_arguments.",
+    "credential. For a job with build, run job build first. Arguments after -- replace app_arguments.",
   examples: ["spark-on-k8s job render nightly.yaml | kubectl apply --server-side -f -"],
   operation: "job_render",
   flags: JOB_FLAGS,
@@ -203,7 +203,7 @@ export const jobRender = defineCommand({
   takesRest: true,
   async run(terminal, flags, { args: [file], rest }): Promise<Result> {
     const job = JobSpec.fromFile(file, jobOptionsOf(terminal, flags, rest));
-    const resources = await job.render();
+    const resources = await job.render({ signal: terminal.signal, env: terminal.io.env });
     for (const warning of job.plan().warnings) terminal.warn(warning);
     terminal.print(resources.map((object) => `---\n${toYaml(object).trimEnd()}`));
     return { fields: { resources } };

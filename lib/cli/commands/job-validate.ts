@@ -3,6 +3,7 @@ import { describeProblem } from "../../support/errors.ts";
 import { plural, printable } from "../../support/text.ts";
 import { wordError } from "../output/advice.ts";
 import { errorDocument } from "../output/failures.ts";
+import { describeImage } from "../output/format.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import { BUDGET_FLAGS, budgetOf, JOB_FLAGS, JOB_PATHS, jobOptionsOf } from "./job-flags.ts";
@@ -93,15 +94,18 @@ function summarize(terminal: Terminal, results: readonly FileResult[], oneFile: 
     const [{ file, profiles }] = results;
     const scope = profiles.some(({ profile }) => profile !== null) ? ` (${namesOf(profiles)})` : "";
     terminal.print(`${green("Valid:")} ${printable(file + scope)}`);
+    const images = new Set(profiles.flatMap(({ image }) => image ? describeImage(image) : []));
+    for (const text of images) terminal.print(printable(`It builds ${text}`));
   }
 }
 
-function profileDocument({ profile, error, warnings }: ProfileResult): object {
+function profileDocument({ profile, error, warnings, image }: ProfileResult): object {
   return {
     profile,
     valid: !error,
     error: errorDocument(error),
     ...(warnings.length > 0 && { warnings }),
+    ...image && { image },
   };
 }
 

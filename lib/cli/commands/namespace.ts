@@ -55,7 +55,8 @@ export const doctor = defineCommand({
   brief: "Check that a cluster is ready for a job",
   description:
     "Checks the connection, your permissions and the driver's. With a job file, it also\n" +
-    "checks the objects that the job refers to, the quota and the nodes. It changes nothing.",
+    "checks the objects that the job refers to, the quota and the nodes. It changes nothing,\n" +
+    "except that for a job with build it briefly creates a pod, to see whether a node can pull.",
   examples: ["spark-on-k8s doctor -n spark", "spark-on-k8s doctor job.yaml --profile production"],
   operation: "doctor",
   emptyFields: { passed: false, checks: [] },

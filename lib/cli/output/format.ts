@@ -1,5 +1,7 @@
-import type { LoadedJob, RunSummary } from "../../api/mod.ts";
+import type { LoadedJob, PlanDocument, RunSummary } from "../../api/mod.ts";
 import { timeBetween } from "../../display/format.ts";
+import { formatBytes } from "../../support/amounts.ts";
+import { plural } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
 
 export function runTime({ started_at, finished_at }: RunSummary): string {
@@ -34,4 +36,16 @@ export function paragraphs(sections: readonly string[][]): string[] {
 /** Settings as indented YAML, to paste into a job file. */
 export function settingsBlock(settings: object): string[] {
   return toYaml(settings).trimEnd().split("\n").map((line) => `  ${line}`);
+}
+
+export function describeImage(
+  { base, repository, files, requirements, packages }: NonNullable<PlanDocument["image"]>,
+): string {
+  const bytes = formatBytes(files.reduce((sum, file) => sum + file.bytes, 0));
+  const parts = [
+    files.length > 0 && `${plural(files.length, "file")} (${bytes})`,
+    requirements.length > 0 && plural(requirements.length, "requirement"),
+    packages.length > 0 && plural(packages.length, "Maven package"),
+  ].filter(Boolean);
+  return `${repository} from ${base}${parts.length > 0 ? `, with ${parts.join(", ")}` : ""}`;
 }

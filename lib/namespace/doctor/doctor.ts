@@ -1,3 +1,4 @@
+import type { ImageOptions } from "../../images/types.ts";
 import { DEFAULT_SERVICE_ACCOUNT } from "../../job/settings.ts";
 import { type Api, ApiError, corePath, hasStatus } from "../../kube/api.ts";
 import { type CallOptions, firstContact, send, unlessAbsent } from "../../kube/requests.ts";
@@ -28,11 +29,11 @@ const OLDEST_MINOR = 27;
 /** From this version, a Job can wait for its pod to end before it starts the next. */
 const OLDEST_MINOR_FOR_JOBS = 29;
 
-/** Finds what would stop a run. It changes nothing in the cluster. */
+/** Finds what would stop a run. It leaves nothing in the cluster. */
 export async function doctor(
   api: Api,
   subject: DoctorSubject,
-  options: CallOptions = {},
+  options: ImageOptions,
 ): Promise<Check[]> {
   const run = "run" in subject ? subject.run : undefined;
   const { namespace, service_account: serviceAccount = DEFAULT_SERVICE_ACCOUNT } = "run" in subject
@@ -59,7 +60,10 @@ export async function doctor(
       ]
       : [],
   ]);
-  return [...checks, ...rest.flat()];
+  // These come last, since their pod would count against the quota and the nodes.
+  const ofImage = run?.recipe &&
+    await (await import("./images.ts")).checkImage(api, run, run.recipe, options);
+  return [...checks, ...rest.flat(), ...ofImage ?? []];
 }
 
 async function checkConnection(

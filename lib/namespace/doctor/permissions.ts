@@ -21,6 +21,8 @@ export async function checkCaller(context: CheckContext): Promise<Verdict> {
   if (missing.length === 0) return passed("you may submit, wait, read logs and kill");
   const root = context.run?.root.kind ?? "Pod";
   const needed = missing.filter((right) => {
+    // A build pod gets its inputs and gives its layers through a port-forward.
+    if (context.run?.recipe && right.endsWith("portforward")) return true;
     if (right.includes("jobs")) return right.includes("cron") ? root === "CronJob" : root !== "Pod";
     return !/ (secrets|configmaps|events|pods\/portforward)$|^get services/.test(right) ||
       kinds.includes(right);

@@ -40,6 +40,7 @@ export async function checkReferences(context: CheckContext, run: RunPlan): Prom
   const own = run.dependents.map(({ kind, metadata }) => `${kind} ${metadata.name}`);
   const references = [
     ...referencesIn(run.pod.spec),
+    ...run.recipe?.secret ? [{ kind: "Secret", name: run.recipe.secret, keys: [] }] : [],
     ...runsAlone(run) ? [] : [...referencesIn(run.executorPod?.spec), ...executorVariables(run)],
   ];
   const checks = [...Map.groupBy(references, ({ kind, name }) => `${kind} ${name}`)]

@@ -64,6 +64,8 @@ export interface SubmitRequest {
   api: Connection;
   valid: ValidJob;
   options: SubmitOptions;
+  /** The job with its image, which this builds if need be. Only a new run needs it. */
+  built(): Promise<ValidJob>;
   /** With this, its key stands for a piece of work, whichever version of the job did it. */
   backfill?: Backfill;
   /** The ID of its run key, where that does not follow from the key. */

@@ -53,7 +53,8 @@ export class Submission {
       [this.run, this.phase] = [existing, "resources_created"];
       return true;
     }
-    const plan = buildRun(valid.job, id);
+    // A run that exists already names its image.
+    const plan = buildRun((existing ? valid : await this.#request.built()).job, id);
     if (!existing) await admitAttempt(api, plan, options);
     this.phase = "creating_resources";
     const created = await createGated(api, {

@@ -31,10 +31,14 @@ export async function submitJob(
   const { result_file: file } = options;
   try {
     if (file) await checkResultFile(api, preview.namespace, file, options);
-    await limit(() =>
+    await limit(async () =>
       options.dry_run
-        ? askAdmission(api, buildRun(job, newRunId(job.name)), options)
-        : submission.create()
+        ? await askAdmission(
+          api,
+          buildRun((await request.built()).job, newRunId(job.name)),
+          options,
+        )
+        : await submission.create()
     );
   } catch (cause) {
     const conflicting_run = cause instanceof RunConflict ? cause.run : null;

@@ -1,0 +1,54 @@
+import type { ImageRecipe } from "../job/image-recipe.ts";
+import { FILES_DIRECTORY } from "../job/files.ts";
+import { compact, type Mapping } from "../support/data.ts";
+
+/** What would be built for a job with `build`. */
+export interface ImagePlan {
+  /** The image to build on. */
+  base: string;
+  /** Where the built image goes. */
+  repository: string;
+  /** Null if the base image or the nodes decide it. */
+  architecture: string | null;
+  /** Maven coordinates. */
+  packages: string[];
+  /** The Python requirements, one line for each package, constraint and option. */
+  requirements: string[];
+  /** The shipped files, by their paths in the image. */
+  files: { path: string; bytes: number }[];
+}
+
+/** It reads no file. */
+export function planImage(recipe: ImageRecipe): ImagePlan {
+  const { base, repository, architecture = null, packages, files } = recipe;
+  return {
+    base,
+    repository,
+    architecture,
+    packages: [...packages.coordinates],
+    requirements: [...recipe.requirements?.lines ?? []],
+    files: files.filter(({ path }) => path.startsWith(FILES_DIRECTORY))
+      .map(({ path, size }) => ({ path, bytes: size })),
+  };
+}
+
+/** All that decides an image, as plain values. It hashes the files. */
+export function recipeValues(recipe: ImageRecipe): Mapping {
+  const { packages: { coordinates, repositories, excludes }, files, requirements, ...rest } =
+    recipe;
+  const shipped = files.filter(({ path }) => path.startsWith(FILES_DIRECTORY));
+  return compact({
+    ...rest,
+    packages: coordinates.join(",") || undefined,
+    repositories: repositories.join(",") || undefined,
+    excludes: excludes.join(",") || undefined,
+    requirements: requirements &&
+      Object.fromEntries(requirements.lines.map((line) => [line, true])),
+    requirements_hash: requirements?.hash,
+    files: Object.fromEntries(
+      shipped.map((
+        file,
+      ) => [file.path.slice(FILES_DIRECTORY.length + 1), `sha256:${file.sha256()}`]),
+    ),
+  });
+}
