@@ -45,6 +45,7 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
     BUILD_LAYERS_SH: shell("programs/build/build-layers.sh"),
     INSTALL_REQUIREMENTS_PY: read("programs/build/install_requirements.py"),
     JAR_JAVA: read("programs/build/Jar.java"),
+    JOB_FILES_JAVA: read("programs/build/JobFiles.java"),
     PACKAGES_JAVA: read("programs/build/Packages.java"),
     PRECOMPILE_PYSPARK_PY: read("programs/build/precompile_pyspark.py"),
     START_JAVA_SH: read("programs/build/start-java.sh"),

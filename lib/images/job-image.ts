@@ -3,6 +3,7 @@ import type { Connection } from "../kube/connection/connect.ts";
 import type { RunPlan } from "../plan/build.ts";
 import type { ImageRecipe } from "../job/image-recipe.ts";
 import { ensureLayeredImage, findLayeredImage, type ImageRequest } from "./ensure.ts";
+import { LAYER_KINDS, layerInputs } from "./pod/inputs.ts";
 import { Repository } from "./registry/repository.ts";
 import type { BuiltImage, ImageOptions } from "./types.ts";
 
@@ -14,7 +15,14 @@ export function ensureImage(
   options: ImageOptions,
 ): Promise<BuiltImage> {
   const request = { ...requestFor(recipe), nodeSelector: plan.pod.spec.nodeSelector };
-  return ensureLayeredImage(request, cluster, options);
+  return ensureLayeredImage(request, cluster, options, async (order, signal) => {
+    const { buildLayers } = await import("./pod/build.ts");
+    return buildLayers(await cluster(), { ...order, plan, recipe }, {
+      signal,
+      onStep: (message) => options.onProgress?.({ reason: "Installing", message }),
+      onWarning: (message) => options.onWarning?.(message),
+    });
+  });
 }
 
 export function findImage(
@@ -32,5 +40,9 @@ export async function checkPush(repository: string, options: ImageOptions): Prom
 
 function requestFor(recipe: ImageRecipe): ImageRequest {
   const { base, repository, architecture, files } = recipe;
-  return { base, repository, architecture, files };
+  const installed = LAYER_KINDS.flatMap((kind) => {
+    const inputs = layerInputs(recipe, kind);
+    return inputs ? [{ kind, inputs }] : [];
+  });
+  return { base, repository, architecture, files, installed };
 }

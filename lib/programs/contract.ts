@@ -14,12 +14,6 @@ export const RESULT_WAIT_SECONDS = 600;
 export const RESULT_OFFER: RegExp =
   /^Result ready: (\d+) rows, (\d+) bytes, SHA-256 ([\da-f]{64}), port (\d+)(?:, (\d+) escaped)?$/;
 
-/**
- * A request is an offset and a line feed. The reply has this many bytes from that offset, or all
- * that are left. A request for the end tells the pod that the file is saved, and gets one byte.
- */
-export const TRANSFER_PIECE = 1024 * 1024;
-
 export const BUILD_DIRECTORY = "/opt/spark/build";
 export const BUILD_SECRET_DIRECTORY = "/opt/spark/build-secret";
 export const REQUIREMENTS_DIRECTORY = "/opt/spark/job-python";

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { FILES_DIRECTORY } from "../../lib/job/files.ts";
+import { TRANSFER_PIECE } from "../../lib/kube/connection/transfer.ts";
 import { ARCHIVES_DIRECTORY } from "../../lib/plan/steps/application/unpack.ts";
 import { PREEMPTED_EXIT_CODE } from "../../lib/pod/eviction.ts";
 import * as contract from "../../lib/programs/contract.ts";
@@ -21,7 +22,7 @@ Deno.test("each program has the same names and numbers as the library", () => {
     COPY_RECORDING_SH: [`cd ${contract.RECORDING_DIRECTORY}\n`],
     EXTEND_PYTHON_PATH_SH: [`=${FILES_DIRECTORY}$`],
     RECORDER_JAVA: [`"${contract.RECORDING_DIRECTORY}/"`, `"${contract.RECORDING_LIMIT}"`],
-    RESULT_PY: [`= ${contract.RESULT_WAIT_SECONDS}\n`, `= ${contract.TRANSFER_PIECE}\n`],
+    RESULT_PY: [`= ${contract.RESULT_WAIT_SECONDS}\n`, `= ${TRANSFER_PIECE}\n`],
     SQL_PY: [
       `"${contract.SQL_STATEMENTS}"`,
       `"${contract.SQL_SECRET_DIRECTORY}"`,

@@ -1,4 +1,5 @@
 // Runs the short-lived pod that makes an image's layers. The pod's log says what it wants next.
+import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { join } from "pathe";
 import { tar } from "../../job/archives.ts";
@@ -46,7 +47,7 @@ export interface PodLayer {
 }
 
 interface BuildRequest extends BuildPodRequest {
-  kinds: readonly LayerKind[];
+  kinds: readonly string[];
   /** Where the layers are saved. */
   folder: string;
 }
@@ -72,7 +73,7 @@ export async function buildLayers(
   const inputs = tar(
     kinds.flatMap((kind) => inputFiles(request.recipe, kind)).map((file) => [
       file.name,
-      "text" in file ? new TextEncoder().encode(file.text) : Deno.readFileSync(file.path),
+      "text" in file ? new TextEncoder().encode(file.text) : Buffer.concat([...file.chunks()]),
     ]),
   );
   const sha256 = createHash("sha256").update(inputs).digest("hex");

@@ -17,6 +17,7 @@ export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
   if (kind === "java") {
     return named({
       "Jar.java": programs.JAR_JAVA,
+      "JobFiles.java": programs.JOB_FILES_JAVA,
       "Training.java": programs.TRAINING_JAVA,
       "precompile_pyspark.py": programs.PRECOMPILE_PYSPARK_PY,
       "start-java.sh": programs.START_JAVA_SH,

@@ -1,5 +1,5 @@
 import { DEFAULT_CONTAINER_ANNOTATION, LABELS, MANAGER } from "../../job/run-identity.ts";
-import type { ImageRecipe } from "../../plan/image-recipe.ts";
+import type { ImageRecipe } from "../../job/image-recipe.ts";
 import { parseQuantity } from "../../pod/quantity.ts";
 import { escapeForKubelet } from "../../pod/references.ts";
 import type { PlannedPod, V1Container, V1EnvVar } from "../../pod/types.ts";

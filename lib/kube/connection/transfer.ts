@@ -1,11 +1,16 @@
 // Moves a file to or from a program in a pod. One piece travels at a time, so memory stays flat.
-import { TRANSFER_PIECE } from "../../programs/contract.ts";
 import { Backoff, retrying, type RetryOptions } from "../retry.ts";
 import type { Connection } from "./connection.ts";
 import type { PodPort } from "./port-forward.ts";
 import { connectToPort } from "./tunnel.ts";
 
-export interface Sink {
+/**
+ * A request is an offset and a line feed. The reply has this many bytes from that offset, or all
+ * that are left. A request for the end tells the pod that the file is saved, and gets one byte.
+ */
+export const TRANSFER_PIECE = 1024 * 1024;
+
+interface Sink {
   readonly size: number;
   append(bytes: Uint8Array): void;
 }

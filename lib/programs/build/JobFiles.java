@@ -44,7 +44,8 @@ public class JobFiles implements SparkPlugin, DriverPlugin, ExecutorPlugin {
       if (!text.startsWith("local:") || !text.contains(DIRECTORY)) continue;
       URI uri = URI.create(text);
       File source = new File(uri.getPath());
-      File target = new File(root, uri.getFragment() != null ? uri.getFragment() : source.getName());
+      File target =
+          new File(root, uri.getFragment() != null ? uri.getFragment() : source.getName());
       if (!target.exists()) Utils.unpack(source, target);
     }
     for (File source : new File(DIRECTORY).listFiles()) {

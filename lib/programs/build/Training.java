@@ -1,11 +1,15 @@
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.utils.Serialization;
 import java.io.*;
 import java.util.*;
+import java.util.regex.Pattern;
 import java.util.zip.*;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.spark.*;
 import org.apache.spark.deploy.PythonRunner;
 import org.apache.spark.sql.SparkSession;
 
-/** Does what most jobs do, so that the JVM lists the classes that are worth archiving. */
+/** Does what most jobs do, so that the JVM loads the classes that are worth archiving. */
 public class Training {
   static final String[] STATEMENTS = {
       "CREATE TABLE orders USING parquet PARTITIONED BY (day) AS SELECT id, id % 7 AS customer, "
@@ -20,10 +24,9 @@ public class Training {
   };
 
   /** A pod that is alone cannot exercise these, but every driver or executor loads them. */
-  static final String[] CLUSTER_CLASSES = {
-      "org/apache/spark/scheduler/cluster/",
-      "org/apache/spark/deploy/k8s/",
-  };
+  static final String CLUSTER_CLASS = "(org/apache/spark/(scheduler/cluster|deploy/k8s|executor|"
+      + "rpc|network/(sasl|crypto|client|server|netty|protocol))/.*"
+      + "|io/fabric8/kubernetes/api/model/\\w*(Pod|Container|Volume|Meta|Env|ConfigMap)[^/]*)\\.class";
 
   /** The argument is a PySpark script to run first, or empty if the image has no Python. */
   public static void main(String[] args) throws Exception {
@@ -33,28 +36,48 @@ public class Training {
     SparkSession spark = SparkSession.builder().getOrCreate();
     for (String statement : STATEMENTS) spark.sql(statement).collectAsList();
     spark.stop();
+    useKubernetes();
     readJars();
     System.exit(0);
   }
 
-  /** Lists the cluster's classes, and the names at the top of the jars for start-java.sh. */
+  /** Starts a driver against a port of this pod where nothing listens, as far as that goes. */
+  static void useKubernetes() {
+    Serialization.asJson(Serialization.unmarshal("kind: Pod\nspec: {containers: [{}]}", Pod.class));
+    SparkConf conf = new SparkConf()
+                         .setMaster("k8s://https://127.0.0.1:1")
+                         .set("spark.kubernetes.container.image", "none");
+    System.setProperty("kubernetes.request.retry.backoffLimit", "0");
+    try {
+      new SparkContext(conf).stop();
+    } catch (Exception refused) {
+      // The classes up to the first request have been loaded.
+    }
+  }
+
+  /** Loads the cluster's classes, and lists the names at the top of the jars for start-java.sh. */
   static void readJars() throws IOException {
-    PrintWriter classes = new PrintWriter("cluster.classes", "UTF-8");
+    Pattern wanted = Pattern.compile(CLUSTER_CLASS);
     Set names = new TreeSet();
     for (File jar : new File(System.getenv("SPARK_HOME"), "jars").listFiles()) {
       if (!jar.getName().endsWith(".jar")) continue;
       for (Enumeration entries = new ZipFile(jar).entries(); entries.hasMoreElements();) {
         String name = ((ZipEntry) entries.nextElement()).getName();
-        names.add(name.replaceFirst("/.*", ""));
-        for (String prefix : CLUSTER_CLASSES) {
-          if (name.startsWith(prefix)) classes.println(name.replaceFirst("\\.class$", ""));
-        }
+        names.add(name.split("/", 2)[0]);
+        if (wanted.matcher(name).matches()) load(name.substring(0, name.lastIndexOf('.')));
       }
     }
-    classes.close();
     names.remove("META-INF");
     PrintWriter top = new PrintWriter("top-names", "UTF-8");
     top.println("/" + String.join("/", (Iterable) names) + "/");
     top.close();
+  }
+
+  static void load(String path) {
+    try {
+      Class.forName(path.replace('/', '.'), false, ClassLoader.getSystemClassLoader());
+    } catch (Throwable needsAnotherJar) {
+      // A run cannot load it either.
+    }
   }
 }

@@ -70,25 +70,26 @@ build_packages() {
   fi
 }
 
+# make_archive FOLDER
 make_archive() {
   local LC_ALL=C IFS=: script=''
-  local jars=("$SPARK_HOME"/jars/*.jar)
+  # The order of start-java.sh.
+  local jars=("$SPARK_HOME"/jars/slf4j-api-*.jar "$SPARK_HOME"/jars/*.jar)
   if command -v "$python" >/dev/null; then
     "$python" precompile_pyspark.py java/root || return
     script=$PWD/training.py
   fi
   # An empty properties file keeps out the image's own defaults, such as a metastore.
   : >none.conf
-  PYSPARK_PYTHON=$python SPARK_LOCAL_IP=127.0.0.1 "$SPARK_HOME/bin/spark-submit" --master 'local[2]' \
-    --properties-file none.conf --driver-memory 768m --conf spark.authenticate=true \
-    --conf spark.sql.shuffle.partitions=2 --conf spark.sql.warehouse.dir="$PWD/warehouse" \
-    --driver-java-options "-XX:TieredStopAtLevel=1 -Xshare:off -XX:DumpLoadedClassList=trained.classes" \
-    --class Training training.jar "$script" || return
-  # Classes of other loaders cannot be archived, and the numbers clash once the lists are joined.
-  cat trained.classes cluster.classes | sed -e '/ source: /d' -e 's/ id: [0-9]*$//' |
-    awk '!seen[$0]++' >all.classes
-  cp top-names "$1/"
-  "$java" -Xshare:dump -Xmx512m -XX:SharedClassListFile=all.classes \
+  PYSPARK_PYTHON=$python PYSPARK_DRIVER_PYTHON=$python SPARK_LOCAL_IP=127.0.0.1 \
+    "$SPARK_HOME/bin/spark-submit" --master 'local[2]' --properties-file none.conf \
+    --driver-java-options "-XX:TieredStopAtLevel=1 -XX:DumpLoadedClassList=loaded.classes" \
+    --driver-memory 512m --conf spark.authenticate=true --conf spark.sql.shuffle.partitions=2 \
+    --conf spark.sql.warehouse.dir="$PWD/warehouse" --class Training training.jar "$script" || return
+  mv top-names "$1/"
+  # The training jar's own classes are not worth archiving, and the numbers only refer to them.
+  sed -e '/ source: /d' -e 's/ id: [0-9]*$//' loaded.classes >archived.classes
+  "$java" -Xshare:dump -XX:SharedClassListFile=archived.classes \
     -XX:SharedArchiveFile="$1/classes.jsa" -cp "${jars[*]}"
 }
 
@@ -105,6 +106,8 @@ build_java() {
   cp start-java.sh "$folder/bin/java"
   chmod +x "$folder/bin/java"
   compile Jar.java
+  # Its name sorts after all of Spark's jars, so the archive still fits the class path.
+  compile_jar JobFiles.java "java/root$(realpath "$SPARK_HOME/jars")/zz-spark-on-k8s.jar"
   compile_jar Training.java training.jar
   output=$(make_archive "$folder" 2>&1) || code=$?
   if ((code == 0)); then return; fi

@@ -2,8 +2,8 @@
 # Stands in for java in a built image, and adds the class-data archive where Spark is started. The
 # JVM uses an archive only if the class path begins with the jars that it was made from, in order.
 here=/opt/spark/fast-start
-read -r JAVA_HOME <"$here/java-home"
-java=$JAVA_HOME/bin/java
+read -r home <"$here/java-home"
+java=$home/bin/java
 jars=${SPARK_HOME:-/opt/spark}/jars
 
 # Sets `reason` if the folder's files would lose to those in Spark's jars by moving behind them.
@@ -22,14 +22,22 @@ sort_class_path() {
   read -ra entries <<<"$1:"
   for entry in "${entries[@]}"; do
     if [[ ${entry//\/\//\/} == "$jars/*" ]]; then
-      own=("$jars"/*.jar)
-      continue
+      # Spark's launcher puts this jar first.
+      own=("$jars"/slf4j-api-*.jar "$jars"/*.jar)
+    elif [[ $entry != "$jars"/slf4j-api-* ]]; then
+      if ((${#own[@]} == 0)); then check_movable "$entry"; fi
+      rest+=("$entry")
     fi
-    if ((${#own[@]} == 0)); then check_movable "$entry"; fi
-    rest+=("$entry")
   done
   if ((${#own[@]} > 0)); then sorted="${own[*]}${rest[*]:+:${rest[*]}}"; fi
 }
+
+# The optimizing compiler would spend a third of a short run on code that only starts Spark. A
+# method that does a job's real work passes these counts within moments.
+quick_start=(
+  -XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000
+  -XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=200000 -XX:MetaspaceSize=128m
+)
 
 args=("$@") sorted='' reason='' main='' layout=()
 for ((at = 0; at < $#; at++)); do
@@ -67,7 +75,7 @@ elif [[ -z $reason ]]; then
 fi
 if [[ -n $reason ]]; then
   echo "spark-on-k8s: starting more slowly, without the class-data archive: $reason" >&2
-  exec "$java" "$@"
+  exec "$java" "${quick_start[@]}" "$@"
 fi
 args[class_path]=$sorted
-exec "$java" "${archive[@]}" "${args[@]}"
+exec "$java" "${quick_start[@]}" "${archive[@]}" "${args[@]}"
