@@ -3,6 +3,7 @@ export { reportEventLog, tuneJob, writeSettings } from "./analysis.ts";
 export type { ReportOptions, TuneOptions } from "./analyze.ts";
 export { initJob, jobSchema, type StarterOptions } from "./authoring.ts";
 export { BatchError, type BatchOptions, type JobResult } from "./batch.ts";
+export type { BuildAllOptions, JobImage } from "./build.ts";
 export {
   type DoctorReport,
   type ListOptions,
@@ -31,7 +32,8 @@ export {
 export { OptionError } from "./errors.ts";
 export type { EventLogSource, ReadLogOptions } from "./event-log.ts";
 export { filterRuns } from "./filter-runs.ts";
-export { type JobExport, JobSpec, type SettingsOptions } from "./job-spec.ts";
+export type { BuildOptions } from "./images.ts";
+export { type JobExport, JobSpec, type RenderOptions, type SettingsOptions } from "./job-spec.ts";
 export { type LoadedJob, loadJobs } from "./load-jobs.ts";
 export {
   assessOperator,
@@ -59,6 +61,8 @@ export {
 
 export type * from "../analysis/types.ts";
 export type {
+  Alerts,
+  Build,
   ClusterChoice,
   ExecutorInstances,
   JobSettings,
@@ -71,6 +75,7 @@ export type {
   Text,
   TextMap,
 } from "../job/setting-types.ts";
+export type { BuiltImage } from "../images/types.ts";
 export type { CallOptions } from "../kube/requests.ts";
 export type { Assessment, FieldFinding, FieldStatus } from "../migrate/assessment.ts";
 export type { Application, Skipped, Source } from "../migrate/operator/manifests.ts";
@@ -83,6 +88,7 @@ export { type Budget, budgetError, type BudgetLimits } from "../plan/budget.ts";
 export type { Capacity, ContainerRequests, ExecutorRequests, Requests } from "../plan/capacity.ts";
 export type { Change } from "../plan/diff.ts";
 export type { RequestChange } from "../plan/request-change.ts";
+export type { ImagePlan } from "../plan/image-plan.ts";
 export type { SettingOrigin } from "../plan/explain.ts";
 export type { DriverCommand } from "../plan/steps/conf/command.ts";
 export type { DeployedJob, DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";

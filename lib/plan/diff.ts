@@ -1,16 +1,17 @@
 import { podOf } from "../pod/template.ts";
 import type { PlannedPod, PodWithSpec, V1CronJob, V1Job } from "../pod/types.ts";
-import { compact, getOwn, isEmpty, isMapping, type Path } from "../support/data.ts";
+import { compact, getOwn, isEmpty, isMapping, mapValues, type Path } from "../support/data.ts";
 import { formatPath } from "../secrets/path.ts";
 import { Redactor } from "../secrets/redactor.ts";
 import { MASK } from "../secrets/text.ts";
 import type { RunPlan } from "./build.ts";
+import { recipeValues } from "./image-plan.ts";
 import { type PlannedResource, redact, resourcesOf } from "./redact.ts";
 import type { DriverCommand } from "./steps/conf/command.ts";
 
 /** One value that differs between two plans. */
 export interface Change {
-  /** Such as `Pod`, `ConfigMap files` or `capacity`. */
+  /** Such as `Pod`, `ConfigMap files`, `image` or `capacity`. */
   object: string;
   /** Where in that object. */
   path: string;
@@ -90,6 +91,12 @@ function leavesOf(run: RunPlan, redactor: Redactor): Map<string, Leaf> {
     const shown = comparable(redacted.resources[index], redacted.command);
     collect(titleOf(resource, run), [], raw, shown);
   });
+  if (run.recipe) {
+    const values = recipeValues(run.recipe);
+    const hideHash = (value: unknown): unknown =>
+      isMapping(value) ? mapValues(value, hideHash) : /^sha256:/.test(String(value)) ? MASK : value;
+    collect("image", [], values, hideHash(values));
+  }
   const { scope: _, containers: __, ...figures } = run.capacity;
   collect("capacity", [], figures, figures);
   return leaves;

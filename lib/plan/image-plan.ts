@@ -1,4 +1,4 @@
-import type { ImageRecipe } from "../job/image-recipe.ts";
+import type { ImageFile, ImageRecipe } from "../job/image-recipe.ts";
 import { FILES_DIRECTORY } from "../job/files.ts";
 import { compact, type Mapping } from "../support/data.ts";
 
@@ -27,7 +27,7 @@ export function planImage(recipe: ImageRecipe): ImagePlan {
     architecture,
     packages: [...packages.coordinates],
     requirements: [...recipe.requirements?.lines ?? []],
-    files: files.filter(({ path }) => path.startsWith(FILES_DIRECTORY))
+    files: files.filter(isShipped)
       .map(({ path, size }) => ({ path, bytes: size })),
   };
 }
@@ -36,19 +36,20 @@ export function planImage(recipe: ImageRecipe): ImagePlan {
 export function recipeValues(recipe: ImageRecipe): Mapping {
   const { packages: { coordinates, repositories, excludes }, files, requirements, ...rest } =
     recipe;
-  const shipped = files.filter(({ path }) => path.startsWith(FILES_DIRECTORY));
+  const hashes = files.filter(isShipped)
+    .map((file) => [file.path.slice(FILES_DIRECTORY.length + 1), `sha256:${file.sha256()}`]);
+  const lines = requirements?.lines.map((line) => [line, true]);
   return compact({
     ...rest,
     packages: coordinates.join(",") || undefined,
     repositories: repositories.join(",") || undefined,
     excludes: excludes.join(",") || undefined,
-    requirements: requirements &&
-      Object.fromEntries(requirements.lines.map((line) => [line, true])),
-    requirements_hash: requirements?.hash,
-    files: Object.fromEntries(
-      shipped.map((
-        file,
-      ) => [file.path.slice(FILES_DIRECTORY.length + 1), `sha256:${file.sha256()}`]),
-    ),
+    requirements: lines && Object.fromEntries(lines),
+    requirement_files: requirements && `sha256:${requirements.hash}`,
+    files: hashes.length > 0 ? Object.fromEntries(hashes) : undefined,
   });
+}
+
+function isShipped({ path }: ImageFile): boolean {
+  return path.startsWith(`${FILES_DIRECTORY}/`);
 }

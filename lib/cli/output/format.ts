@@ -1,4 +1,4 @@
-import type { LoadedJob, PlanDocument, RunSummary } from "../../api/mod.ts";
+import type { ImagePlan, LoadedJob, RunSummary } from "../../api/mod.ts";
 import { timeBetween } from "../../display/format.ts";
 import { formatBytes } from "../../support/amounts.ts";
 import { plural } from "../../support/text.ts";
@@ -39,7 +39,7 @@ export function settingsBlock(settings: object): string[] {
 }
 
 export function describeImage(
-  { base, repository, files, requirements, packages }: NonNullable<PlanDocument["image"]>,
+  { base, repository, files, requirements, packages }: ImagePlan,
 ): string {
   const bytes = formatBytes(files.reduce((sum, file) => sum + file.bytes, 0));
   const parts = [

@@ -11,7 +11,7 @@ import type {
 } from "../../api/mod.ts";
 import { duration } from "../../support/amounts.ts";
 import { plural, printable } from "../../support/text.ts";
-import { jobLabels, paragraphs } from "./format.ts";
+import { describeImage, jobLabels, paragraphs } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 export function planSummary(
@@ -50,7 +50,7 @@ function overview(job: JobSpec, plan: PlanDocument): string[][] {
   const application = length > 0 ? `${appPath} with ${plural(length, "argument")}` : appPath;
   return [
     ["Namespace", `${namespace} (service account ${serviceAccountName})`],
-    ["Image", driver.image],
+    ["Image", plan.image ? describeImage(plan.image) : driver.image],
     ["Application", job.runsSql ? "Spark SQL" : application],
     ...activeDeadlineSeconds ? [["Max runtime", `${activeDeadlineSeconds} s`]] : [],
     ...controllerRows(plan),
