@@ -7,6 +7,7 @@ import type { SubmitSettings } from "../job/setting-types.ts";
 import { DEFAULT_NAMESPACE } from "../job/settings.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import type { CallOptions } from "../kube/requests.ts";
+import type { MonitorHealth, MonitorOptions } from "../monitor/types.ts";
 import type { Fit } from "../namespace/fit/types.ts";
 import type { Check } from "../namespace/doctor/check.ts";
 import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
@@ -47,6 +48,7 @@ import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { Images } from "./images.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
+import { MONITOR_RULES } from "./monitor-rules.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
 import type { Origins } from "./origins.ts";
 import * as rule from "./option-rules.ts";
@@ -478,6 +480,19 @@ export class SparkOnK8S implements Disposable {
       (it, api) => it.fitRun(api, valid.preview, options),
       valid.job,
     );
+  }
+
+  /**
+   * Watches the client's namespace, and stores each run that ends in a history. It only reads from
+   * the cluster. With `once` it resolves when it has caught up, and otherwise it runs until stopped.
+   */
+  async runMonitor(options: MonitorOptions): Promise<MonitorHealth> {
+    checkOptions(options, MONITOR_RULES);
+    checkArgument("history", options.history, rule.NOT_EMPTY);
+    return await this.#call(options, async (_, api) => {
+      const { runMonitor } = await import("../monitor/run.ts");
+      return await runMonitor(api, this.namespace, options);
+    });
   }
 
   /** Closes the connection, which ends every call under way. */

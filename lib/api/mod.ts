@@ -133,3 +133,6 @@ export {
   type Problem,
   SparkOnK8SError,
 } from "../support/errors.ts";
+export type { Retention } from "../history/limits.ts";
+export type { MonitorEvent, MonitorHealth, MonitorOptions } from "../monitor/types.ts";
+export type { MonitorProblem } from "../monitor/watch/trouble.ts";

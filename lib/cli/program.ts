@@ -14,6 +14,7 @@ import { jobSubmit } from "./commands/job-submit.ts";
 import { jobTune } from "./commands/job-tune.ts";
 import { jobValidate } from "./commands/job-validate.ts";
 import { jobAssessOperator, jobImport, jobInit, jobSchemaCommand } from "./commands/job-write.ts";
+import { monitorRun } from "./commands/monitor.ts";
 import { doctor, namespaceSetup } from "./commands/namespace.ts";
 import { serve } from "./commands/serve.ts";
 import { appSubmit, sqlSubmit } from "./commands/submit.ts";
@@ -63,6 +64,10 @@ export const PROGRAM: Group = {
     connect: {
       brief: "Run local code on the cluster, through Spark Connect",
       commands: { start: connectStart, exec: connectExec, open: connectOpen, stop: connectStop },
+    },
+    monitor: {
+      brief: "Keep a history of runs, and send alerts",
+      commands: { run: monitorRun },
     },
     namespace: { brief: "Prepare a namespace", commands: { setup: namespaceSetup } },
     console: serve,
