@@ -69,6 +69,6 @@ export function lacks(
   const message = offered.length === 0
     ? `The base image ${base} is not for Linux`
     : `The base image ${base} is for ${printable(offered.join(" and "))}, and not for ${wanted}. ` +
-      "Name another image, or choose other nodes by the label kubernetes.io/arch";
+      "Name another image, or set build.architecture";
   return new SparkOnK8SError("operation_error", message);
 }

@@ -70,7 +70,7 @@ export async function ensureLayeredImage(
   const base = checked(await readBase(from, digest, wanted), from, required);
   const { architecture } = base.config;
   const guess = isIndex && !required
-    ? ", since no node could be seen. For another architecture, select nodes by kubernetes.io/arch"
+    ? ", since no node could be seen. For another architecture, set build.architecture"
     : "";
   const message = `Building on ${request.base} for ${architecture}${guess}`;
   options.onProgress?.({ reason: "BuildingImage", message });

@@ -58,7 +58,7 @@ export class LayerStore {
 
   async recall(tag: string): Promise<AddedLayer | undefined> {
     const image = await findTagged(this.#to, tag);
-    return image && layerOfImage(tag.split("-")[0], image);
+    return image?.layers.length === 1 ? layerOfImage(tag.split("-")[0], image) : undefined;
   }
 
   copy(from: Repository, layer: Blob): Promise<void> {

@@ -1,9 +1,10 @@
 // Every fault at every request of a build.
 import assert from "node:assert/strict";
+import { Repository } from "../../lib/images/registry/repository.ts";
 import { SparkOnK8SError } from "../../lib/support/errors.ts";
-import { BASIC, denial, FakeRegistry, type Fault } from "../support/fake-registry.ts";
+import { BASIC, denial, digestOf, FakeRegistry, type Fault } from "../support/fake-registry.ts";
 import { build, INSTALLED, loginTo, pullWhole } from "../support/images.ts";
-import { QUICK } from "../support/loopback.ts";
+import { envOf, QUICK, serve } from "../support/loopback.ts";
 
 interface Case {
   fault(stop: () => void): Fault;
@@ -13,6 +14,9 @@ interface Case {
   fails?: RegExp;
   stalls?: boolean;
 }
+
+/** The first copies a base from another registry. The second mounts it, and recalls a layer. */
+type Scene = "first build" | "edit";
 
 const broken = denial(500, "UNKNOWN", "storage is down");
 const halfAnswered = (ends: "cut" | "stalled"): Fault => (_, proceed) => ({ ...proceed(), ends });
@@ -42,17 +46,27 @@ const CASES: Record<string, Case> = {
 };
 
 /** Builds with a fault at the nth request of a kind, and returns the requests that were made. */
-async function tryFault(kind: string, nth: number, { fault, forGood, fails, stalls }: Case) {
+async function tryFault(scene: Scene, kind: string, nth: number, each: Case) {
+  const { fault, forGood, fails, stalls } = each;
   await using open = await FakeRegistry.start({ auth: "anonymous", storageElsewhere: true });
   await using own = await FakeRegistry.start({ auth: "token", immutableTags: true });
   using login = loginTo(own.host);
-  const base = open.addBase({ architecture: ["amd64", "arm64"] });
+  const base = scene === "first build"
+    ? open.addBase({ architecture: ["amd64", "arm64"] })
+    : own.addBase();
   const request = { base, repository: `${own.host}/etl`, installed: INSTALLED.slice(1) };
+  if (scene === "edit") {
+    await build({ ...request, files: [] }, login);
+    // Its layer must be mounted again, and no tag may be left without it.
+    const { blobs, tags } = own.shelf("etl");
+    blobs.delete(own.pull(base).manifest.layers[0].digest);
+    for (const tag of tags.keys()) if (!tag.startsWith("python")) tags.delete(tag);
+  }
   const stop = new AbortController();
   const requests: string[] = [];
   for (const [side, registry] of Object.entries({ base: open, own })) {
     registry.fault = (call, proceed) => {
-      requests.push(`${side} ${call.name}`);
+      requests.push(`${side} ${call.url.searchParams.has("mount") ? "POST mount" : call.name}`);
       const count = requests.filter((name) => name === kind).length;
       const meets = requests.at(-1) === kind && (forGood ? count >= nth : count === nth);
       const interrupt = () => stop.abort(new SparkOnK8SError("interrupted", "stopped"));
@@ -72,7 +86,7 @@ async function tryFault(kind: string, nth: number, { fault, forGood, fails, stal
     assert.ok(!outcome.message.includes(BASIC) && !outcome.message.includes("token-"));
   } else {
     // A build can do without a request whose only use is to save work or to tidy up.
-    assert.ok(!fails || /HEAD|DELETE/.test(kind), "it succeeded");
+    assert.ok(!fails || /HEAD|DELETE|mount/.test(kind), "it succeeded");
     assert.ok(tags.includes(outcome.reference.replace(/.*sha256:/, "image-")));
   }
   const met = [...requests];
@@ -85,16 +99,40 @@ async function tryFault(kind: string, nth: number, { fault, forGood, fails, stal
 
 for (const [title, each] of Object.entries(CASES)) {
   Deno.test(`a build succeeds, or fails cleanly and can be repeated: ${title}`, async () => {
-    const requests = await tryFault("", 0, { fault: each.fault });
-    assert.equal(new Set(requests).size, 12);
-    for (const [index, kind] of requests.entries()) {
-      const nth = requests.slice(0, index + 1).filter((name) => name === kind).length;
-      await tryFault(kind, nth, each).catch((cause) => {
-        throw new Error(`${kind}, number ${nth}`, { cause });
-      });
+    const tried = new Set<string>();
+    for (const scene of ["first build", "edit"] as const) {
+      const requests = await tryFault(scene, "", 0, { fault: each.fault });
+      for (const [index, kind] of requests.entries()) {
+        if (scene === "edit" && tried.has(kind)) continue;
+        tried.add(kind);
+        const nth = requests.slice(0, index + 1).filter((name) => name === kind).length;
+        await tryFault(scene, kind, nth, each).catch((cause) => {
+          throw new Error(`${scene}: ${kind}, number ${nth}`, { cause });
+        });
+      }
     }
+    assert.equal(tried.size, 15);
   });
 }
+
+Deno.test("a refusal that comes while a large layer is still being sent is heard", async () => {
+  await using registry = await FakeRegistry.start();
+  await using proxy = await serve((_, response) => {
+    response.writeHead(413).end("<html><title>413 Request Entity Too Large</title></html>");
+  });
+  registry.fault = ({ name }, proceed) =>
+    name === "POST upload" ? { status: 202, headers: { location: proxy.url } } : proceed();
+  using to = new Repository(`${registry.host}/etl`, { env: envOf({}), timings: QUICK });
+  let sent = 0;
+  function* open() {
+    for (sent = 0; sent < 1000; sent++) yield new Uint8Array(1e6);
+  }
+  await assert.rejects(
+    to.upload({ digest: digestOf(new Uint8Array()), size: 1e9 }, { size: 1e9, open }),
+    /413 Request Entity Too Large$/,
+  );
+  assert.ok(sent < 1000);
+});
 
 Deno.test("nothing waits for a registry that is not there, or for a quota of hours", async () => {
   const registry = await FakeRegistry.start();

@@ -7,7 +7,7 @@ import { DOCKER_HUB } from "../../pod/image-name.ts";
 import { readText, tryStat, unreadable } from "../../support/read-file.ts";
 import { splitList } from "../../support/text.ts";
 
-export const PLAIN_HTTP_VARIABLE = "SPARK_ON_K8S_PLAIN_HTTP_REGISTRIES";
+const PLAIN_HTTP_VARIABLE = "SPARK_ON_K8S_PLAIN_HTTP_REGISTRIES";
 
 export interface Access {
   url: URL;
@@ -34,8 +34,7 @@ export function accessTo(registry: string, env: Env): Access {
 
   const host = registry === DOCKER_HUB ? "registry-1.docker.io" : registry;
   const secure = new URL(`https://${host}`);
-  const isLocal = isLoopback(secure) || secure.hostname.endsWith(".localhost");
-  const isPlain = (isLocal && authorities.length === 0) ||
+  const isPlain = (isLoopback(secure) && authorities.length === 0) ||
     splitList(env(PLAIN_HTTP_VARIABLE) ?? "").includes(registry);
   return {
     url: isPlain ? new URL(`http://${host}`) : secure,

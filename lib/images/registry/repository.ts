@@ -127,7 +127,9 @@ export class Repository implements Disposable {
   async checkPush(): Promise<void> {
     const url = await this.#attempt(`push to ${this.image.name}`, () => this.#startUpload());
     // Not every registry can cancel an upload, and each lets an idle one expire.
-    await this.#send("DELETE", url).then(bytesOf).catch(() => {});
+    await this.#send("DELETE", url).then(bytesOf).catch(() =>
+      this.#options.signal?.throwIfAborted()
+    );
   }
 
   [Symbol.dispose](): void {
