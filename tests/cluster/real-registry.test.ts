@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { randomBytes, sign } from "node:crypto";
 import { createServer } from "node:net";
+import type { ImageProgress } from "../../lib/images/types.ts";
 import { certificate } from "../support/certificates.ts";
 import { cluster, clusterTest, until } from "../support/cluster.ts";
 import { BASIC, FakeRegistry } from "../support/fake-registry.ts";
@@ -66,11 +67,13 @@ clusterTest("skopeo inspects and copies an image from a registry with TLS and to
   const elsewhere = stack.use(await FakeRegistry.start({ auth: "anonymous" }));
   const skopeo = (command: string, ...args: string[]) =>
     run("skopeo", "--insecure-policy", command, `--authfile=${files.at("config.json")}`, ...args);
+  const onProgress = ({ reason }: ImageProgress) => assert.notEqual(reason, "RegistryRetry");
+  const options = { env: files.env, onProgress };
   const certificates = files.at(`certs.d/${host}`);
 
   for (const format of ["docker", "oci"] as const) {
     const base = elsewhere.addBase({ format, architecture: ["arm64", "amd64"] });
-    const common = await build({ base, repository: `${host}/${format}/base`, files: [] }, files);
+    const common = await build({ base, repository: `${host}/${format}/base`, files: [] }, options);
     const jar = randomBytes(3 * 2 ** 20);
     const request = {
       base: common.reference,
@@ -78,8 +81,8 @@ clusterTest("skopeo inspects and copies an image from a registry with TLS and to
       files: [imageFile("lib/etl.jar", jar), imageFile("main.py", "print(1)")],
       installed: INSTALLED,
     };
-    const image = await build(request, files);
-    assert.deepEqual(await build(request, files), { ...image, built: false });
+    const image = await build(request, options);
+    assert.deepEqual(await build(request, options), { ...image, built: false });
 
     const source = `docker://${image.reference}`;
     const seen = JSON.parse(await skopeo("inspect", `--cert-dir=${certificates}`, source));

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { checkPush } from "../../lib/images/job-image.ts";
+import type { ImageProgress } from "../../lib/images/types.ts";
 import { parseImageName } from "../../lib/pod/image-name.ts";
 import { certificate } from "../support/certificates.ts";
 import { BASIC, FakeRegistry, type Habits, USER } from "../support/fake-registry.ts";
@@ -179,7 +180,7 @@ Deno.test("a private authority is trusted from certs.d, also through a proxy", a
   const server = certificate("registry", { issuer: authority, hosts: ["registry.invalid"] });
   const client = certificate("client", { issuer: authority, hosts: ["client.invalid"] });
   const tls = { ...server, ca: authority.cert, requestCert: true };
-  await using registry = await FakeRegistry.start({ auth: "basic", tls });
+  await using registry = await FakeRegistry.start({ auth: "basic", mounts: "denied", tls });
   await using proxy = await proxyTo(registry.host);
   using login = loginTo("registry.invalid");
   const env = envOf({ DOCKER_CONFIG: login.path, HTTPS_PROXY: proxy.url });
@@ -195,7 +196,8 @@ Deno.test("a private authority is trusted from certs.d, also through a proxy", a
   );
   assert.deepEqual(registry.calls, []);
   trust("ca.crt", authority.cert);
-  pullWhole(registry, (await build(request, { env })).reference);
+  const onProgress = ({ reason }: ImageProgress) => assert.notEqual(reason, "RegistryRetry");
+  pullWhole(registry, (await build(request, { env, onProgress })).reference);
   assert.deepEqual([...proxy.asked], ["registry.invalid:443"]);
 
   const plain = `http://${registry.host}/elsewhere`;

@@ -103,21 +103,33 @@ export class Transport implements Disposable {
       call.on("response", resolve).on("error", reject);
     });
     try {
-      // A refusal may come before the whole body has been sent.
-      let early = false;
-      begun.then(() => early = true, () => early = true);
-      for await (const chunk of body?.open() ?? []) {
-        if (early) break;
-        if (call.write(chunk)) continue;
-        await this.#await(url, new Promise((resume) => onDrain(call, resume)));
-      }
-      if (!early) call.end();
+      await this.#write(url, call, body, begun);
       const reply = await this.#await(url, begun, (body?.size ?? 0) / STORED_BYTES_PER_MS);
       const chunks = this.#chunks(url, reply, call);
       return { url, status: reply.statusCode ?? 0, headers: reply.headers, body: chunks };
     } catch (error) {
       call.destroy();
       throw error;
+    }
+  }
+
+  async #write(
+    url: URL,
+    call: http.ClientRequest,
+    body: Content | undefined,
+    begun: Promise<unknown>,
+  ): Promise<void> {
+    // A refusal may come before the whole body has been sent.
+    let isOver = false;
+    begun.then(() => isOver = true, () => isOver = true);
+    if (!body?.size) return void call.end();
+    let left = body.size;
+    for await (const chunk of body.open()) {
+      if (isOver) return;
+      left -= chunk.length;
+      // Under Deno, a late `end` with no bytes blocks a TLS socket for the next request.
+      if (left <= 0) call.end(chunk);
+      else if (!call.write(chunk)) await this.#await(url, drained(call));
     }
   }
 
@@ -169,14 +181,16 @@ export class Transport implements Disposable {
   }
 }
 
-/** Calls back once there is room to write, or no more reason to. */
-function onDrain(call: http.ClientRequest, resume: (_?: unknown) => void): void {
+/** Resolves once there is room to write, or no more reason to. */
+function drained(call: http.ClientRequest): Promise<void> {
   const events = ["drain", "response", "error", "close"];
-  const done = (): void => {
-    for (const event of events) call.off(event, done);
-    resume();
-  };
-  for (const event of events) call.on(event, done);
+  return new Promise((resolve) => {
+    const done = (): void => {
+      for (const event of events) call.off(event, done);
+      resolve();
+    };
+    for (const event of events) call.on(event, done);
+  });
 }
 
 export function locationOf({ url, headers }: Reply): URL {
