@@ -7,7 +7,8 @@ import type { SubmitSettings } from "../job/setting-types.ts";
 import { DEFAULT_NAMESPACE } from "../job/settings.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import type { CallOptions } from "../kube/requests.ts";
-import type { MonitorHealth, MonitorOptions } from "../monitor/types.ts";
+import type { AlertTest } from "../monitor/alerts/types.ts";
+import type { AlertTestOptions, MonitorHealth, MonitorOptions } from "../monitor/types.ts";
 import type { Fit } from "../namespace/fit/types.ts";
 import type { Check } from "../namespace/doctor/check.ts";
 import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
@@ -48,7 +49,7 @@ import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { Images } from "./images.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
-import { MONITOR_RULES } from "./monitor-rules.ts";
+import { ALERT_TEST_RULES, MONITOR_RULES } from "./monitor-rules.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
 import type { Origins } from "./origins.ts";
 import * as rule from "./option-rules.ts";
@@ -491,7 +492,16 @@ export class SparkOnK8S implements Disposable {
     checkArgument("history", options.history, rule.NOT_EMPTY);
     return await this.#call(options, async (_, api) => {
       const { runMonitor } = await import("../monitor/run.ts");
-      return await runMonitor(api, this.namespace, options);
+      return await runMonitor(api, this.namespace, options, this.#connections.env);
+    });
+  }
+
+  /** Sends a test alert to each destination of a monitor, and says which of them took it. */
+  async testAlerts(options: AlertTestOptions = {}): Promise<AlertTest[]> {
+    checkOptions(options, ALERT_TEST_RULES);
+    return await this.#call(options, async (_, api) => {
+      const { testAlerts } = await import("../monitor/test-alerts.ts");
+      return await testAlerts(api, this.namespace, options, this.#connections.env);
     });
   }
 

@@ -134,5 +134,17 @@ export {
   SparkOnK8SError,
 } from "../support/errors.ts";
 export type { Retention } from "../history/limits.ts";
-export type { MonitorEvent, MonitorHealth, MonitorOptions } from "../monitor/types.ts";
+export type {
+  Alert,
+  AlertEvent,
+  AlertTest,
+  DestinationState,
+  DestinationType,
+} from "../monitor/alerts/types.ts";
+export type {
+  AlertTestOptions,
+  MonitorEvent,
+  MonitorHealth,
+  MonitorOptions,
+} from "../monitor/types.ts";
 export type { MonitorProblem } from "../monitor/watch/trouble.ts";

@@ -1,5 +1,5 @@
 import type { Retention } from "../history/limits.ts";
-import type { MonitorOptions } from "../monitor/types.ts";
+import type { AlertTestOptions, MonitorOptions } from "../monitor/types.ts";
 import type { Rules } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
@@ -13,7 +13,21 @@ export const MONITOR_RULES: Rules<MonitorOptions> = {
   ...RETENTION,
   history: rule.NOT_EMPTY,
   once: rule.BOOLEAN,
+  config: rule.NOT_EMPTY,
+  metrics_address: [
+    (address) => {
+      const port = /^(?:[\w.-]+|\[[\da-f:]+\]):(\d+)$/i.exec(String(address))?.[1];
+      return typeof address === "string" && Number(port) > 0 && Number(port) <= 65535;
+    },
+    "be a host and a port, such as 127.0.0.1:9464",
+  ],
   token_file: rule.NOT_EMPTY,
   signal: rule.CALL.signal,
   on_event: rule.FUNCTION,
+};
+
+export const ALERT_TEST_RULES: Rules<AlertTestOptions> = {
+  config: rule.NOT_EMPTY,
+  to: rule.NOT_EMPTY,
+  signal: rule.CALL.signal,
 };

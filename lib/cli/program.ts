@@ -14,7 +14,7 @@ import { jobSubmit } from "./commands/job-submit.ts";
 import { jobTune } from "./commands/job-tune.ts";
 import { jobValidate } from "./commands/job-validate.ts";
 import { jobAssessOperator, jobImport, jobInit, jobSchemaCommand } from "./commands/job-write.ts";
-import { monitorRun } from "./commands/monitor.ts";
+import { monitorRun, monitorTest } from "./commands/monitor.ts";
 import { doctor, namespaceSetup } from "./commands/namespace.ts";
 import { serve } from "./commands/serve.ts";
 import { appSubmit, sqlSubmit } from "./commands/submit.ts";
@@ -67,7 +67,7 @@ export const PROGRAM: Group = {
     },
     monitor: {
       brief: "Keep a history of runs, and send alerts",
-      commands: { run: monitorRun },
+      commands: { run: monitorRun, test: monitorTest },
     },
     namespace: { brief: "Prepare a namespace", commands: { setup: namespaceSetup } },
     console: serve,

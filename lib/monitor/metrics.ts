@@ -3,6 +3,7 @@ import type { Notes, Table } from "../history/notes.ts";
 import type { StoredRun } from "../history/stored/types.ts";
 import { DEPLOYED_LABEL } from "../job/run-identity.ts";
 import { isError } from "../model/finding.ts";
+import { listenError } from "../support/listen.ts";
 import { REMEMBER_MS } from "./alerts/policy.ts";
 import type { DestinationState } from "./alerts/types.ts";
 
@@ -32,7 +33,7 @@ export interface Present {
   namespace: string;
   liveRuns: Iterable<StoredRun>;
   destinations: readonly DestinationState[];
-  lastSyncMs: number | undefined;
+  canRead: boolean;
   canWrite: boolean;
 }
 
@@ -158,18 +159,16 @@ function liveRunFamilies(jobs: [string, StoredRun[]][]): Family[] {
   ];
 }
 
-function monitorFamilies({ destinations, lastSyncMs = 0, canWrite }: Present): Family[] {
+function monitorFamilies({ destinations, canRead, canWrite }: Present): Family[] {
   const each = (field: "sent" | "failed" | "waiting"): Sample[] =>
     destinations.map((it) => [{ destination: it.name }, it[field]]);
-  const [synced, writable] = [lastSyncMs / 1000, Number(canWrite)].map((
-    it,
-  ): Sample[] => [[{}, it]]);
+  const [readable, writable] = [canRead, canWrite].map((it): Sample[] => [[{}, Number(it)]]);
   return [
-    ["monitor_last_sync_timestamp_seconds", "gauge", "When it last knew all runs.", synced],
+    ["monitor_cluster_readable", "gauge", "Whether it can read the cluster.", readable],
     [
       "monitor_history_writable",
       "gauge",
-      "Whether its last write to the history worked.",
+      "Whether it can write its history.",
       writable,
     ],
     ["monitor_messages_sent_total", "counter", "Messages that a destination took.", each("sent")],
@@ -192,4 +191,21 @@ function write([family, type, help, samples]: Family, spark_namespace: string): 
     return value === undefined ? [] : `${name}${suffix}{${pairs.join(",")}} ${value}\n`;
   });
   return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${lines.join("")}`;
+}
+
+/** Serves nothing but the metrics, which need no token. */
+export function serveMetrics(address: string, text: () => string): AsyncDisposable {
+  const colon = address.lastIndexOf(":");
+  const hostname = address.slice(0, colon).replace(/^\[|\]$/g, "");
+  const port = Number(address.slice(colon + 1));
+  const headers = { "content-type": "text/plain; version=0.0.4; charset=utf-8" };
+  const answer = ({ url }: Request): Response =>
+    URL.parse(url)?.pathname === "/metrics"
+      ? new Response(text(), { headers })
+      : new Response("The metrics are at /metrics\n", { status: 404 });
+  try {
+    return Deno.serve({ hostname, port, onListen() {} }, answer);
+  } catch (cause) {
+    throw listenError(port, cause);
+  }
 }

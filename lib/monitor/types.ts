@@ -1,5 +1,6 @@
 import type { Retention } from "../history/limits.ts";
 import type { RunSummary } from "../model/types.ts";
+import type { DestinationState } from "./alerts/types.ts";
 import type { MonitorProblem } from "./watch/trouble.ts";
 
 /** What a running monitor tells of its work. */
@@ -16,6 +17,10 @@ export interface MonitorOptions extends Retention {
   history: string;
   /** Stores what has ended since the last time, and resolves. */
   once?: boolean;
+  /** The file that says where alerts go. Without it, none are sent. */
+  config?: string;
+  /** Where to serve Prometheus' metrics, such as `127.0.0.1:9464`. */
+  metrics_address?: string;
   /** A file with the token of an installed monitor, which then serves its history on loopback. */
   token_file?: string;
   /** Stops the monitor, and the call then fails with the code `interrupted`. */
@@ -42,4 +47,16 @@ export interface MonitorHealth {
   cluster_problem: MonitorProblem | null;
   /** Set while it cannot write its history, as when the disk is full. */
   storage_problem: MonitorProblem | null;
+  /** Where its alerts go. */
+  destinations: DestinationState[];
+}
+
+/** Options of sending a test alert. */
+export interface AlertTestOptions {
+  /** A monitor's config, to test from this machine. Without it, the installed monitor sends the alert. */
+  config?: string;
+  /** The name of one destination, in place of all. */
+  to?: string;
+  /** Stops the call. */
+  signal?: AbortSignal;
 }

@@ -1,13 +1,13 @@
 // Delivers alerts. Each destination has a loop of its own, so that none holds up another.
 import type { Notes, Table } from "../../history/notes.ts";
-import { anySignal, delayedSignal, sleep } from "../../support/abort.ts";
+import { anySignal, delayedSignal, failureText, sleep, within } from "../../support/abort.ts";
 import { getOwn } from "../../support/data.ts";
 import { alertmanager, type Firing } from "./alertmanager.ts";
 import type { Channel } from "./channel.ts";
 import type { Destination, MonitorConfig } from "./config.ts";
 import { digests, type Pace, type Queued } from "./digests.ts";
 import { PAYLOADS } from "./payloads.ts";
-import { post, type UrlSources } from "./post.ts";
+import { post, urlOf, type UrlSources } from "./post.ts";
 import type { Alert, AlertEvent, DestinationState } from "./types.ts";
 
 /** Slack takes one message a second. */
@@ -15,6 +15,7 @@ const GAP_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
 /** A message that is on its way when the monitor stops may arrive, and must then be recorded. */
 const LAST_REPLY_MS = 5000;
+const URL_MS = 5000;
 
 interface Lane {
   name: string;
@@ -103,6 +104,7 @@ export class Outbox {
   async deliver(signal: AbortSignal | undefined, once = false): Promise<void> {
     using late = delayedSignal(signal, LAST_REPLY_MS);
     await Promise.all([...this.#lanes.values()].map(async (lane) => {
+      await this.#checkUrl(lane, anySignal(signal));
       while (!signal?.aborted) {
         lane.wake = new AbortController();
         const now = Date.now();
@@ -114,6 +116,14 @@ export class Outbox {
         else await sleep(next - now, anySignal(signal, lane.wake.signal)).catch(() => {});
       }
     }));
+  }
+
+  /** A missing URL should show at the start, and not with the first failure at night. */
+  async #checkUrl({ name, destination }: Lane, signal: AbortSignal): Promise<void> {
+    await urlOf(destination, this.#options, within(URL_MS, signal)).catch((error: unknown) => {
+      if (signal.aborted) return;
+      this.#options.warn(`The destination ${name} has no URL: ${failureText(error)}`);
+    });
   }
 
   async #send(lane: Lane, body: unknown, signal: AbortSignal): Promise<boolean> {

@@ -35,8 +35,8 @@ export function wants(wishes: Wishes, event: NonNullable<AlertWishes["on"]>[numb
   return (wishes?.on ?? ["failure"]).includes(event);
 }
 
-export function factsOf({ job, params, summary }: StoredRun): Omit<AlertFacts, "message"> {
-  const { namespace, app_id, finished_at } = summary;
+export function factsOf({ job, summary }: StoredRun): Omit<AlertFacts, "message"> {
+  const { namespace, app_id, params, finished_at } = summary;
   return { namespace, job, app_id, params: params ?? {}, time: finished_at ?? undefined };
 }
 
@@ -191,7 +191,7 @@ function markOf(run: StoredRun): Mark {
     isDeployed: DEPLOYED_LABEL in run.labels,
     createdMs: Date.parse(created_at),
     endedMs: finished_at ? Date.parse(finished_at) : Date.now(),
-    work: canonicalJson(run.params),
+    work: canonicalJson(run.summary.params),
   };
 }
 

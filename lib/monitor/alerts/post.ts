@@ -1,5 +1,8 @@
 // Sends one message. A destination's URL is a credential, and the errors of `fetch` quote it, so a
 // failure is told only in this file's own words.
+import { type Api, corePath } from "../../kube/api.ts";
+import { secretValues } from "../../kube/secrets.ts";
+import type { LiveSecret } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { within } from "../../support/abort.ts";
 import { readText } from "../../support/read-file.ts";
@@ -8,6 +11,14 @@ import type { Destination } from "./config.ts";
 export interface UrlSources {
   env(name: string): string | undefined;
   readSecret(name: string, signal: AbortSignal): Promise<Record<string, string>>;
+}
+
+export function urlSources(api: Api, namespace: string, env: UrlSources["env"]): UrlSources {
+  const readSecret: UrlSources["readSecret"] = async (name, signal) => {
+    const path = corePath(namespace, "secrets", name);
+    return secretValues(await api.request<LiveSecret>({ path, signal }));
+  };
+  return { env, readSecret };
 }
 
 export interface SendFailure {
