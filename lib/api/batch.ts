@@ -16,6 +16,8 @@ export interface BatchOptions extends Omit<SubmitOptions, "on_event">, LoadOptio
   concurrency?: number;
   /** Waits for the runs, and keeps at most this many alive. With `each` it is 4 unless given. */
   max_running?: number;
+  /** Starts no job once one has failed. It waits, and `max_running` is 1 unless given. */
+  stop_on_failure?: boolean;
   /** Receives each event, with the job that it is about. */
   on_event?: (event: RunEvent, about: LoadedJob & { job: JobSpec }) => unknown;
 }
@@ -80,9 +82,12 @@ export async function submitBatch(
   }));
   const reports = await submitEach(jobs, options, connections)
     .catch((error: unknown) => Promise.reject(asRunError(error, signal)));
+  const skipped = options.stop_on_failure && !signal?.aborted
+    ? new SparkOnK8SError("operation_error", "not submitted: an earlier job did not succeed")
+    : whyNotSubmitted(signal);
   const results = loaded.map(({ file, params }, index) => {
     const report = reports[index];
-    return { file, params, report, error: report ? report.error : whyNotSubmitted(signal) };
+    return { file, params, report, error: report ? report.error : skipped };
   });
   const errors = results.flatMap(({ error }) => error ?? []);
   if (errors.length === 0) return results;

@@ -12,6 +12,7 @@ import type { AlertTestOptions, MonitorHealth, MonitorOptions } from "../monitor
 import type { Fit } from "../namespace/fit/types.ts";
 import type { Check } from "../namespace/doctor/check.ts";
 import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
+import type { NameKind } from "../namespace/names.ts";
 import type { SetupChange } from "../namespace/setup.ts";
 import type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
 import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
@@ -176,14 +177,18 @@ export class SparkOnK8S implements Disposable {
 
   /**
    * Checks every job, job file and folder, and then submits them all. One failed run does not stop the
-   * others. Throws a `BatchError` unless all went well.
+   * others, except with `stop_on_failure`. Throws a `BatchError` unless all went well.
    */
   async submitAll(
     jobs: readonly (JobSpec | string)[],
     options: BatchOptions = {},
   ): Promise<JobResult[]> {
     checkArgument("jobs", jobs, rule.SOURCES);
-    const limits = { concurrency: rule.COUNT, max_running: rule.COUNT };
+    const limits = {
+      concurrency: rule.COUNT,
+      max_running: rule.COUNT,
+      stop_on_failure: rule.BOOLEAN,
+    };
     checkOptions(options, { ...rule.SUBMIT, ...rule.LOAD, ...limits });
     return await submitBatch(jobs, options, this.#connections);
   }
@@ -270,6 +275,13 @@ export class SparkOnK8S implements Disposable {
       options,
       (it, api) => it.listDeployedJobs(api, this.#scope(options), options),
     );
+  }
+
+  /** Only names, in order, for completing a word. What the caller may not list is left out. */
+  async listNames(kind: NameKind, options: CallOptions = {}): Promise<string[]> {
+    checkArgument("kind", kind, rule.oneOf("jobs", "runs", "namespaces"));
+    checkOptions(options, rule.CALL);
+    return await this.#call(options, (it, api) => it.listNames(api, kind, this.namespace, options));
   }
 
   /** For an empty listing, suggests the context's namespace if it is not the one searched. */

@@ -2,6 +2,7 @@
 export { connect } from "../kube/connection/connect.ts";
 export { doctor } from "../namespace/doctor/doctor.ts";
 export { fitRun } from "../namespace/fit/fit.ts";
+export { listNames } from "../namespace/names.ts";
 export { applySetup } from "../namespace/setup.ts";
 export { diagnoseRun } from "../diagnose/diagnose.ts";
 export { pruneRuns } from "../runs/stop/prune.ts";

@@ -81,6 +81,7 @@ export type { Assessment, FieldFinding, FieldStatus } from "../migrate/assessmen
 export type { Application, Skipped, Source } from "../migrate/operator/manifests.ts";
 export type { Check, Verdict } from "../namespace/doctor/check.ts";
 export type { BetterShape, Fit, FitLimit, NodeFit, Room } from "../namespace/fit/types.ts";
+export type { NameKind } from "../namespace/names.ts";
 export type { SetupObject } from "../namespace/objects.ts";
 export type { SetupChange } from "../namespace/setup.ts";
 export type { ApplicationPlan, Manifest, PlanDocument } from "../plan/application-plan.ts";

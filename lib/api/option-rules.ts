@@ -25,7 +25,7 @@ function either(must: string, ...rules: Rule[]): Rule {
   return [(value) => rules.some(([test]) => test(value)), must];
 }
 
-function oneOf(...choices: string[]): Rule {
+export function oneOf(...choices: string[]): Rule {
   return [(value) => choices.includes(value as string), `be ${choices.join(" or ")}`];
 }
 

@@ -8,6 +8,7 @@ import type { LoadOptions } from "./sources.ts";
 /** The options that all jobs of one submit share. */
 export type SharedOptions = Omit<SubmitOptions, "on_event"> & LoadOptions & {
   max_running?: number;
+  stop_on_failure?: boolean;
 };
 
 const NEED_A_WAITER = [

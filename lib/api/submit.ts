@@ -44,7 +44,8 @@ export async function submitEach(
   const { signal, each, dry_run } = given;
   const valids = jobs.map(({ valid }) => forResultFile(valid, given));
   const detached = valids.every(({ job }) => job.settings.app_waiter === "no_wait");
-  const max_running = given.max_running ?? (each && !detached ? DEFAULT_MAX_RUNNING : undefined);
+  const usual = given.stop_on_failure ? 1 : each && !detached ? DEFAULT_MAX_RUNNING : undefined;
+  const max_running = given.max_running ?? usual;
   const options = { ...given, max_running, on_event: undefined };
   checkSubmitOptions(valids, options);
   const guards = jobs.map(({ on_event }) => new HandlerGuard({ signal, on_event }));

@@ -39,6 +39,7 @@ Deno.test("every function refuses an unknown option and a wrong type, and contac
       submitAll: [[job]],
       deploy: [job],
       deployAll: [[]],
+      listNames: ["jobs"],
       undeploy: [job],
       fit: [job],
       tune: [job, ["etl"]],

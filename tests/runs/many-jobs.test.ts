@@ -96,3 +96,35 @@ Deno.test("a signal keeps finished submissions, and creates no more", async () =
     [false, "preparing"],
   ]);
 });
+
+Deno.test("with --stop-on-failure, jobs run in their order, and none starts after a failure", async () => {
+  await using api = await fakeApi();
+  const files = jobs(api, "z-first", "second", "third");
+  const command = api.start(["job", "submit", ...files, "--stop-on-failure", "--output=json"]);
+  for (const exitCode of [0, 1]) {
+    await soon(
+      "the next run waits",
+      () => command.stderr.text.match(/waiting for a node/g)?.[exitCode],
+    );
+    assert.equal(api.pods().length, exitCode + 1);
+    api.report(api.pods()[exitCode], exitCode ? "Failed" : "Succeeded", {
+      driver: exited(exitCode),
+    });
+  }
+  const { code, json } = await command.done;
+  const { results } = json();
+  assert.deepEqual([code, results.map((it: Json) => it.status)], [3, [
+    "Succeeded",
+    "Failed",
+    null,
+  ]]);
+  assert.match(results[2].error.message, /not submitted: an earlier job did not succeed/);
+
+  api.on("POST pods", () => refusal(403), 1);
+  assert.equal((await api.cli(["job", "submit", ...files, "--stop-on-failure"])).code, 1);
+  assert.equal(
+    (await api.cli(["job", "submit", ...files, "--stop-on-failure", "--no-wait"])).code,
+    2,
+  );
+  assert.equal(api.pods().length, 2);
+});

@@ -135,7 +135,13 @@ export const jobUndeploy = defineCommand({
   ],
   operation: "job_undeploy",
   flags: { profile: JOB_FLAGS.profile, param: JOB_FLAGS.param, ...CLUSTER_FLAGS },
-  positional: { placeholder: "JOB", brief: "A job's name, or its file", minimum: 1, maximum: 1 },
+  positional: {
+    placeholder: "JOB",
+    brief: "A job's name, or its file",
+    minimum: 1,
+    maximum: 1,
+    offers: "jobs",
+  },
   async run(terminal, flags, { args: [given] }): Promise<Result> {
     // No job's name has a dot or a slash.
     const isFile = /[./]|^-$/.test(given) || Boolean(flags.profile?.length);

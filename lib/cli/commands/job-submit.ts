@@ -45,6 +45,7 @@ export const jobSubmit = defineCommand({
   examples: [
     "spark-on-k8s job submit job.yaml --profile production --logs",
     'spark-on-k8s job submit job.yaml --wait --run-key "$CI_PIPELINE_ID" --rerun failed',
+    "spark-on-k8s job submit load.yaml report.yaml --stop-on-failure",
     "spark-on-k8s job submit jobs --dry-run=server",
     "spark-on-k8s job submit daily.yaml --each date=2026-12-01..2026-12-30 --max-running 3",
   ],
@@ -57,6 +58,7 @@ export const jobSubmit = defineCommand({
       "Wait, and keep at most N runs alive; 4 by default with --each",
       flag.COUNT,
     ),
+    stop_on_failure: flag.toggle("Wait for one job after another, and start none after a failure"),
     ...BUDGET_FLAGS,
     ...SUBMIT_FLAGS,
     ...RESULT_FLAG,
@@ -66,11 +68,13 @@ export const jobSubmit = defineCommand({
   takesRest: true,
   async run(terminal, flags, { args: files, rest }): Promise<Result> {
     refuseTogether(flags, "max_running", "no_wait");
-    const { concurrency, max_running } = flags;
+    refuseTogether(flags, "stop_on_failure", "no_wait");
+    const { concurrency, max_running, stop_on_failure } = flags;
     const one = namesOneJob(files, flags);
     return await withFields(one ? UNSUBMITTED : { results: [] }, async () => {
       const loading = jobOptionsOf(terminal, flags, rest, {
-        app_waiter: waiterOf(flags) ?? (one && max_running ? "wait" : undefined),
+        app_waiter: waiterOf(flags) ??
+          (one && (max_running || stop_on_failure) ? "wait" : undefined),
       });
       const job = one ? JobSpec.fromFile(files[0], loading) : undefined;
       using client = clientFor(terminal, flags, { use_defaults: false });
@@ -81,6 +85,7 @@ export const jobSubmit = defineCommand({
         ...loading,
         concurrency,
         max_running,
+        stop_on_failure,
         each: eachOf(flags),
       });
     });

@@ -1,3 +1,4 @@
+import type { NameKind } from "../../api/mod.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Format, Result, Terminal } from "../output/terminal.ts";
 import { choice, type Flag, flagName, type FlagValues } from "./flags.ts";
@@ -9,6 +10,8 @@ export interface Positional {
   minimum?: number;
   /** No limit unless given. */
   maximum?: number;
+  /** The names from the cluster that a shell offers for the first one. */
+  offers?: NameKind;
 }
 
 /** What a command line gives a command besides its flags. */

@@ -12,15 +12,16 @@ import type { SubmitReport, SubmitRequest } from "../create/types.ts";
 interface Limits {
   concurrency?: number;
   max_running?: number;
+  stop_on_failure?: boolean;
 }
 
 /** If a run that was given up on has not stopped after this long, no other run takes its place. */
 const STOP_SECONDS = 120;
 
-/** A report for each request, or nothing for one that `max_running` had no place for. */
+/** A report for each request, or nothing for one that `max_running` had no place for or a failure stopped. */
 export async function submitJobs(
   given: readonly SubmitRequest[],
-  { concurrency = CONCURRENT_REQUESTS, max_running }: Limits,
+  { concurrency = CONCURRENT_REQUESTS, max_running, stop_on_failure }: Limits,
 ): Promise<(SubmitReport | undefined)[]> {
   const limit = pLimit(concurrency);
   const requests = await withBackfillKeys(given, limit);
@@ -30,10 +31,13 @@ export async function submitJobs(
 
   const reports = new Map<SubmitRequest, SubmitReport>();
   const queue = (await aliveFirst(requests)).values();
+  let hasFailed = false;
   async function work(): Promise<void> {
     for (const request of queue) {
+      if (hasFailed && stop_on_failure) return;
       const report = await submitJob(request, limit, true);
       reports.set(request, report);
+      hasFailed ||= report.error !== null;
       const { run, status, reason } = report;
       const message = `${status ?? "No outcome"}; ${reports.size} of ${requests.length} done`;
       request.options.on_event?.({
