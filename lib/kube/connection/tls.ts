@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { isIP, type Socket } from "node:net";
 import tls from "node:tls";
 import { SparkOnK8SError } from "../../support/errors.ts";
+import { remember } from "../../support/text.ts";
 
 interface TlsSettings {
   /** The name or address that the server's certificate must cover. */
@@ -26,9 +27,10 @@ const KUBECONFIG_FIXES: CertificateFixes = {
   misnamed: "check server and tls-server-name",
 };
 
+/** Each authority once, since every connection reads them all. The two stores are nearly the same. */
 export function machineAuthorities(): string {
-  return [...new Set([...tls.getCACertificates("default"), ...tls.getCACertificates("system")])]
-    .join("\n");
+  const all = [...tls.getCACertificates("default"), ...tls.getCACertificates("system")];
+  return [...new Map(all.map((pem) => [pem.replace(/\s/g, ""), pem])).values()].join("\n");
 }
 
 /** Resolves once the server's certificate is checked, so nothing can be written before that. */
@@ -105,7 +107,7 @@ function isSignedBy(cert: X509Certificate, issuer: X509Certificate): boolean {
 }
 
 /** Like kubectl, skips what it cannot read. */
-function certificatesIn(pem: string): X509Certificate[] {
+const certificatesIn = remember((pem: string): X509Certificate[] => {
   return pem.split(/(?=-----BEGIN )/).flatMap((block) => {
     try {
       return [new X509Certificate(block)];
@@ -113,4 +115,4 @@ function certificatesIn(pem: string): X509Certificate[] {
       return [];
     }
   });
-}
+});
