@@ -8,6 +8,8 @@ export interface Selection {
   labelSelector?: string;
   fieldSelector?: string;
   headers?: ApiRequest["headers"];
+  /** Smaller pages take more requests and less memory. */
+  pageSize?: number;
 }
 
 /** The headers that ask for an object, or the items of a list, without their content. */
@@ -42,7 +44,7 @@ export async function* listPages<Item>(
 ): AsyncIterable<Page<Item>> {
   let token: string | undefined;
   do {
-    const query = { ...selectors(selection), limit: PAGE_SIZE, continue: token };
+    const query = { ...selectors(selection), limit: selection.pageSize ?? PAGE_SIZE, continue: token };
     const request = {
       path: selection.path,
       headers: selection.headers,

@@ -1,4 +1,5 @@
 import type { StoredRun } from "../../history/stored/types.ts";
+import type { RunSummary } from "../../model/types.ts";
 import type { Archive } from "./archive.ts";
 
 /** The runs that were seen and are not yet stored as ended. The history has a copy, for a restart. */
@@ -22,18 +23,22 @@ export class LiveRuns {
     return this.#runs.has(uid);
   }
 
+  /** The run as it is already held, if its outcome is the same. */
+  unchanged({ driver_uid, status, reason }: RunSummary): StoredRun | undefined {
+    const run = this.#runs.get(driver_uid);
+    return run?.summary.status === status && run.summary.reason === reason ? run : undefined;
+  }
+
   hasAttemptOf({ run_uid }: StoredRun): boolean {
     return this.#attempts.has(run_uid);
   }
 
   set(run: StoredRun): void {
-    const { driver_uid: uid, status, reason } = run.summary;
-    const before = this.#runs.get(uid)?.summary;
+    if (this.unchanged(run.summary)) return;
     this.#add(run);
-    if (before?.status === status && before.reason === reason) return;
     // A listing brings thousands at once, which then share one write to the disk.
     if (this.#unwritten.size === 0) setTimeout(() => this.write());
-    this.#unwritten.add(uid);
+    this.#unwritten.add(run.summary.driver_uid);
   }
 
   delete({ run_uid, summary: { driver_uid: uid } }: StoredRun): void {

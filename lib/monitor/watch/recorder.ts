@@ -78,7 +78,8 @@ export class Recorder {
       archive.isTooOld(Date.parse(finished_at));
     // A submit that is cut short at its gate has started nothing.
     if (run.isForeign || run.isGated || isDropped) return { metadata };
-    return { metadata, run: storedRunOf(run), ending: run.asEnded() && root };
+    const stored = this.live.unchanged(run.summary) ?? storedRunOf(run);
+    return { metadata, run: stored, ending: run.asEnded() && root };
   }
 
   /** Resolves once all that follows from it is stored. */

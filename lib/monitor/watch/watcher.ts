@@ -17,6 +17,7 @@ import type { Trouble } from "./trouble.ts";
 import { WatchedTimes } from "./watched-times.ts";
 
 const RECONNECT_MS = 5000;
+const PAGE_SIZE = 100;
 const TIDY_MS = 10_000;
 /** One cut connection is no outage. */
 const FAILURES_OF_AN_OUTAGE = 3;
@@ -162,7 +163,8 @@ export class Watcher {
   ): AsyncIterable<void> {
     // A watch tells of what has gone only if that same watch has seen it.
     const unseen = new Map(this.liveRuns().filter(covers).map((it) => [it.summary.driver_uid, it]));
-    for await (const event of watchAs(this.#options.api, selection, retries, reduce)) {
+    const paged = { ...selection, pageSize: PAGE_SIZE };
+    for await (const event of watchAs(this.#options.api, paged, retries, reduce)) {
       if (event.type !== "synced") {
         unseen.delete(event.object.metadata?.uid ?? "");
         this.#track(see(event.object, event.type === "deleted"));
