@@ -56,7 +56,8 @@ export const monitorRun = defineCommand({
     for (const { name, waiting } of health.destinations.filter(({ waiting }) => waiting > 0)) {
       terminal.note(`The next start has ${plural(waiting, "alert")} to send to ${name}`);
     }
-    return { fields: { namespace: client.namespace, ...health } };
+    const exitCode = health.destinations.some(({ failure }) => failure) ? 1 : 0;
+    return { fields: { namespace: client.namespace, ...health }, exitCode };
   },
 });
 

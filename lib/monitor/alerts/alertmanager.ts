@@ -78,12 +78,10 @@ export function alertmanager(to: string, groupMs: number, firing: Table<Firing>)
       const known = firing.get(keyOf(job, event));
       if (known) firing.set(keyOf(job, event), { ...known, endsAt: now });
     },
-    next(now): Message | number {
+    dueAt: () =>
+      Math.min(...own().map(([, it]) => it.takenAt ? Math.min(resolvesAt(it), refreshAt) : 0)),
+    take(now): Message {
       const all = own();
-      const dueAt = Math.min(
-        ...all.map(([, it]) => it.takenAt ? Math.min(resolvesAt(it), refreshAt) : 0),
-      );
-      if (dueAt > now) return dueAt;
       const isResolved = (it: Firing): boolean => resolvesAt(it) <= now;
       // An end that is a day away keeps an alert firing while the monitor is down. An end that has
       // passed resolves it, even if Alertmanager's clock is a little behind.

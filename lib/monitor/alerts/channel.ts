@@ -6,8 +6,10 @@ export interface Channel {
   add(alert: Alert, lasts: boolean, now: number): void;
   /** Says that a job no longer has this trouble. */
   end?(job: string, event: AlertEvent, now: number): void;
-  /** The message that is due, or else the time at which one will be. */
-  next(now: number): Message | number;
+  /** When the next message is due, which is never if there is nothing to send. */
+  dueAt(): number;
+  /** The message that is due. */
+  take(now: number): Message;
   /** How many alerts the destination has not taken yet. */
   waiting(): number;
 }

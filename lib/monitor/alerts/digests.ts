@@ -68,13 +68,13 @@ export function digests({ to, payload, intervalMs, queue, paces }: DigestOptions
       if (pace && now < quietAt(pace)) paces.set(kindOf(alert), { ...pace, addedAt: now });
       else paces.delete(kindOf(alert));
     },
-    next(now): Message | number {
+    dueAt: () => queued().reduce((first, alert) => Math.min(first, dueAt(alert)), Infinity),
+    take(now): Message {
       for (const [kind, pace] of paces.entries()) if (now >= quietAt(pace)) paces.delete(kind);
       const all = [...Map.groupBy(queued().sort(byTime), kindOf).values()]
         .sort((left, right) => byTime(left[left.length - 1], right[right.length - 1]));
       // A recovery takes the failures before it along, so that they do not arrive after it.
       const jobs = new Set(all.filter(([it]) => dueAt(it) <= now).map(([{ job }]) => job));
-      if (jobs.size === 0) return Math.min(...all.map(([it]) => dueAt(it)));
       const groups = all.filter(([{ job }]) => jobs.has(job)).slice(0, MOST_GROUPS)
         .map((group) => group.slice(0, MOST_ALERTS));
       return { body: payload(groups), sent: (now) => groups.forEach((it) => record(it, now)) };

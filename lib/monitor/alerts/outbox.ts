@@ -107,13 +107,13 @@ export class Outbox {
       await this.#checkUrl(lane, anySignal(signal));
       while (!signal?.aborted) {
         lane.wake = new AbortController();
-        const now = Date.now();
-        const next = lane.notBefore > now ? lane.notBefore : lane.channel.next(now);
-        if (typeof next !== "number") {
-          if (await this.#send(lane, next.body, late.signal)) next.sent(Date.now());
+        const [now, dueAt] = [Date.now(), Math.max(lane.notBefore, lane.channel.dueAt())];
+        if (dueAt <= now) {
+          const message = lane.channel.take(now);
+          if (await this.#send(lane, message.body, late.signal)) message.sent(Date.now());
           this.#options.save();
-        } else if (once && next > now + GAP_MS) return;
-        else await sleep(next - now, anySignal(signal, lane.wake.signal)).catch(() => {});
+        } else if (once && (dueAt > lane.notBefore || dueAt > now + GAP_MS)) return;
+        else await sleep(dueAt - now, anySignal(signal, lane.wake.signal)).catch(() => {});
       }
     }));
   }
