@@ -105,6 +105,7 @@ class Deployment {
     await admitAttempt(api, plan, options, { startsNow: false });
     const admitted = await this.#write(plan, current ? asUpdate(current, plan) : plan.root, "All");
     requireFields(plan.root, admitted);
+    if (current) this.#warnOfTakeOver(current);
     if (current && !isIncomplete(current)) {
       const own = configMaps.filter((each) => versionIdOf(each) === versionIdOf(current));
       const before = { cronJob: current, dependents: [...secret ? [secret] : [], ...own] };
@@ -146,6 +147,13 @@ class Deployment {
       await this.#removeEarlierVersions(after, found);
     }
     return after;
+  }
+
+  #warnOfTakeOver(current: LiveCronJob): void {
+    const { repository, path } = originOf(current) ?? {};
+    if (!repository || !this.source.repository || repository === this.source.repository) return;
+    const message = `This replaces the job of the same name from ${path} in ${repository}`;
+    this.options.on_event?.(submitWarning("OtherRepository", message));
   }
 
   /** The version that was replaced stays: Kubernetes may be starting one of its runs right now. */

@@ -312,3 +312,25 @@ Deno.test("a comment for a pull request keeps users' text as text, and fits GitH
     /^250 jobs changed\.[^]*\| All jobs \|[^]*```\n\n\n_\d+ more sections did not fit\._$/m,
   );
 });
+
+Deno.test("a diff with a commit sees a change in what is built into a job's image", async () => {
+  const build = { repository: "registry.example/jobs" };
+  using repo = repository({
+    "main.py": "a = 1\n",
+    "requirements.txt": "six==1.16.0\n",
+    "etl.yaml": jobData({ build, files: ["main.py"], requirements: "requirements.txt" }),
+  });
+  assert.deepEqual(repo.summary(), []);
+  for (const [file, text] of [["main.py", "a = 2\n"], ["requirements.txt", "six==1.17.0\n"]]) {
+    repo.write(file, text);
+    assert(repo.diff().jobs[0].changes.some(({ object }) => object === "image"), file);
+    commit(repo.path);
+    assert.deepEqual(repo.summary(), []);
+  }
+  repo.write("etl.yaml", {
+    ...JSON.parse(Deno.readTextFileSync(repo.at("etl.yaml"))),
+    profiles: { a: {} },
+  });
+  const { stdout } = await cli(["job", "diff", "--base=main", repo.path]);
+  assert.match(stdout, /^1 job added in a profile\./m);
+});

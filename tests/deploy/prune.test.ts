@@ -136,7 +136,9 @@ Deno.test("a job follows its file, and no folder takes over a job that another s
   assert.deepEqual(await api.prune(repo.at("two")), []);
 
   assert.match(await api.refused(other.path), /belongs to one\/b\.yaml in example.com\/acme\/data/);
-  assert.equal((await api.deploy(other.at("x.yaml"))).json().action, "updated");
+  const { json, stderr } = await api.deploy(other.at("x.yaml"));
+  assert.equal(json().action, "updated");
+  assert.match(stderr, /warning: This replaces the job .* from one\/b\.yaml/);
   assert.deepEqual(await api.prune(other.path), []);
 });
 

@@ -52,7 +52,12 @@ function requestRows({ jobs, totals }: JobsDiff, quote: (text: string) => string
 }
 
 function summary({ jobs }: JobsDiff): string {
-  const kinds = Map.groupBy(jobs, ({ change }) => change);
+  const whole = new Set(jobs.flatMap(({ name, change, profile }) => profile ? [] : name + change));
+  const kinds = Map.groupBy(
+    jobs,
+    ({ name, change }) =>
+      change === "changed" || whole.has(name + change) ? change : `${change} in a profile`,
+  );
   const counts = Array.from(
     kinds,
     ([kind, own]) => `${plural(new Set(own.map(({ name }) => name)).size, "job")} ${kind}`,
@@ -90,7 +95,11 @@ const LONGEST_TEXT = 300;
 const MOST_LINES = 60;
 
 export function diffAsMarkdown(diff: JobsDiff): string[] {
-  const rows = requestRows(diff, code).map((cells) => `| ${cells.join(" | ")} |`);
+  // If the table is cut short, it must still name what is added and removed.
+  const jobs = diff.jobs.toSorted((a, b) =>
+    Number(a.change === "changed") - Number(b.change === "changed")
+  );
+  const rows = requestRows({ ...diff, jobs }, code).map((cells) => `| ${cells.join(" | ")} |`);
   const heading = ["| Job | Profile | Change | Cores | Memory (MiB) |", "|-|-|-|-:|-:|"];
   const warnings = diff.not_in_git.map((file) =>
     `- ${code(file)} is not in git, and was not compared.`
