@@ -45,7 +45,7 @@ export const jobSubmit = defineCommand({
   examples: [
     "spark-on-k8s job submit job.yaml --profile production --logs",
     'spark-on-k8s job submit job.yaml --wait --run-key "$CI_PIPELINE_ID" --rerun failed',
-    "spark-on-k8s job submit load.yaml report.yaml --stop-on-failure",
+    "spark-on-k8s job submit job.yaml nightly.yaml --stop-on-failure",
     "spark-on-k8s job submit jobs --dry-run=server",
     "spark-on-k8s job submit daily.yaml --each date=2026-12-01..2026-12-30 --max-running 3",
   ],
