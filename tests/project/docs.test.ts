@@ -69,10 +69,8 @@ async function check(words: string[]) {
     const name = word.replace("*", "a");
     return name in FILES || name === "." || name === "jobs" ? dir.at(name) : word;
   });
-  if (words.includes("--base")) {
-    initRepository(dir.path);
-    args.push(dir.path);
-  }
+  if (words.includes("--base") || words.includes("--prune")) initRepository(dir.path);
+  if (words.includes("--base") && !words.includes("jobs")) args.push(dir.path);
   const stdin = words[1] === "assess-operator" ? MANIFEST : JOB;
   const { code, stderr } = await cli(args, { stdin });
   const isOffline = words[0] === "completions" ||
