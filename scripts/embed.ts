@@ -34,6 +34,7 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
     COMPILE_RECORDER_SH: shell("programs/compile-recorder.sh"),
     COPY_RECORDING_SH: shell("programs/copy-recording.sh"),
     EXTEND_PYTHON_PATH_SH: shell("programs/extend-python-path.sh"),
+    FILL_PARAMS_SH: shell("programs/fill-params.sh"),
     RECORDER_JAVA: read("programs/Recorder.java"),
     RESULT_PY: read("programs/spark_on_k8s_result.py"),
     SQL_PY: read("programs/spark_on_k8s_sql.py"),

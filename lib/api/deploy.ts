@@ -1,5 +1,6 @@
 import type { DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
 import type { RunEvent } from "../runs/events.ts";
+import { refuseFixedTimes } from "../plan/steps/pods/params.ts";
 import type { ValidJob } from "../runs/create/types.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
@@ -61,6 +62,7 @@ export function checkDeploy(spec: JobSpec, { budget }: DeployOptions): ValidJob 
   const valid = contentsOf(spec);
   const refusal = spec.deployable ? checkBudgetOf(valid, budget) : notDeployable(spec);
   if (refusal) throw refusal;
+  refuseFixedTimes(valid.job);
   return valid;
 }
 

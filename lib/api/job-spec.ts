@@ -8,6 +8,7 @@ import { buildRun, type RunPlan } from "../plan/build.ts";
 import { type Change, diffRuns } from "../plan/diff.ts";
 import { explainJob, type SettingOrigin } from "../plan/explain.ts";
 import { operatorKwargs } from "../plan/operator-kwargs.ts";
+import { refuseFixedTimes } from "../plan/steps/pods/params.ts";
 import { submitWarning } from "../runs/events.ts";
 import type { SubmitOptions, SubmitReport, ValidJob } from "../runs/create/types.ts";
 import { asRunError } from "../support/abort.ts";
@@ -24,7 +25,7 @@ import {
   type SettingsSource,
   type TextOptions,
 } from "./sources.ts";
-import { submitOne } from "./submit.ts";
+import { asSubmitted, submitOne } from "./submit.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
@@ -198,6 +199,7 @@ export class JobSpec {
    */
   async render(options: RenderOptions = {}): Promise<Manifest[]> {
     checkOptions(options, { ...rule.CALL, env: rule.FUNCTION });
+    refuseFixedTimes(this.#job);
     const { renderJob } = await import("../plan/render.ts");
     const valid = contentsOf(this);
     const image = await new Images(new Connections({ env: options.env })).find(valid, options)
@@ -230,7 +232,7 @@ export class JobSpec {
    * They are not redacted. A job with a `kubernetes` section is refused.
    */
   toOperatorKwargs(): SubmitSettings {
-    return operatorKwargs(this.#job);
+    return operatorKwargs(asSubmitted(contentsOf(this)).job);
   }
 
   /** The same settings, and which templates came from files. */

@@ -1,4 +1,6 @@
+import { scheduledParamsOf } from "../job/scheduled-params.ts";
 import { budgetError, type BudgetLimits, checkBudget } from "../plan/budget.ts";
+import { buildRun } from "../plan/build.ts";
 import type { SubmitOptions, SubmitReport, SubmitRequest, ValidJob } from "../runs/create/types.ts";
 import { type EventHandler, submitWarning } from "../runs/events.ts";
 import { asRunError } from "../support/abort.ts";
@@ -42,7 +44,7 @@ export async function submitEach(
   connections: Connections,
 ): Promise<(SubmitReport | null)[]> {
   const { signal, each, dry_run } = given;
-  const valids = jobs.map(({ valid }) => forResultFile(valid, given));
+  const valids = jobs.map(({ valid }) => forResultFile(asSubmitted(valid), given));
   const detached = valids.every(({ job }) => job.settings.app_waiter === "no_wait");
   const usual = given.stop_on_failure ? 1 : each && !detached ? DEFAULT_MAX_RUNNING : undefined;
   const max_running = given.max_running ?? usual;
@@ -81,6 +83,12 @@ export async function submitEach(
   return await Promise.all(
     guards.map((guard, index) => reports[index] ? guard.settle(reports[index]) : null),
   );
+}
+
+/** Outside a scheduled run, a param with `from_schedule` needs a value or a default. */
+export function asSubmitted(valid: ValidJob): ValidJob {
+  const job = scheduledParamsOf(valid.job) && valid.job.forSubmit?.();
+  return job ? { job, preview: buildRun(job) } : valid;
 }
 
 export function whyNotSubmitted(signal?: AbortSignal): SparkOnK8SError {

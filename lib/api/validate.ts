@@ -14,7 +14,12 @@ import { duplicateCheck } from "./duplicate-jobs.ts";
 import { checkArgument, checkOptions } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
-export const SAMPLES: Samples = { string: "sample", integer: "1", date: "2027-01-31" };
+export const SAMPLES: Samples = {
+  string: "sample",
+  integer: "1",
+  date: "2027-01-31",
+  timestamp: "2027-01-31T00:00:00Z",
+};
 /** The second try, for a param that stands for memory or an upper bound. */
 export const LARGE_SAMPLES: Samples = { ...SAMPLES, string: "2048m", integer: "2048" };
 

@@ -19,3 +19,8 @@ export function describeOrigin({ repository, path, commit, dirty, deployed_at }:
 export function withReason(state: string, reason: string | null): string {
   return reason ? `${state} (${reason})` : state;
 }
+
+/** Such as `date=2027-01-31 region=eu`. */
+export function paramPairs(params?: Record<string, string> | null): string {
+  return Object.entries(params ?? {}).map((pair) => pair.join("=")).join(" ");
+}

@@ -8,7 +8,7 @@ import { parseDocument, type YamlDocument } from "../yaml/parse.ts";
 import { Definition, type Parents } from "./definition.ts";
 import { FileLoader } from "./files.ts";
 import { type Job, resolveJob } from "./job.ts";
-import type { Layer } from "./layers.ts";
+import { type Layer, mergeLayers } from "./layers.ts";
 import { bindParams, declareParams, type Param, type ParamValues, type Samples } from "./params.ts";
 import type { LoadedRequirements } from "./load-requirements.ts";
 import { DEFAULTS_KIND } from "./schema.ts";
@@ -25,6 +25,8 @@ export interface JobSelection {
   samples?: Samples;
   /** A server runs no application, so a defaults file is taken, and unused params need no value. */
   forServer?: boolean;
+  /** In a submit, a param with `from_schedule` is an ordinary param. */
+  forSubmit?: boolean;
 }
 
 const MAX_PROFILES = 1000;
@@ -82,7 +84,8 @@ export class JobFile {
     }
   }
 
-  job({ profile = [], params = {}, overrides = [], samples, forServer }: JobSelection = {}): Job {
+  job(selection: JobSelection = {}): Job {
+    const { profile = [], params = {}, overrides = [], samples, forServer, forSubmit } = selection;
     if (this.isDefaults && !samples && !forServer) {
       throw this.#invalid(
         ["kind"],
@@ -90,15 +93,30 @@ export class JobFile {
       );
     }
     const profiles = typeof profile === "string" ? [profile] : profile;
-    const job = resolveJob({
+    const layers = [
+      ...this.#bases,
+      ...profiles.flatMap((name) => this.#layersOf(name)),
+      ...overrides,
+    ];
+    const isScheduled = !forSubmit && !forServer &&
+      Object.values(this.params).some(({ from_schedule }) => from_schedule !== undefined) &&
+      mergeLayers(layers).schedule !== undefined;
+    const resolved = resolveJob({
       name: this.name,
-      layers: [...this.#bases, ...profiles.flatMap((name) => this.#layersOf(name)), ...overrides],
-      params: bindParams(this.params, this.#bases, params, samples, forServer),
+      layers,
+      params: bindParams(this.params, this.#bases, params, {
+        samples,
+        mayLack: forServer,
+        isScheduled,
+      }),
       templates: this.#shared.templates,
       sqlFiles: this.#sqlFiles,
       files: this.#files,
       requirements: this.#shared.requirements,
     });
+    const job: Job = isScheduled
+      ? { ...resolved, forSubmit: () => this.job({ ...selection, forSubmit: true }) }
+      : resolved;
     for (const file of this.#own.lineage) {
       for (const problem of file.problems(profiles)) job.problems.add(problem);
     }

@@ -84,6 +84,8 @@ export interface Job {
   readonly image?: { readonly reference: string; readonly architecture: string };
   /** The problems that were found while it was loaded. */
   readonly problems: Problems;
+  /** Set if its schedule gives params. Loads the job again, with those as ordinary params. */
+  forSubmit?(): Job;
   /** Where the setting at a path was written. */
   place(path: Path, section?: Section): Place;
   /** If two settings disagree, the one with the higher rank wins. */

@@ -8,10 +8,11 @@ import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import { hideValueInKey } from "../secrets/path.ts";
 import { suggest } from "../support/suggest.ts";
 import { type Layer, layerOf, mergeLayers } from "./layers.ts";
+import { isReadByDriver, markerOf, parseOffset } from "./scheduled-params.ts";
 import type { ParamUse } from "../secrets/params.ts";
 
-/** What the values of a param look like. A date is `YYYY-MM-DD`. */
-type ParamType = "string" | "integer" | "date";
+/** What the values of a param look like. A date is `YYYY-MM-DD`. A timestamp has an offset. */
+type ParamType = "string" | "integer" | "date" | "timestamp";
 
 /** A param as a job file declares it. */
 export interface Param {
@@ -21,6 +22,8 @@ export interface Param {
   default?: string;
   /** The only values that it takes. */
   values?: string[];
+  /** In a scheduled run, the value is the due time plus this offset. */
+  from_schedule?: string;
 }
 
 /** Values of params, by name. */
@@ -28,7 +31,7 @@ export type ParamValues = Readonly<Record<string, string | number>>;
 
 /** Every param of a job, with its value. */
 export type BoundParams = Readonly<
-  Record<string, { type: ParamType; value: string; isDefault: boolean }>
+  Record<string, { type: ParamType; value: string; isDefault: boolean; from_schedule?: string }>
 >;
 
 /** A job's params, in which a required param may lack its value as long as nothing uses it. */
@@ -48,13 +51,15 @@ const NAME = v.pipe(
 export const paramsSchema = v.record(
   NAME,
   v.strictObject({
-    type: v.nullish(v.picklist(["string", "integer", "date"])),
+    type: v.nullish(v.picklist(["string", "integer", "date", "timestamp"])),
     default: v.nullish(v.string()),
     values: v.nullish(v.array(v.string())),
+    from_schedule: v.nullish(v.string()),
   }),
 );
 
 const PLACEHOLDER = /\$\{params\.([^{}]*)\}/g;
+const TIMESTAMP = /^.{10}T(?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:Z|[-+](?:0\d|1[0-4]):[0-5]\d)$/;
 const UNCLOSED = /\$\{params\.[^{}]*(?:\{|$)/;
 
 function reportOn(layers: readonly Layer[]): Problems {
@@ -77,17 +82,35 @@ export function declareParams(layers: readonly Layer[]): Record<string, Param> {
     });
     const fault = param.default !== undefined && faultOf(param, param.default);
     if (fault) problems.error([name, "default"], fault);
+    const misuse = faultOfOffset(param);
+    if (misuse) problems.error([name, "from_schedule"], misuse);
   }
   problems.throwIfFailed();
   return params;
+}
+
+function faultOfOffset({ type, values, from_schedule }: Param): string | undefined {
+  if (from_schedule === undefined) return undefined;
+  if (type !== "date" && type !== "timestamp") return "needs the type date or timestamp";
+  if (values) return "excludes values; keep one";
+  if (parseOffset(from_schedule)) return undefined;
+  return "must be 0, or an offset in months, days and hours, such as -1mo, -1d, -6h or -1d6h, " +
+    "of at most 99mo, 999d and 9999h";
+}
+
+interface Binding {
+  samples?: Samples;
+  /** Whether a required param may stay without a value. */
+  mayLack?: boolean;
+  /** Whether a param with `from_schedule` gets a marker, unless a value is given. */
+  isScheduled?: boolean;
 }
 
 export function bindParams(
   params: Readonly<Record<string, Param>>,
   layers: readonly Layer[],
   given: ParamValues,
-  samples?: Samples,
-  mayLack = false,
+  { samples, mayLack, isScheduled }: Binding,
 ): GivenParams {
   const [problems, names] = [reportOn(layers), Object.keys(params)];
   for (const name of Object.keys(given)) {
@@ -96,15 +119,24 @@ export function bindParams(
   problems.throwIfFailed();
   const bound = mapValues(params, (param, name) => {
     const own = getOwn(given, name) ?? undefined;
+    const { type, from_schedule } = param;
+    if (isScheduled && from_schedule !== undefined && own === undefined) {
+      return { type, value: markerOf(name), isDefault: false, from_schedule };
+    }
     const value = own === undefined
       ? param.default ?? (samples && (param.values?.[0] ?? samples[param.type]))
       : scalarText(own);
     if (mayLack && own === undefined && value === undefined) return undefined;
     const fault = value === undefined ? "must be text or a number" : faultOf(param, value);
-    if (own === undefined && fault) problems.error([name], "is required, and no value was given");
-    else if (fault) problems.error([name], `the given value ${fault}`);
+    const where = from_schedule === undefined ? "" : " outside a scheduled run";
+    if (own === undefined && fault) {
+      problems.error([name], `is required${where}, and no value was given`);
+    } else if (fault) problems.error([name], `the given value ${fault}`);
     if (value === undefined) return undefined;
-    return { type: param.type, value, isDefault: value === param.default };
+    if (isScheduled && value.includes(markerOf("").slice(0, -2))) {
+      problems.error([name], "the value must not hold a marker such as {{schedule.NAME}}");
+    }
+    return { type, value, isDefault: value === param.default, from_schedule };
   });
   problems.throwIfFailed();
   return bound;
@@ -120,6 +152,10 @@ export function unknownParam(name: string, known: readonly string[]): string {
 export function faultOf({ type, values }: Param, value: string): string | undefined {
   if (values) return values.includes(value) ? undefined : `must be one of: ${values.join(", ")}`;
   if (type === "date" && !isDate(value)) return "must be a date, such as 2027-01-31";
+  if (type === "timestamp" && !(TIMESTAMP.test(value) && isDate(value.slice(0, 10)))) {
+    return "must be a time with seconds and an offset, such as 2027-01-31T04:30:00+01:00 or " +
+      "2027-01-31T03:30:00Z";
+  }
   if (type === "integer" && !/^(?:0|-?[1-9]\d{0,17})$/.test(value)) {
     return "must be a whole number of at most 18 digits, with no leading zero";
   }
@@ -144,6 +180,15 @@ export function fillText(
     // A `$` before a value must not make a reference with it.
     if (index % 2 === 0) return escapes ? mapLiterals(part, escapeText) : part;
     const isKnown = Object.hasOwn(params, part);
+    if (params[part]?.value === markerOf(part) && !isReadByDriver(path)) {
+      complain(
+        path,
+        `is needed before the driver starts, and the param ${part} gets its value from the ` +
+          "schedule only then; use it in app_arguments, env, SQL markers or conf of your own",
+      );
+      // Any value of the right form keeps the same mistake from being reported again.
+      return "2027-01-31";
+    }
     if (isKnown && params[part]) {
       return escapes ? escapeText(params[part].value) : params[part].value;
     }

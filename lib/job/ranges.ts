@@ -3,6 +3,7 @@ import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import { COMMA_IN_PASSWORD } from "../secrets/shapes.ts";
 
 const MAX_VALUES = 10_000;
+const HOUR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
 interface Scale {
@@ -10,20 +11,29 @@ interface Scale {
   /** NaN for text that only looks right. */
   read(text: string): number;
   write(step: number): string;
+  example: string;
 }
 
 const SCALES: Record<string, Scale> = {
-  integer: { pattern: /^-?\d{1,15}$/, read: Number, write: String },
+  integer: { pattern: /^-?\d{1,15}$/, read: Number, write: String, example: "1..12" },
   date: {
     pattern: /^\d{4}-\d\d-\d\d$/,
     read: (text) => Date.parse(text) / DAY_MS,
     write: (day) => new Date(day * DAY_MS).toISOString().slice(0, 10),
+    example: "2027-01-01..2027-01-31",
+  },
+  // Only UTC, because no offset says where the clocks change between the two ends.
+  timestamp: {
+    pattern: /^\d{4}-\d\d-\d\dT\d\d:00:00Z$/,
+    read: (text) => Date.parse(text) / HOUR_MS,
+    write: (hour) => new Date(hour * HOUR_MS).toISOString().replace(".000", ""),
+    example: "2027-01-01T00:00:00Z..2027-01-01T23:00:00Z",
   },
 };
 
 /**
  * The values that a list such as `eu,us` or `2027-01-01..2027-01-31` stands for, each once. A range
- * includes both ends, and only integers and dates have ranges.
+ * includes both ends, and only integers, dates and whole hours have ranges.
  */
 export function expandValues(
   given: string | readonly (string | number)[],
@@ -42,17 +52,18 @@ export function expandValues(
     const ends = item.split("..").map((end) => end.trim());
     if (item === "") refuse("has an empty value");
     if (ends.length === 1 || typeof given !== "string") values.add(item);
-    else if (!scale) refuse("has a range, which only a param of type date or integer can have");
-    else {
+    else if (!scale) {
+      refuse("has a range, which only a param of type date, timestamp or integer can have");
+    } else {
       const [first, last] = ends.map((end) => scale.pattern.test(end) ? scale.read(end) : NaN);
       if (
         ends.length > 2 ||
         [first, last].some((step, index) => Number.isNaN(step) || scale.write(step) !== ends[index])
       ) {
         refuse(
-          `${JSON.stringify(hideEmbeddedSecrets(item))} is not a range of ${type}s, such as ${
-            type === "date" ? "2027-01-01..2027-01-31" : "1..12"
-          }`,
+          `${
+            JSON.stringify(hideEmbeddedSecrets(item))
+          } is not a range of ${type}s, such as ${scale.example}`,
         );
       }
       if (last < first) refuse(`the range ${item} is reversed; write ${ends[1]}..${ends[0]}`);

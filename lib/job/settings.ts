@@ -493,7 +493,7 @@ export const SETTINGS: readonly Declaration[] = [
     name: "sql_params",
     schema: v.record(
       text,
-      v.strictObject({ type: v.picklist(["string", "integer", "date"]), value: text }),
+      v.strictObject({ type: v.picklist(["string", "integer", "date", "timestamp"]), value: text }),
     ),
     description: "The values of the SQL's named markers, such as :date.",
     programOnly: true,

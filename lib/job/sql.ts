@@ -6,7 +6,7 @@ import { type Layer, layerOf } from "./layers.ts";
 import type { BoundParams } from "./params.ts";
 import { locate, reportFileError } from "./templates.ts";
 
-type SqlParams = Record<string, Omit<BoundParams[string], "isDefault">>;
+type SqlParams = Record<string, Pick<BoundParams[string], "type" | "value">>;
 
 /** A string that spans lines must not depend on how the file was checked out. */
 export function readSql(file: string, options: ReadOptions): string {

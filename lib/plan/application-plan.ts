@@ -1,4 +1,10 @@
 import { jobReference } from "../job/run-identity.ts";
+import {
+  readScheduledParams,
+  SCHEDULED_PARAMS_ANNOTATION,
+  valuesAt,
+} from "../job/scheduled-params.ts";
+import { podOf } from "../pod/template.ts";
 import type { V1CronJob } from "../pod/types.ts";
 import type { Problem } from "../support/errors.ts";
 import { type Budget, type BudgetLimits, checkBudget } from "./budget.ts";
@@ -41,6 +47,8 @@ export interface PlanDocument {
   resources: Manifest[];
   /** For a job with a schedule, the next three times at which it is due. */
   next_times?: string[];
+  /** For each of those times, the values of the params that the schedule gives. */
+  next_params?: Record<string, string>[];
   /** For a job with `build`. The objects name the image with a digest of zeros, as none is known yet. */
   image?: ImagePlan;
   /** What the run asks of the cluster. */
@@ -81,6 +89,10 @@ export interface ApplicationPlan {
 
 function planDocument(run: RunPlan): PlanDocument {
   const next_times = dueTimes(run.root as V1CronJob, 3);
+  const scheduled = readScheduledParams(
+    podOf(run.root).metadata?.annotations?.[SCHEDULED_PARAMS_ANNOTATION],
+  );
+  const next_params = scheduled && next_times?.map((time) => valuesAt(scheduled, Date.parse(time)));
   return {
     preview: true,
     namespace: run.namespace,
@@ -88,6 +100,7 @@ function planDocument(run: RunPlan): PlanDocument {
     driver_pod: run.root === run.pod ? run.pod.metadata.name : jobReference(run.appId),
     resources: redact(run).resources as Manifest[],
     ...next_times && { next_times },
+    ...next_params && { next_params },
     ...run.recipe && { image: planImage(run.recipe) },
     capacity: run.capacity,
     warnings: [...run.warnings],

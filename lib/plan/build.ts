@@ -42,6 +42,7 @@ import {
 import { addLocalMode, warnOfWhatTasksLack } from "./steps/conf/local-mode.ts";
 import { checkPitfalls } from "./steps/warnings/pitfalls.ts";
 import { checkPython } from "./steps/warnings/python-pitfalls.ts";
+import { addScheduledParams } from "./steps/pods/params.ts";
 import { joinQueue } from "./steps/pods/queue.ts";
 import { addRecorder } from "./steps/pods/recording.ts";
 import { routeSecrets } from "./steps/routing/route-secrets.ts";
@@ -157,6 +158,7 @@ function runSteps(job: Job, id: RunId): Parts {
   if (controlledFor) addAttemptIdentity(context, controlledFor);
   const pod = buildDriverPod(context, driver.resources);
   if (controlledFor) checkController(context, pod, controlledFor);
+  addScheduledParams(context, pod, executorPod);
   if (executorPod && counts.maximum !== 0) {
     warnOfWhatExecutorsLack(context, { driver: pod.spec, executor: executorPod.spec }, appPath);
   }

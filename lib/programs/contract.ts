@@ -7,6 +7,9 @@ export const SQL_STATEMENTS = "spark_on_k8s_sql.json";
 /** Where the statements are if they hold a credential. */
 export const SQL_SECRET_DIRECTORY = "/opt/spark/sql-secret";
 
+/** With a param's name, the variable that holds its value from the schedule, for the SQL runner. */
+export const SQL_PARAM_PREFIX = "SPARK_SCHEDULED_PARAM_";
+
 /** How long a driver keeps its result when nobody asks for it. */
 export const RESULT_WAIT_SECONDS = 600;
 

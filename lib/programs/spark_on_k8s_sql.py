@@ -21,6 +21,7 @@ from pyspark.sql.functions import monotonically_increasing_id
 ROWS: int = 100
 MASK: str = "<redacted>"
 SUBSTITUTE: str = "spark.sql.variable.substitute"
+SCHEDULED_PARAM: str = "SPARK_SCHEDULED_PARAM_"
 VARIABLE: str = r"\$\{(?:(?:spark|sparkconf|hivevar|hiveconf):)?([^\s:}]+)\}"
 
 
@@ -93,10 +94,12 @@ def run(spark: SparkSession, statement: str, params: dict[str, dict[str, str]]) 
         "string": str,
         "integer": int,
         "date": datetime.date.fromisoformat,
+        # Python reads a Z only from 3.11 on.
+        "timestamp": lambda text: datetime.datetime.fromisoformat(text.replace("Z", "+00:00")),
     }
     named: set[str] = set(re.findall(r"\w+", text)) if ":" in text else set()
     args = {
-        name: types[param["type"]](param["value"])
+        name: types[param["type"]](os.getenv(SCHEDULED_PARAM + name, param["value"]))
         for name, param in params.items()
         if name in named
     }

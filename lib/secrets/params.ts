@@ -5,7 +5,7 @@ import { fitsInSecret } from "./conf.ts";
 import { credentialsInJob } from "./data.ts";
 import { KnownSecrets, MIN_LENGTH } from "./known.ts";
 import { mayBeData, namesOnlyACredential } from "./names.ts";
-import { credentialsIn, hideEmbeddedSecrets, MASK, namesCredential } from "./text.ts";
+import { credentialsIn, hideEmbeddedSecrets, isCredential, MASK, namesCredential } from "./text.ts";
 
 /** A place where a param was filled in, and the text that resulted. */
 export interface ParamUse {
@@ -34,6 +34,8 @@ export interface SecretParam {
 const NAMES_A_SOURCE =
   /^(?:\w+_from_secrets|files|sql_file|\w+_pod_template(?:\.\d+)?$)|secret(?:Key)?Ref|secretName|\bsecrets?\.|[pP]ullSecrets/;
 const DATE = /^\d{4}-\d\d-\d\d$/;
+/** Params are noted to tell runs apart. A longer value is probably data, and is left out. */
+const LONGEST_SHOWN = 200;
 
 export function findSecretParams({ params, paramUses, settings }: JobWithParams): SecretParam[] {
   if (isEmpty(params)) return [];
@@ -41,7 +43,8 @@ export function findSecretParams({ params, paramUses, settings }: JobWithParams)
   const inSettings = new Set(credentialsInJob(settings, conf));
   return Object.entries(params).flatMap(([name, { type, value }]) => {
     const uses = paramUses.filter(({ param }) => param === name);
-    const isCandidate = !DATE.test(value) && !uses.some(({ path }) => namesASource(path));
+    const isCandidate = type !== "timestamp" && !DATE.test(value) &&
+      !uses.some(({ path }) => namesASource(path));
     const isNamed = isCandidate && namesOnlyACredential(name) && namesCredential(name, value) &&
       !mayBeData(name, value);
     const isLikely = isCandidate && type === "string" &&
@@ -75,6 +78,17 @@ export function redactParams(
       );
     return isPart ? MASK : known.hide(hideEmbeddedSecrets(value));
   });
+}
+
+/** The params to note on a run's objects, which leaves out those that hold a credential. */
+export function shownParams(
+  job: JobWithParams,
+  run: { credentials: ReadonlySet<string> },
+): Record<string, string> {
+  const shown = Object.entries(redactParams(job, run)).filter(([name, value]) =>
+    value === job.params[name].value && value.length <= LONGEST_SHOWN && !isCredential(name, value)
+  );
+  return Object.fromEntries(shown);
 }
 
 function namesASource(path: Path): boolean {

@@ -26,6 +26,7 @@ Deno.test("each program has the same names and numbers as the library", () => {
     SQL_PY: [
       `"${contract.SQL_STATEMENTS}"`,
       `"${contract.SQL_SECRET_DIRECTORY}"`,
+      `"${contract.SQL_PARAM_PREFIX}"`,
       `from ${contract.SQL_RESULT.replace(".py", "")} import`,
     ],
     START_ATTEMPT_SH: [`exit ${PREEMPTED_EXIT_CODE}\n`, `code == ${PREEMPTED_EXIT_CODE})`],

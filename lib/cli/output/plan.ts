@@ -9,6 +9,7 @@ import type {
   Requests,
   SettingOrigin,
 } from "../../api/mod.ts";
+import { paramPairs } from "../../display/format.ts";
 import { duration } from "../../support/amounts.ts";
 import { plural, printable } from "../../support/text.ts";
 import { describeImage, jobLabels, paragraphs } from "./format.ts";
@@ -61,14 +62,18 @@ function overview(job: JobSpec, plan: PlanDocument): string[][] {
   ];
 }
 
-function controllerRows({ resources: [{ kind, spec }], next_times }: PlanDocument): string[][] {
+function controllerRows(plan: PlanDocument): string[][] {
+  const { resources: [{ kind, spec }], next_times, next_params = [] } = plan;
   if (kind === "Pod") return [];
   const { backoffLimit, podFailurePolicy, ttlSecondsAfterFinished: ttl } = spec.jobTemplate?.spec ??
     spec;
   const schedule = `${spec.schedule} (${spec.timeZone})${spec.suspend ? ", suspended" : ""}`;
   return [
     ...kind === "Job" ? [] : [next_times ? ["Schedule", schedule] : ["Restart", "always"]],
-    ...(next_times ?? []).map((time, index) => [index === 0 ? "Next times" : "", time]),
+    ...(next_times ?? []).map((
+      time,
+      index,
+    ) => [index === 0 ? "Next times" : "", `${time}  ${paramPairs(next_params[index])}`.trimEnd()]),
     ...podFailurePolicy ? [["Retries", `${backoffLimit}, and after each eviction`]] : [],
     ...ttl === undefined ? [] : [["Removed", `${duration(ttl)} after it finishes`]],
   ];

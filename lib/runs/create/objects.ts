@@ -10,11 +10,11 @@ import { send } from "../../kube/requests.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
 import { type RunPlan, runsAlone } from "../../plan/build.ts";
 import { scrubberFor } from "../../plan/redact.ts";
-import { redactParams } from "../../secrets/params.ts";
+import { shownParams } from "../../secrets/params.ts";
 import type { Having, Live, LiveMetadata, PlannedPod, V1ObjectMeta } from "../../pod/types.ts";
 import { KEYS } from "../../spark/keys.ts";
 import type { Advice } from "../../support/errors.ts";
-import { isCredential } from "../../secrets/text.ts";
+import { isEmpty } from "../../support/data.ts";
 import { podSecurityAdvice } from "../../model/finding.ts";
 import { submitterSetup } from "../../model/rights.ts";
 import type { ValidJob } from "./types.ts";
@@ -32,16 +32,11 @@ export interface Owner {
   metadata: LiveMetadata;
 }
 
-/** Params are noted to tell runs apart. A longer value is probably data, and is left out. */
-const LONGEST_PARAM = 200;
-
 /** Adds the job's params to the marks, except for those that hold a credential. */
 export function withParams(added: Marks, { job, preview }: ValidJob): Marks {
-  const shown = Object.entries(redactParams(job, preview)).filter(([name, value]) =>
-    value === job.params[name].value && value.length <= LONGEST_PARAM && !isCredential(name, value)
-  );
-  if (shown.length === 0) return added;
-  const params = { [PARAMS_ANNOTATION]: JSON.stringify(Object.fromEntries(shown)) };
+  const shown = shownParams(job, preview);
+  if (isEmpty(shown)) return added;
+  const params = { [PARAMS_ANNOTATION]: JSON.stringify(shown) };
   return { ...added, annotations: { ...added.annotations, ...params } };
 }
 

@@ -1,4 +1,5 @@
 import { faultOf, unknownParam } from "../../../job/params.ts";
+import { scheduledParamsOf } from "../../../job/scheduled-params.ts";
 import { markersIn, type SqlToken } from "../../../spark/sql.ts";
 import type { BuildContext } from "../context.ts";
 import { credentialsInJob } from "../../../secrets/data.ts";
@@ -9,7 +10,7 @@ import { credentialsInMarkers } from "../../../secrets/sql.ts";
 export function checkParams({ job, problems }: BuildContext, statements: SqlToken[][]): void {
   const params = job.settings.sql_params ?? {};
   for (const [name, { type, value }] of Object.entries(params)) {
-    const fault = faultOf({ type }, value);
+    const fault = !scheduledParamsOf(job)?.params[name] && faultOf({ type }, value);
     if (fault) problems.error(["sql_params", name, "value"], fault);
   }
   const known = Object.keys({ ...job.params, ...params });

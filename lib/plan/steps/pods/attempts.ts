@@ -1,10 +1,12 @@
 // Under a Job, Kubernetes names each attempt's pod, so the driver learns who it is only as it starts.
 import { APP_ID_VARIABLE, LABELS } from "../../../job/run-identity.ts";
+import { scheduledParamsOf } from "../../../job/scheduled-params.ts";
 import { isPreemptedByDeletion } from "../../../pod/eviction.ts";
 import type { V1EnvVar, V1PodSpec } from "../../../pod/types.ts";
 import { START_ATTEMPT_SH } from "../../../programs/embedded.ts";
 import { K8S } from "../../../spark/keys.ts";
 import type { BuildContext } from "../context.ts";
+import { fillScript } from "./params.ts";
 import { nameAttemptForYunikorn } from "./queue.ts";
 
 const DIRECTORY = "/opt/spark/attempt";
@@ -39,7 +41,9 @@ export function addAttemptIdentity(context: BuildContext, origin: string): void 
   // Spark then takes SPARK_LOCAL_HOSTNAME, and puts an IPv6 address in the brackets that it needs.
   conf.delete("spark.driver.host");
   nameAttemptForYunikorn(context);
-  context.mountConfigMap("attempt", DIRECTORY, { data: { [FILE]: START_ATTEMPT_SH } }, [origin]);
+  const scheduled = scheduledParamsOf(context.job);
+  const script = (scheduled ? fillScript(scheduled) : "") + START_ATTEMPT_SH;
+  context.mountConfigMap("attempt", DIRECTORY, { data: { [FILE]: script } }, [origin]);
 }
 
 export function addAttemptVariables(context: BuildContext, spec: V1PodSpec): void {

@@ -14,6 +14,7 @@ import type { PlannedCronJob, PlannedJob, PlannedPod, V1CronJob } from "../../..
 import { K8S } from "../../../spark/keys.ts";
 import { compact } from "../../../support/data.ts";
 import type { BuildContext } from "../context.ts";
+import { paramAnnotations } from "./params.ts";
 
 const POLICIES = { forbid: "Forbid", allow: "Allow", replace: "Replace" };
 
@@ -80,6 +81,8 @@ export function buildController(
     template: {
       metadata: {
         ...metadata,
+        ...id.deploys && settings.schedule &&
+          { annotations: { ...metadata.annotations, ...paramAnnotations(context) } },
         labels: { ...podLabels, ...ownSelector && { [LABELS.appSelector]: ownSelector } },
       },
       spec: pod.spec,
