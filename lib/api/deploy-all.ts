@@ -39,37 +39,7 @@ export async function deployAll(
 ): Promise<DeployAllReport> {
   const { prune, keep, dry_run, signal, api_timeout, on_event } = options;
   const origins = new Origins();
-  const folders = locateFolders(paths, options, origins);
-  const empty = new Map(paths.flatMap((path) => folders.has(path) ? whyEmpty(path) : []));
-  const loaded = loadValidJobs(paths.filter((path) => !empty.has(path)), {
-    ...options,
-    on_event: undefined,
-  });
-  const [all, named] = [loaded, loaded.filter(({ file }) => paths.includes(file))]
-    .map((list) => list.map(({ job }) => job));
-  const jobs = all.filter(({ deployable }) => deployable);
-  const unscheduled = named.filter(({ deployable }) => !deployable).map(notDeployable);
-  if (unscheduled.length > 0) throw joinErrors(unscheduled);
-
-  // A folder with nothing to deploy is a mistake, unless its last job has just been taken out.
-  const idle = [...empty.values(), ...jobs.length > 0 ? [] : all.map(notDeployable)];
-  const { stale, foreign, searched } = folders.size === 0 ? UNCOMPARED : await compareFolders(
-    [...folders.values()],
-    all,
-    options,
-    { connections, origins },
-  ).catch((why) => Promise.reject(idle.length > 0 && !prune ? joinErrors(idle) : why));
-  const emptied = (path: string): boolean =>
-    stale.some(({ folder }) => folder === folders.get(path)) || Boolean(prune && isFolder(path));
-  const mistakes = [...empty].flatMap(([path, error]) => emptied(path) ? [] : error);
-  if (mistakes.length > 0) throw joinErrors(mistakes);
-  if (idle.length > 0 && stale.length === 0 && !prune) throw joinErrors(idle);
-  if (prune && searched?.length === 0) {
-    const message = "Cannot prune, as you may list CronJobs neither in every namespace nor in " +
-      "one that these jobs name. For a folder with no job left, give its namespace";
-    throw new SparkOnK8SError("api_error", message);
-  }
-
+  const { jobs, stale, foreign, searched } = await survey(paths, options, { connections, origins });
   const report: DeployAllReport = {
     results: [],
     stale: stale.map(({ job: { uid: _, ...job } }) => ({ ...job, removed: false })),
@@ -81,7 +51,7 @@ export async function deployAll(
     throw new DeployAllError(note ? withLine(error, note) : error, report);
   };
   stopIf([
-    ...[...foreign].flatMap(([spec, job]) => named.includes(spec) ? [] : refuseForeign(job)),
+    ...Array.from(foreign.values(), refuseForeign),
     ...prune || keep ? [] : stale.map(({ job }) => refuseStale(job)),
   ]);
 
@@ -127,6 +97,48 @@ export async function deployAll(
   }));
   stopIf(errorsOf(report.results));
   return report;
+}
+
+/** Loads the jobs to deploy, and compares their folders with the cluster. It changes nothing. */
+async function survey(
+  paths: readonly string[],
+  options: DeployAllOptions,
+  tools: { connections: Connections; origins: Origins },
+): Promise<Comparison & { jobs: JobSpec[] }> {
+  const { prune } = options;
+  const folders = locateFolders(paths, options, tools.origins);
+  const empty = new Map(paths.flatMap((path) => folders.has(path) ? whyEmpty(path) : []));
+  const loaded = loadValidJobs(paths.filter((path) => !empty.has(path)), {
+    ...options,
+    on_event: undefined,
+  });
+  const [all, named] = [loaded, loaded.filter(({ file }) => paths.includes(file))]
+    .map((list) => list.map(({ job }) => job));
+  const jobs = all.filter(({ deployable }) => deployable);
+  const unscheduled = named.filter(({ deployable }) => !deployable).map(notDeployable);
+  if (unscheduled.length > 0) throw joinErrors(unscheduled);
+
+  // A folder with nothing to deploy is a mistake, unless its last job has just been taken out.
+  const idle = [...empty.values(), ...jobs.length > 0 ? [] : all.map(notDeployable)];
+  const { stale, foreign, searched } = folders.size === 0 ? UNCOMPARED : await compareFolders(
+    [...folders.values()],
+    all,
+    options,
+    tools,
+  ).catch((why) => Promise.reject(idle.length > 0 && !prune ? joinErrors(idle) : why));
+  const emptied = (path: string): boolean =>
+    stale.some(({ folder }) => folder === folders.get(path)) || Boolean(prune && isFolder(path));
+  const mistakes = [...empty].flatMap(([path, error]) => emptied(path) ? [] : error);
+  if (mistakes.length > 0) throw joinErrors(mistakes);
+  if (idle.length > 0 && stale.length === 0 && !prune) throw joinErrors(idle);
+  if (prune && searched?.length === 0) {
+    const message = "Cannot prune, as you may list CronJobs neither in every namespace nor in " +
+      "one that these jobs name. For a folder with no job left, give its namespace";
+    throw new SparkOnK8SError("api_error", message);
+  }
+  // Naming a job's file is the way to take a job over.
+  for (const job of named) foreign.delete(job);
+  return { jobs, stale, foreign, searched };
 }
 
 /** The paths that are folders of a known repository, or may have been until their last file went. */
