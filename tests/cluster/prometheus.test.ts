@@ -27,7 +27,7 @@ clusterTest("Prometheus scrapes a monitor, whose counts survive a restart", asyn
   const address = freeAddress();
   await using server = await prometheus(address);
   const flags = [...namespace.flags, "--history", files.path, "--metrics-address", address];
-  const runs = await paperRuns(namespace, "etl");
+  const runs = await paperRuns(namespace);
   const sees = (query: string, expected: number) =>
     until(`${query} is ${expected}`, async () => (await server.query(query))[0] === expected);
   const failed = 'spark_on_k8s_runs_total{spark_job="etl",outcome="failed",cause="exit_code"}';
@@ -64,7 +64,7 @@ clusterTest(
     const config = writeConfig(files, { pager: ["alertmanager", `http://${address}`] });
     const flags = [...namespace.flags, "--config", config];
     await using _ = startMonitor([...flags, "--history", files.at("history")]);
-    const runs = await paperRuns(namespace, "etl");
+    const runs = await paperRuns(namespace);
     const told = (alertname: string, status: string): Promise<Json> =>
       until(
         `${alertname} is ${status}`,

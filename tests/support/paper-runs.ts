@@ -4,13 +4,13 @@ import { at } from "./fake-store.ts";
 import { jobData } from "./files.ts";
 import { planOf } from "./plans.ts";
 
-export async function paperRuns(namespace: Namespace, job: string, spec: object = {}) {
-  const { pod } = await planOf(jobData({ ...spec, namespace: namespace.name }, {}, job));
+export async function paperRuns(namespace: Namespace, spec: object = {}) {
+  const { pod } = await planOf(jobData({ ...spec, namespace: namespace.name }));
   const persist = (what: string, request: () => Promise<Json>) =>
     until(what, () => request().catch((error) => / 409 /.test(error.message)), { everyMs: 1000 });
   return {
-    async create(id: string) {
-      const labels = { ...pod.metadata.labels, "spark-app-id": id };
+    async create(id: string, job = "etl") {
+      const labels = { ...pod.metadata.labels, "spark-app-id": id, "spark-app-name": job };
       const metadata = { ...pod.metadata, labels, name: `${id}-driver` };
       const body = { ...pod, metadata, spec: { ...pod.spec, schedulerName: "nobody" } };
       await persist(`${id} is created`, () => namespace.create("pods", body));
