@@ -10,6 +10,7 @@ public class Packages extends Authenticator {
   static final String FOLDER = "/opt/spark/job-jars";
   static final File ROOT = new File("packages/root" + FOLDER);
   static final File IVY = new File("ivy").getAbsoluteFile();
+  final Set asked = new HashSet();
 
   /** The arguments are spark-submit's options. */
   public static void main(String[] options) {
@@ -22,16 +23,24 @@ public class Packages extends Authenticator {
 
   /** The login goes only to the mirror or, if there is none, to the job's own repositories. */
   protected PasswordAuthentication getPasswordAuthentication() {
+    if (getRequestingURL() == null) return null;
+    // Ivy reports a refusal only as a package that was not found.
+    if (!asked.add(getRequestingURL().toString())) {
+      System.out.println("Error: the repository refused the login of MAVEN_USERNAME");
+      return null;
+    }
     String password = System.getenv("MAVEN_PASSWORD");
     String user = System.getenv("MAVEN_USERNAME");
-    if (password == null || user == null || getRequestingURL() == null) return null;
     for (String repository : System.getenv("MAVEN_LOGIN_URLS").split(",")) {
       URI allowed = URI.create(repository);
-      if (getRequestingURL().getAuthority().equals(allowed.getRawAuthority())
+      if (user != null && password != null
+          && getRequestingURL().getAuthority().equals(allowed.getRawAuthority())
           && getRequestingURL().getProtocol().equals(allowed.getScheme())) {
         return new PasswordAuthentication(user, password.toCharArray());
       }
     }
+    System.out.println(
+        "Error: a repository asks for a login; give MAVEN_USERNAME and MAVEN_PASSWORD");
     return null;
   }
 
