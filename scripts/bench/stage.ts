@@ -1,6 +1,12 @@
 import { join } from "pathe";
 import { connect } from "../../lib/kube/connection/connect.ts";
-import { api, cluster, createNamespace, type Namespace } from "../../tests/support/cluster.ts";
+import {
+  api,
+  cluster,
+  createNamespace,
+  type Namespace,
+  SMALL_REQUESTS,
+} from "../../tests/support/cluster.ts";
 import type { Workspace } from "./inputs.ts";
 import { jsonOf, type Program, tool } from "./measure.ts";
 
@@ -55,6 +61,35 @@ export class Stage {
       args: ["--master", `k8s://${this.server}`, "--deploy-mode", "cluster", ...flags, appPath],
       env: { SPARK_HOME: cluster.sparkHome, KUBECONFIG: this.kubeconfig },
     };
+  }
+
+  /** It gets pods of our default size, and the script from a ConfigMap that is already there. */
+  async sparkSubmitScript(
+    script: string,
+    conf: Record<string, string> = {},
+  ): Promise<Program> {
+    const name = "script";
+    await this.namespace.create("configmaps", { metadata: { name }, data: { "main.py": script } });
+    const spec = {
+      containers: [{ name: "driver", volumeMounts: [{ name, mountPath: "/script" }] }],
+      volumes: [{ name, configMap: { name } }],
+    };
+    const template = JSON.stringify({ apiVersion: "v1", kind: "Pod", spec });
+    return this.sparkSubmit("local:///script/main.py", {
+      ...SMALL_REQUESTS,
+      "spark.driver.memoryOverhead": "512m",
+      "spark.executor.memoryOverhead": "512m",
+      "spark.kubernetes.driver.podTemplateFile": this.workspace.write("driver.yaml", template),
+      ...conf,
+    });
+  }
+
+  /** spark-submit exits with 0 whatever became of the driver. */
+  async checkSparkSubmit(): Promise<void> {
+    const drivers = await this.namespace.list("pods", "spark-role=driver,spark-version");
+    if (drivers.some(({ status }) => status.phase !== "Succeeded")) {
+      throw new Error("a driver of spark-submit failed");
+    }
   }
 
   jobFile(name = "bench", spec: object = {}): string {

@@ -1,17 +1,25 @@
-// One small script, from the command to its exit, in each way that it can be run.
+// A script, from the command to its exit, in each way that it can be run.
+import { buildSettings } from "../../tests/support/built-images.ts";
 import { cluster, SMALL_REQUESTS } from "../../tests/support/cluster.ts";
 import { connectClient } from "../../tests/support/connect-client.ts";
-import { outputOf, type Program, race, type Sample, tool } from "./measure.ts";
+import { mergeOrders } from "./lakehouse.ts";
+import { outputOf, race, type Sample, tool } from "./measure.ts";
 import { lazy, type Row } from "./report.ts";
 import type { Stage } from "./stage.ts";
 
-const SCRIPT = Deno.readTextFileSync(new URL("programs/small.py", import.meta.url));
+const program = (name: string): string =>
+  Deno.readTextFileSync(new URL(`programs/${name}`, import.meta.url));
+const SCRIPT = program("small.py");
+const SHORT = { short_job: true };
+const LOCAL_AND_SHORT = { ...SHORT, local_mode: true };
 const [ROUNDS, WARM_ROUNDS] = [3, 9];
 
-const WAYS: { name: string; spec: object; timesFaster?: number }[] = [
-  { name: "local_mode and short_job", spec: { local_mode: true, short_job: true }, timesFaster: 2 },
-  { name: "local_mode", spec: { local_mode: true } },
-  { name: "short_job, 2 executors", spec: { short_job: true }, timesFaster: 1.5 },
+const WAYS: { name: string; spec: object; built?: boolean; timesFaster?: number }[] = [
+  { name: "build, local_mode and short_job", spec: LOCAL_AND_SHORT, built: true, timesFaster: 5 },
+  { name: "build and short_job, 2 executors", spec: SHORT, built: true, timesFaster: 3 },
+  { name: "build, 2 executors", spec: {}, built: true, timesFaster: 2 },
+  { name: "local_mode and short_job", spec: LOCAL_AND_SHORT, timesFaster: 2 },
+  { name: "short_job, 2 executors", spec: SHORT, timesFaster: 1.5 },
   { name: "defaults, 2 executors", spec: {} },
 ];
 
@@ -19,7 +27,7 @@ const WARM = { name: "warm connect exec, 2 executors", timesFaster: 8 };
 
 export function timeToResultRows(newStage: () => Promise<Stage>): Row[] {
   const samples = lazy(async () => raceAll(await newStage()));
-  return [...WAYS, WARM].map(({ name, timesFaster = 1 }, index) => ({
+  const small = [...WAYS, WARM].map(({ name, timesFaster = 1 }, index) => ({
     name: `small script: ${name}`,
     against: "spark-submit",
     goal: { timesFaster },
@@ -29,6 +37,33 @@ export function timeToResultRows(newStage: () => Promise<Stage>): Row[] {
       return [ours[index], theirs];
     },
   }));
+  return [...small, {
+    name: "a minute of computing: build, 2 executors",
+    against: "spark-submit",
+    goal: { timesFaster: 1 },
+    measure: async () => compute(await newStage()),
+  }, {
+    name: "lakehouse merge: build, 2 executors",
+    against: "spark-submit --packages",
+    goal: { timesFaster: 3 },
+    measure: async () => mergeOrders(await newStage()),
+  }];
+}
+
+async function compute(stage: Stage): Promise<Sample[]> {
+  const script = program("compute.py");
+  const file = stage.jobFile("compute", {
+    ...await buildSettings(),
+    files: [stage.workspace.write("compute.py", script)],
+    app_path: "compute.py",
+    driver_pod_template: null,
+    spark_conf: SMALL_REQUESTS,
+  });
+  await outputOf(tool("job", "build", file));
+  const ours = tool("job", "submit", file, "--wait");
+  const samples = await race(1, ours, await stage.sparkSubmitScript(script));
+  await stage.checkSparkSubmit();
+  return samples;
 }
 
 async function raceAll(stage: Stage): Promise<Sample[]> {
@@ -39,15 +74,13 @@ async function raceAll(stage: Stage): Promise<Sample[]> {
     driver_pod_template: null,
     spark_conf: SMALL_REQUESTS,
   };
-  const ours = WAYS.map(({ spec }, index) =>
-    tool("job", "submit", stage.jobFile(`way-${index}`, { ...base, ...spec }), "--wait")
-  );
-  const samples = await race(ROUNDS, await sparkSubmit(stage), ...ours);
-  // spark-submit exits with 0 whatever became of the driver.
-  const drivers = await stage.namespace.list("pods", "spark-role=driver,spark-version");
-  if (drivers.some(({ status }) => status.phase !== "Succeeded")) {
-    throw new Error("a driver of spark-submit failed");
-  }
+  const build = await buildSettings();
+  const ours = WAYS.map(({ spec, built }, index) => {
+    const file = stage.jobFile(`way-${index}`, { ...base, ...spec, ...built && build });
+    return tool("job", "submit", file, "--wait");
+  });
+  const samples = await race(ROUNDS, await stage.sparkSubmitScript(SCRIPT), ...ours);
+  await stage.checkSparkSubmit();
   return [...samples, await warm(stage.jobFile("warm", base), script)];
 }
 
@@ -58,21 +91,4 @@ async function warm(job: string, script: string): Promise<Sample> {
   cleanUp.defer(async () => void await outputOf(tool("connect", "stop", job)));
   const exec = { ...tool("connect", "exec", job, "--", python, script), env };
   return (await race(WARM_ROUNDS, exec))[0];
-}
-
-/** It gets pods of our default size, and the script from a ConfigMap that is already there. */
-async function sparkSubmit(stage: Stage): Promise<Program> {
-  const name = "script";
-  await stage.namespace.create("configmaps", { metadata: { name }, data: { "small.py": SCRIPT } });
-  const spec = {
-    containers: [{ name: "driver", volumeMounts: [{ name, mountPath: "/script" }] }],
-    volumes: [{ name, configMap: { name } }],
-  };
-  const template = JSON.stringify({ apiVersion: "v1", kind: "Pod", spec });
-  return stage.sparkSubmit("local:///script/small.py", {
-    ...SMALL_REQUESTS,
-    "spark.driver.memoryOverhead": "512m",
-    "spark.executor.memoryOverhead": "512m",
-    "spark.kubernetes.driver.podTemplateFile": stage.workspace.write("driver.yaml", template),
-  });
 }

@@ -11,8 +11,9 @@ import {
 import { folder, jobData } from "../support/files.ts";
 import { behindLogin, mirrorConf } from "../support/lake.ts";
 
-/** Spark has neither this package nor the one that it depends on. */
-const PACKAGE = "org.typelevel:cats-core_2.13:2.12.0";
+/** Spark has neither this package nor the one that it depends on, which has the class. */
+const PACKAGE = "org.apache.commons:commons-rng-simple:1.6";
+const CLASS = "org.apache.commons.rng.core.util.NumberFactory";
 const NEEDS = { needs: ["registry", "mirror"] };
 const SLOWER = "starting more slowly, without the class-data archive: ";
 
@@ -40,7 +41,7 @@ clusterTest(
     using files = await project({
       packages: [PACKAGE],
       executor_instances: { initial: 1 },
-      sql: "SELECT reflect('cats.kernel.Comparison', 'fromInt', int(id)) AS it FROM range(1, 2)",
+      sql: `SELECT reflect('${CLASS}', 'makeLong', 1, int(id)) AS it FROM range(1, 2)`,
       spark_conf: {
         ...SMALL_PODS,
         "spark.driver.extraJavaOptions": logClasses,
@@ -60,14 +61,14 @@ clusterTest(
     ]);
     const logs = await Promise.all(pods.map(({ metadata }) => namespace.log(metadata.name)));
     for (const log of logs) {
-      assert.match(log, /org\.apache\.spark\.SparkConf source: shared objects file/);
-      assert.match(log, /cats\.kernel\.Comparison source: \S+job-jars\/org\.typelevel_cats-kernel/);
+      assert.ok(log.includes("org.apache.spark.SparkConf source: shared objects file"));
+      assert.ok(log.includes(`${CLASS} source: file:/opt/spark/job-jars/`));
       assert.ok(!log.includes(SLOWER));
     }
-    assert.match(logs.join(), /GreaterThan *\|/);
+    assert.ok(logs.join().includes("4294967297"));
 
     const built = await cli(["job", "build", ...job, "--output=json"]);
-    assert.match(built.stdout, /"org\.typelevel:cats-kernel_2\.13:2\.12\.0"/);
+    assert.match(built.stdout, /"org\.apache\.commons:commons-rng-core:1\.6"/);
 
     await t.step("Spark starts without an archive that does not fit, and says why", async () => {
       const script = `
@@ -121,7 +122,7 @@ clusterTest("a build that fails or is interrupted says why, and leaves no pod", 
 
   await t.step("a version that does not exist", async () => {
     const stderr = await build({ packages: [`${PACKAGE}9`] }, await mavenSecret(namespace));
-    assert.match(stderr, /Cannot resolve the packages:\n.*cats-core_2\.13;2\.12\.09: not found/s);
+    assert.match(stderr, /Cannot resolve the packages:\n.*commons-rng-simple;1\.69: not found/s);
     assert.doesNotMatch(stderr, /mirror-password|\sat org\./);
   });
   await t.step("a wrong password", async () => {
