@@ -13,6 +13,10 @@ from spark_on_k8s.errors import SparkOnK8SError
 _OneTemplate = str | os.PathLike[str] | Mapping[str, Any]
 PodTemplate = _OneTemplate | Sequence[_OneTemplate]
 
+# An operator calls these settings `spark_NAME`. Its `queue` is Airflow's own, and a DAG's
+# `default_args` may hold the other two for other operators.
+PREFIXED = ("queue", "env", "requirements")
+
 
 class FileContents(dict[str, Any]):
     """A pod template that was read from a file, and so is not for Jinja."""

@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from spark_on_k8s._executable import Document, Executable
-from spark_on_k8s._settings import FileContents
+from spark_on_k8s._settings import PREFIXED, FileContents
 
 __all__ = ["ApplicationPlan", "JobSpec"]
 
@@ -68,9 +68,9 @@ class JobSpec:
         exported = self._run("export")
         kwargs: dict[str, Any] = exported["settings"]
         kwargs["app_name"] = kwargs.pop("name")
-        # An operator's `queue` is Airflow's own.
-        if "queue" in kwargs:
-            kwargs["spark_queue"] = kwargs.pop("queue")
+        for name in PREFIXED:
+            if name in kwargs:
+                kwargs[f"spark_{name}"] = kwargs.pop(name)
         for setting in exported["template_files"]:
             kwargs[setting] = FileContents(kwargs[setting])
         return kwargs

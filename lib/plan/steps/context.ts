@@ -153,6 +153,7 @@ export class BuildContext {
       ...this.templateContainer?.volumeMounts ?? [],
     ];
     const all = [
+      ...this.volumes,
       ...volumes,
       ...fromConf.map(({ volume }) => volume),
       ...driver_pod_template?.spec?.volumes ?? [],

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from spark_on_k8s._settings import FileContents, PodTemplate
+from spark_on_k8s._settings import PREFIXED, FileContents, PodTemplate
 from spark_on_k8s.client import ExecutorInstances, PodResources
 
 if TYPE_CHECKING:
@@ -25,15 +25,19 @@ class JobOperator(BaseOperator):
         self,
         *,
         image: str | None = None,
+        build: Mapping[str, str] | None = None,
         app_path: str | None = None,
         app_name: str | None = None,
         namespace: str | None = None,
         service_account: str | None = None,
         class_name: str | None = None,
         packages: Sequence[str] | None = None,
+        spark_requirements: str | os.PathLike[str] | Sequence[str] | None = None,
         app_arguments: Sequence[Any] | None = None,
         spark_conf: Mapping[str, Any] | None = None,
         spark_conf_from_secrets: Mapping[str, Mapping[str, str]] | None = None,
+        spark_env: Mapping[str, Any] | None = None,
+        env_from_secrets: Mapping[str, Mapping[str, str]] | None = None,
         secret_values: Mapping[str, str] | None = None,
         expand_env: bool | None = None,
         files: Sequence[str | os.PathLike[str]] | None = None,
@@ -45,6 +49,7 @@ class JobOperator(BaseOperator):
         image_pull_policy: str | None = None,
         startup_timeout: int | str | None = None,
         max_runtime: int | str | None = None,
+        alerts: Mapping[str, Any] | None = None,
         ui_reverse_proxy: bool | None = None,
         record_metrics: bool | None = None,
         spark_queue: Mapping[str, str] | None = None,
@@ -76,7 +81,8 @@ class JobOperator(BaseOperator):
 
     def job_settings(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in JobOperator.template_fields}
-        settings["queue"] = settings.pop("spark_queue")
+        for name in PREFIXED:
+            settings[name] = settings.pop(f"spark_{name}")
         return {**settings, "app_name": settings["app_name"] or f"{self.dag_id}-{self.task_id}"}
 
     def render_template(self, content: Any, *args: Any, **kwargs: Any) -> Any:

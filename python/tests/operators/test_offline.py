@@ -33,7 +33,7 @@ def test_every_setting_of_a_job_file_is_an_argument():
     schema = json.loads(subprocess.check_output(["spark-on-k8s", "job", "schema"]))
     names = set(schema["$defs"]["spec"]["properties"]) - set(SparkSqlOnK8SOperator.template_fields)
     refused = {"restart", "retries", "schedule", "ttl_after_finished"}
-    assert names == refused | {"app_waiter", "queue", "sql_file"}
+    assert names == refused | {"app_waiter", "env", "queue", "requirements", "sql_file"}
 
 
 def test_a_job_files_queue_is_not_taken_for_airflows(write_job):
@@ -43,6 +43,14 @@ def test_a_job_files_queue_is_not_taken_for_airflows(write_job):
         task = SparkOnK8SOperator(task_id="app", **kwargs)
     assert task.queue == "default"
     assert spec.items() <= task.job_settings().items()
+
+
+def test_a_job_with_build_keeps_its_settings_beside_other_operators_defaults(write_job):
+    spec = {"build": {"repository": "registry.invalid/spark"}, "requirements": ["numpy"]}
+    with new_dag(default_args={"env": {"FOR": "bash"}, "requirements": ["for-virtualenv"]}):
+        kwargs = JobSpec.from_file(write_job(spec)).to_operator_kwargs()
+        task = SparkOnK8SOperator(task_id="app", **kwargs)
+    assert {**spec, "env": None}.items() <= task.job_settings().items()
 
 
 def test_a_dag_survives_serialization():
