@@ -45,8 +45,12 @@ export async function deployAll(
     stale: stale.map(({ job: { uid: _, ...job } }) => ({ ...job, removed: false })),
     searched_namespaces: searched,
   };
-  const stopIf = (errors: SparkOnK8SError[], note?: string): void => {
+  const stopIf = (errors: SparkOnK8SError[], otherwise?: string): void => {
     if (errors.length === 0) return;
+    const gone = report.stale.flatMap(({ name, removed }) => removed ? name : []).join(", ");
+    const note = gone
+      ? `Already removed: ${gone}. A renamed job may run under neither name until you deploy again`
+      : otherwise;
     const error = joinErrors(errors);
     throw new DeployAllError(note ? withLine(error, note) : error, report);
   };

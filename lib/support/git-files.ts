@@ -8,7 +8,8 @@ interface Entry {
   kind: "file" | "link" | "folder" | "submodule";
   /** Git's ID of the content. */
   id: string;
-  size: number;
+  /** What a checkout would write, once it has been read. */
+  content?: Uint8Array;
   /** The top folder of the repository or submodule that holds it. */
   root: string;
 }
@@ -53,8 +54,10 @@ export class GitFiles implements FileSystem {
     const [real, entry] = this.#find(path);
     if (!entry) return Deno.statSync(real);
     const isFile = entry.kind === "file";
+    // The size in git is that before the filters.
+    const size = isFile ? this.#contentOf(real, entry)?.length ?? Deno.statSync(real).size : 0;
     // Only equality matters, which is how a loop of links is found.
-    return { isFile, isDirectory: !isFile, size: entry.size, dev: 0, ino: real };
+    return { isFile, isDirectory: !isFile, size, dev: 0, ino: real };
   }
 
   realPathSync(path: string): string {
@@ -75,22 +78,14 @@ export class GitFiles implements FileSystem {
 
   readFileSync(path: string): Uint8Array {
     const [real, entry] = this.#find(path);
-    if (!entry) this.notInGit.add(relative(this.#cwd, real));
-    else if (entry.kind !== "file") throw new Error("Is a directory");
-    // Starting git for each file would take most of the time.
-    if (!entry || !this.#changed.has(real)) return Deno.readFileSync(real);
-    // The filters convert line ends and fetch large files, as a checkout does.
-    return git(
-      entry.root,
-      "cat-file",
-      "--filters",
-      `--path=${relative(entry.root, real)}`,
-      entry.id,
-    );
+    return this.#contentOf(real, entry) ?? Deno.readFileSync(real);
   }
 
   openSync(path: string): ReturnType<FileSystem["openSync"]> {
-    let unread = this.readFileSync(path);
+    const [real, entry] = this.#find(path);
+    const content = this.#contentOf(real, entry);
+    if (!content) return Deno.openSync(real);
+    let unread = content;
     return {
       readSync(buffer: Uint8Array): number | null {
         const part = unread.subarray(0, buffer.length);
@@ -102,15 +97,26 @@ export class GitFiles implements FileSystem {
     };
   }
 
+  /** Undefined for a file that is to be read from disk. */
+  #contentOf(real: string, entry?: Entry): Uint8Array | undefined {
+    if (!entry) this.notInGit.add(relative(this.#cwd, real));
+    else if (entry.kind !== "file") throw new Error("Is a directory");
+    // Starting git for each file would take most of the time.
+    if (!entry || !this.#changed.has(real)) return undefined;
+    // The filters convert line ends and fetch large files, as a checkout does.
+    const path = `--path=${relative(entry.root, real)}`;
+    return entry.content ??= git(entry.root, "cat-file", "--filters", path, entry.id);
+  }
+
   #load(root: string, commit: string): void {
     const list = (...args: string[]): string[] => gitText(root, ...args).split("\0").slice(0, -1);
-    const lines = list("ls-tree", "-z", "-r", "-t", "--long", commit);
-    this.#entries.set(root, { kind: "folder", id: commit, size: 0, root });
+    const lines = list("ls-tree", "-z", "-r", "-t", commit);
+    this.#entries.set(root, { kind: "folder", id: commit, root });
     for (const line of lines) {
       const tab = line.indexOf("\t");
-      const [mode, , id, size] = line.slice(0, tab).split(/ +/);
+      const [mode, , id] = line.slice(0, tab).split(/ +/);
       const path = join(root, line.slice(tab + 1));
-      this.#entries.set(path, { kind: KIND_OF_MODE[mode] ?? "file", id, size: Number(size), root });
+      this.#entries.set(path, { kind: KIND_OF_MODE[mode] ?? "file", id, root });
       const siblings = this.#children.get(dirname(path)) ?? [];
       siblings.push(basename(path));
       this.#children.set(dirname(path), siblings);

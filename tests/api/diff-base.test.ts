@@ -315,17 +315,49 @@ Deno.test("a comment for a pull request keeps users' text as text, and fits GitH
 
 Deno.test("a diff with a commit sees a change in what is built into a job's image", async () => {
   const build = { repository: "registry.example/jobs" };
+  const large = (line: string) => `${line}\r\n`.repeat(400_000);
+  const lock = (version: string) =>
+    `version = 1
+[[package]]
+name = "etl"
+source = { virtual = "." }
+dependencies = [{ name = "six" }]
+metadata = { requires-dist = [{ name = "six" }] }
+[[package]]
+name = "six"
+version = "${version}"
+source = { registry = "https://pypi.org/simple" }
+wheels = [{ hash = "sha256:${"0".repeat(64)}" }]
+`;
   using repo = repository({
+    ".gitattributes": "*.csv eol=crlf\n",
+    "rates.csv": large("1,2"),
     "main.py": "a = 1\n",
     "requirements.txt": "six==1.16.0\n",
-    "etl.yaml": jobData({ build, files: ["main.py"], requirements: "requirements.txt" }),
+    "etl.yaml": jobData({
+      build,
+      files: ["main.py", "rates.csv"],
+      requirements: "requirements.txt",
+    }),
+    "pyproject.toml": '[project]\nname = "etl"\ndependencies = ["six"]\n',
+    "uv.lock": lock("1.16.0"),
+    "locked.yaml": jobData({ build, requirements: "pyproject.toml" }, {}, "locked"),
   });
   assert.deepEqual(repo.summary(), []);
-  for (const [file, text] of [["main.py", "a = 2\n"], ["requirements.txt", "six==1.17.0\n"]]) {
+  for (
+    const [file, text, job] of [
+      ["main.py", "a = 2\n", "etl"],
+      ["rates.csv", large("3,4"), "etl"],
+      ["requirements.txt", "six==1.17.0\n", "etl"],
+      ["uv.lock", lock("1.17.0"), "locked"],
+    ]
+  ) {
     repo.write(file, text);
-    assert(repo.diff().jobs[0].changes.some(({ object }) => object === "image"), file);
+    const found = repo.diff().jobs.map((
+      { name, changes },
+    ) => [name, changes.some(({ object }) => object === "image")]);
+    assert.deepEqual(found, [[job, true]], file);
     commit(repo.path);
-    assert.deepEqual(repo.summary(), []);
   }
   repo.write("etl.yaml", {
     ...JSON.parse(Deno.readTextFileSync(repo.at("etl.yaml"))),

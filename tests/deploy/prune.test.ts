@@ -210,3 +210,15 @@ Deno.test("a renamed job goes before its successor comes, and only if the server
   assert.match((await api.deploy(repo.path, "--prune")).stderr, /deployed again meanwhile/);
   assert.deepEqual(api.jobs(), ["new"]);
 });
+
+Deno.test("a deploy that fails after its prune says what is gone, and a second one repairs it", async () => {
+  await using api = await cluster();
+  using repo = repository({ "a.yaml": job("old") });
+  await api.deploy(repo.path);
+  repo.write("a.yaml", job("new"));
+  api.on("POST cronjobs", () => refusal(403, "exceeded quota"), 1);
+  const { code, stderr, json } = await api.deploy(repo.path, "--prune");
+  assert.deepEqual([code, json().stale[0].removed, api.jobs()], [1, true, []]);
+  assert.match(stderr, /Already removed: old\. .* until you deploy again/);
+  assert.deepEqual([await api.prune(repo.path), api.jobs()], [[], ["new"]]);
+});
