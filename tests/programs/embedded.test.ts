@@ -3,6 +3,7 @@ import { FILES_DIRECTORY } from "../../lib/job/files.ts";
 import { TRANSFER_PIECE } from "../../lib/kube/connection/transfer.ts";
 import { ARCHIVES_DIRECTORY } from "../../lib/plan/steps/application/unpack.ts";
 import { PREEMPTED_EXIT_CODE } from "../../lib/pod/eviction.ts";
+import { markerOf } from "../../lib/job/scheduled-params.ts";
 import * as contract from "../../lib/programs/contract.ts";
 import * as programs from "../../lib/programs/embedded.ts";
 import { embeddedModules } from "../../scripts/embed.ts";
@@ -21,6 +22,7 @@ Deno.test("each program has the same names and numbers as the library", () => {
     ],
     COPY_RECORDING_SH: [`cd ${contract.RECORDING_DIRECTORY}\n`],
     EXTEND_PYTHON_PATH_SH: [`=${FILES_DIRECTORY}$`],
+    FILL_PARAMS_SH: [markerOf("${spark_entry%% *}")],
     RECORDER_JAVA: [`"${contract.RECORDING_DIRECTORY}/"`, `"${contract.RECORDING_LIMIT}"`],
     RESULT_PY: [`= ${contract.RESULT_WAIT_SECONDS}\n`, `= ${TRANSFER_PIECE}\n`],
     SQL_PY: [
