@@ -32,6 +32,7 @@ export function reportOn(
   const lacksMemory = app && Object.values(memory).some((use) => use?.peak_resident_mib === null);
   return {
     source: run.source,
+    ...run.fromHistory && { from_history: run.fromHistory },
     application: {
       id: run.id ?? null,
       name: run.name ?? null,

@@ -24,6 +24,7 @@ export interface Shape {
 /** All that is known of one run, from its log, its pods or both. */
 export interface ObservedRun {
   source: UsageReport["source"];
+  fromHistory?: UsageReport["from_history"];
   id?: string;
   name?: string;
   /** The job that it is a run of, if a pod says so. */

@@ -165,6 +165,8 @@ export interface PerformanceFinding {
 export interface UsageReport {
   /** Where the figures come from. Pods show only the driver's time and requests. */
   source: "event_log" | "recording" | "pods";
+  /** Set if the run's pod is gone, and the figures were read from a history. */
+  from_history?: "monitor" | "folder";
   /** The application. */
   application: {
     /** Spark's ID of it, or the run's. */
@@ -255,6 +257,8 @@ export interface Tuning {
   prediction: { current: RunEstimate; advised: RunEstimate } | null;
   /** Set if the work is so small that the driver should do it alone. It is not in `settings`. */
   local_mode: LocalModeAdvice | null;
+  /** The runs that the advice is based on, if none was named. */
+  runs?: { app_id: string | null; from_history: UsageReport["from_history"] | null }[];
   /** What limits the advice. */
   notes: string[];
 }

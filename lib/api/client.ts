@@ -1,5 +1,7 @@
 import type { ObservedRun } from "../analysis/run.ts";
 import type { Tuning, UsageReport } from "../analysis/types.ts";
+import type { Concern } from "../deploy/concerns.ts";
+import type { Histories } from "../history/histories.ts";
 import { defaultOf } from "../job/environment.ts";
 import type { Job } from "../job/job.ts";
 import { cleanName } from "../job/run-identity.ts";
@@ -19,11 +21,12 @@ import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
 import type { Lookup } from "../model/lookup.ts";
 import type { RunFilter } from "../runs/list/filter.ts";
-import type { ListedRun } from "../runs/list/list.ts";
+import type { ListedRun, ListLimits } from "../runs/list/list.ts";
 import type { PruneOptions, PruneReport } from "../runs/stop/prune.ts";
 import type { DeleteOptions, Stopped } from "../runs/stop/stop.ts";
 import type { ForwardedUi, UiOptions } from "../runs/inspect/ui.ts";
 import type { RunList } from "../runs/list/watch.ts";
+import type { JobHistory, JobHistoryOptions, Usage, UsageOptions } from "../runs/trends/types.ts";
 import { readReceipt } from "../runs/receipt.ts";
 import type {
   ConnectServer,
@@ -49,6 +52,7 @@ import { checkDeploy, type DeployAllOptions, type DeployAllReport } from "./depl
 import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { Images } from "./images.ts";
+import { JOB_HISTORY, LIMIT, USAGE } from "./history-rules.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
 import { ALERT_TEST_RULES, MONITOR_RULES } from "./monitor-rules.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
@@ -150,6 +154,8 @@ export class SparkOnK8S implements Disposable {
       use_defaults: rule.BOOLEAN,
       on_warning: rule.FUNCTION,
       on_named: rule.FUNCTION,
+      history: rule.NOT_EMPTY,
+      on_recalled: rule.FUNCTION,
     });
     this.#options = options;
     this.#connections = new Connections(options);
@@ -273,7 +279,8 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, LIST_RULES);
     return await this.#call(
       options,
-      (it, api) => it.listDeployedJobs(api, this.#scope(options), options),
+      (it, api, histories) =>
+        it.listDeployedJobs(api, this.#scope(options), { ...options, histories }),
     );
   }
 
@@ -297,7 +304,10 @@ export class SparkOnK8S implements Disposable {
   /** How a run and its executors are doing. */
   async status(run: RunReference, options: CallOptions = {}): Promise<RunDetails> {
     checkOptions(options, rule.CALL);
-    return await this.#call(options, (it, api) => it.runStatus(api, this.#select(run), options));
+    return await this.#call(
+      options,
+      (it, api, histories) => it.runStatus(api, this.#select(run), { ...options, histories }),
+    );
   }
 
   /** Waits until a run has an outcome, and throws unless it succeeded. Never stops the run. */
@@ -306,7 +316,8 @@ export class SparkOnK8S implements Disposable {
     const guard = new HandlerGuard(options);
     const report = await this.#call(
       options,
-      (it, api) => it.waitForRun(api, this.#select(run), guard.options),
+      (it, api, histories) =>
+        it.waitForRun(api, this.#select(run), { ...guard.options, histories }),
     );
     return orThrow(await guard.settle(report));
   }
@@ -321,13 +332,19 @@ export class SparkOnK8S implements Disposable {
   logs(run: RunReference, options: LogOptions = {}): AsyncIterable<Uint8Array> {
     checkOptions(options, rule.LOGS);
     const warn = this.#options.on_warning;
-    return this.#stream(options, (it, api) => it.runLog(api, this.#select(run), options, warn));
+    return this.#stream(
+      options,
+      (it, api, histories) => it.runLog(api, this.#select(run), { ...options, histories }, warn),
+    );
   }
 
   /** What is wrong with a run, and the settings to change. */
   async diagnose(run: RunReference, options: DiagnoseOptions = {}): Promise<Diagnosis> {
     checkOptions(options, { ...rule.CALL, pod_limit: rule.COUNT, event_limit: rule.COUNT });
-    return await this.#call(options, (it, api) => it.diagnoseRun(api, this.#select(run), options));
+    return await this.#call(
+      options,
+      (it, api, histories) => it.diagnoseRun(api, this.#select(run), { ...options, histories }),
+    );
   }
 
   /** What a run used, and why it took as long as it did. Most of it needs `record_metrics`. */
@@ -337,8 +354,9 @@ export class SparkOnK8S implements Disposable {
   }
 
   /**
-   * Recommends sizes for a job from these runs and any event logs. An ID is looked up in the
-   * job's namespace and cluster, unless the client's options name others.
+   * Recommends sizes for a job from these runs and any event logs or, with neither, from its latest
+   * and largest runs. Runs are looked up in the job's namespace and cluster, unless the client's
+   * options name others.
    */
   async tune(
     job: JobSpec,
@@ -349,9 +367,26 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, TUNE_RULES);
     const own = contentsOf(job);
     const namespace = this.#options.namespace ?? own.preview.namespace;
+    const { advise } = await import("./analyze.ts");
+    if (runs.length === 0 && !options.event_logs?.length) {
+      const recent = await this.#call(options, async (_, api, histories) => {
+        const { observeRecentRuns } = await import("../runs/inspect/recent.ts");
+        return await observeRecentRuns(api, { namespace, name: job.name }, {
+          ...options,
+          histories,
+        });
+      }, own.job);
+      return {
+        ...await advise(job, recent.map((run) => () => Promise.resolve(run)), options),
+        runs: recent.map(({ id = null, fromHistory = null }) => ({
+          app_id: id,
+          from_history: fromHistory,
+        })),
+      };
+    }
     const observers = runs.map((run) => typeof run === "string" ? { namespace, app_id: run } : run)
       .map((run) => () => this.#observe(run, options, own.job));
-    return await (await import("./analyze.ts")).advise(job, observers, options);
+    return await advise(job, observers, options);
   }
 
   /** Stops a run gracefully, and keeps its pod and log. */
@@ -376,9 +411,47 @@ export class SparkOnK8S implements Disposable {
   }
 
   /** The runs that pass the filters, oldest first. */
-  list(options: ListOptions & RunFilter = {}): AsyncIterable<ListedRun> {
-    checkOptions(options, { ...LIST_RULES, ...rule.FILTER });
-    return this.#stream(options, (it, api) => it.listRuns(api, this.#scope(options), options));
+  list(options: ListOptions & RunFilter & ListLimits = {}): AsyncIterable<ListedRun> {
+    checkOptions(options, { ...LIST_RULES, ...rule.FILTER, limit: LIMIT, on_cut: rule.FUNCTION });
+    const warn = (time: string): void =>
+      this.#options.on_warning?.(`Stored runs that ended at ${time} or before are left out`);
+    const { on_cut = warn } = options;
+    return this.#stream(
+      options,
+      (it, api, histories) =>
+        it.listRuns(api, this.#scope(options), { ...options, on_cut, histories }),
+    );
+  }
+
+  /** A job's latest runs with their duration, input and cost, and where it got slower. */
+  async jobHistory(name: string, options: JobHistoryOptions = {}): Promise<JobHistory> {
+    checkArgument("name", name, rule.FILTER.name);
+    checkOptions(options, JOB_HISTORY);
+    const { namespace = this.namespace } = options;
+    const { jobHistory } = await import("../runs/trends/job-history.ts");
+    return await this.#readHistory(options, (it) => jobHistory(it, { namespace, name }, options));
+  }
+
+  /** What runs requested and cost, by job or by label, and what tuning would save. */
+  async usage(options: UsageOptions & ListOptions = {}): Promise<Usage> {
+    checkOptions(options, { ...LIST_RULES, ...USAGE });
+    const { sumUsage } = await import("../runs/trends/usage.ts");
+    return await this.#readHistory(options, (it) => sumUsage(it, this.#scope(options), options));
+  }
+
+  /**
+   * The jobs that someone should look at today, going by the runs from `list` or `watchRuns`, the
+   * deployed jobs and the history.
+   */
+  async concerns(runs: readonly ListedRun[], options: ListOptions = {}): Promise<Concern[]> {
+    checkArgument("runs", runs, rule.listOf(rule.OBJECT, "a list of runs"));
+    checkOptions(options, LIST_RULES);
+    const { findConcerns } = await import("../deploy/concerns.ts");
+    return await this.#call(
+      options,
+      (_, api, histories) =>
+        findConcerns(api, this.#scope(options), runs, { ...options, histories }),
+    );
   }
 
   /**
@@ -387,7 +460,10 @@ export class SparkOnK8S implements Disposable {
    */
   watchRuns(options: ListOptions = {}): AsyncIterable<RunList> {
     checkOptions(options, LIST_RULES);
-    return this.#stream(options, (it, api) => it.watchRuns(api, this.#scope(options), options));
+    return this.#stream(
+      options,
+      (it, api, histories) => it.watchRuns(api, this.#scope(options), { ...options, histories }),
+    );
   }
 
   /** Finds finished and abandoned runs, and deletes them only if told to. */
@@ -533,9 +609,9 @@ export class SparkOnK8S implements Disposable {
   }
 
   #observe(run: RunReference, options: CallOptions, job?: Job): Promise<ObservedRun> {
-    return this.#call(options, async (_, api) => {
+    return this.#call(options, async (_, api, histories) => {
       const { observeRun } = await import("../runs/inspect/observe.ts");
-      return await observeRun(api, this.#select(run), options);
+      return await observeRun(api, this.#select(run), { ...options, histories });
     }, job);
   }
 
@@ -549,13 +625,30 @@ export class SparkOnK8S implements Disposable {
     return { ...selector, onNamed: this.#options.on_named };
   }
 
+  /** A history in a folder needs no cluster, and none of the code for one. */
+  async #readHistory<Result>(
+    { signal }: CallOptions,
+    read: (histories: Histories) => Promise<Result>,
+  ): Promise<Result> {
+    return await read(await this.#connections.histories(undefined, signal))
+      .catch((error: unknown) => Promise.reject(asRunError(error, signal)));
+  }
+
   async #call<Result>(
     { signal }: CallOptions,
-    act: (cluster: typeof Cluster, api: Connection) => Result | Promise<Result>,
+    act: (
+      cluster: typeof Cluster,
+      api: Connection,
+      histories: Histories,
+    ) => Result | Promise<Result>,
     job?: Pick<Job, "cluster">,
   ): Promise<Result> {
     try {
-      return await act(await import("./cluster.ts"), await this.#connections.to(job, signal));
+      return await act(
+        await import("./cluster.ts"),
+        await this.#connections.to(job, signal),
+        await this.#connections.histories(job, signal),
+      );
     } catch (error) {
       throw asRunError(error, signal);
     }
@@ -563,7 +656,7 @@ export class SparkOnK8S implements Disposable {
 
   async *#stream<Item>(
     options: CallOptions,
-    open: (cluster: typeof Cluster, api: Connection) => AsyncIterable<Item>,
+    open: (cluster: typeof Cluster, api: Connection, histories: Histories) => AsyncIterable<Item>,
   ): AsyncGenerator<Item> {
     try {
       yield* await this.#call(options, open);

@@ -1,8 +1,9 @@
+import type { Histories } from "../history/histories.ts";
 import { defaultCluster, type Environment } from "../job/environment.ts";
 import type { Job } from "../job/job.ts";
 import type { ClusterChoice } from "../job/setting-types.ts";
 import type { Connection } from "../kube/connection/connect.ts";
-import type { Run } from "../model/types.ts";
+import type { Run, RunSummary } from "../model/types.ts";
 import { abortable } from "../support/abort.ts";
 import { canonicalJson } from "../support/data.ts";
 
@@ -18,6 +19,10 @@ export interface ClientOptions extends ClusterChoice {
   on_warning?: (message: string) => void;
   /** Receives the run that was chosen when a job's name was given in place of an ID. */
   on_named?: (run: Run) => void;
+  /** The folder of a monitor that runs elsewhere. Past runs are then not read from an installed one. */
+  history?: string;
+  /** Receives a run that a call answers for from a history, because the cluster has forgotten it. */
+  on_recalled?: (run: RunSummary) => void;
 }
 
 /** The first choice wins in each field. Naming a kubeconfig or a context turns in_cluster off. */
@@ -66,6 +71,13 @@ export class Connections implements Disposable {
     const connection = await abortable(opening, signal);
     await connection.login(signal);
     return connection;
+  }
+
+  /** The histories for one call. Only an installed monitor's needs a connection. */
+  async histories(job?: Pick<Job, "cluster">, signal?: AbortSignal): Promise<Histories> {
+    const { Histories } = await import("../history/histories.ts");
+    const { history: folder, on_warning: onWarning, on_recalled: onRecalled } = this.#options;
+    return new Histories({ folder, onWarning, onRecalled, connect: () => this.to(job, signal) });
   }
 
   [Symbol.dispose](): void {

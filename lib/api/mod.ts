@@ -98,7 +98,9 @@ export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts
 export type { Finding, FindingCode } from "../model/finding.ts";
 export type { JobHealth, JobProblem } from "../model/job-health.ts";
 export type { RunFilter } from "../runs/list/filter.ts";
-export type { ListedRun } from "../runs/list/list.ts";
+export type * from "../runs/trends/types.ts";
+export type { Concern } from "../deploy/concerns.ts";
+export type { ListedRun, ListLimits } from "../runs/list/list.ts";
 export type { Exclusion, PruneItem, PruneOptions, PruneReport } from "../runs/stop/prune.ts";
 export type { DeleteOptions, Stopped } from "../runs/stop/stop.ts";
 export type { ForwardedUi, UiOptions } from "../runs/inspect/ui.ts";
@@ -115,6 +117,7 @@ export type {
 export type { SubmissionPhase, SubmitOptions, SubmitReport } from "../runs/create/types.ts";
 export type {
   Executor,
+  HistoryKind,
   Origin,
   Run,
   RunDetails,

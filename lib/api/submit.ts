@@ -69,6 +69,7 @@ export async function submitEach(
     const own = { ...options, rerun, ...guards[index].options };
     requests.push({
       api: await connections.to(valid.job, signal),
+      histories: await connections.histories(valid.job, signal),
       valid,
       backfill,
       options: own,

@@ -18,6 +18,7 @@ import { monitorRun, monitorTest } from "./commands/monitor.ts";
 import { doctor, namespaceSetup } from "./commands/namespace.ts";
 import { serve } from "./commands/serve.ts";
 import { appSubmit, sqlSubmit } from "./commands/submit.ts";
+import { appsUsage, jobHistory } from "./commands/trends.ts";
 import type { Group } from "./parsing/command.ts";
 
 export const PROGRAM: Group = {
@@ -33,6 +34,7 @@ export const PROGRAM: Group = {
         build: jobBuild,
         submit: jobSubmit,
         tune: jobTune,
+        history: jobHistory,
         deploy: jobDeploy,
         undeploy: jobUndeploy,
         list: jobList,
@@ -59,7 +61,10 @@ export const PROGRAM: Group = {
         cancel: appCancel,
       },
     },
-    apps: { brief: "List and prune runs", commands: { list: appsList, prune: appsPrune } },
+    apps: {
+      brief: "List, sum up and prune runs",
+      commands: { list: appsList, usage: appsUsage, prune: appsPrune },
+    },
     sql: { brief: "Run Spark SQL", commands: { submit: sqlSubmit } },
     connect: {
       brief: "Run local code on the cluster, through Spark Connect",

@@ -3,17 +3,26 @@ import { type ForwardedUi, type RunSelector, SparkOnK8SError } from "../api/mod.
 import { BASE_CSS, ICON_SVG, PAGE_JS, PAGES_CSS, REPORT_CSS } from "./embedded.ts";
 import { guard } from "./guard.ts";
 import { logFeed } from "./live/log.ts";
-import { jobsFeed, reportFeed, runFeed, runsFeed } from "./live/pages.ts";
+import {
+  jobHistoryFeed,
+  jobsFeed,
+  reportFeed,
+  runFeed,
+  runsFeed,
+  usageFeed,
+} from "./live/pages.ts";
 import type { Session } from "./live/session.ts";
 import { type Feed, openSocket } from "./live/socket.ts";
 import { reportFile } from "./report-file.ts";
+import { jobHistoryPage } from "./trends/job-history.ts";
 import { jobsPage } from "./views/jobs.ts";
 import { errorPage } from "./views/layout.ts";
 import { executorIn } from "./views/log.ts";
 import type { Html } from "./views/parts.ts";
 import { describeStop, runPage } from "./views/run.ts";
 import { runsPage } from "./views/runs.ts";
-import { describeError } from "./views/site.ts";
+import { describeError, type JobPlace } from "./views/site.ts";
+import { usagePage } from "./trends/usage.ts";
 
 const ASSETS = [
   ["/page.js", "text/javascript", PAGE_JS],
@@ -27,10 +36,19 @@ export function routes(session: Session, url: () => URL): Hono {
   const root = new Hono({ strict: false }).use(guard(url));
   const app = root.basePath(site.base);
 
-  function runIn({ req }: Context): RunSelector {
-    const [{ namespace, app_id }, driver_uid] = [req.param(), req.query("uid")];
-    if (namespace === (site.namespace ?? namespace)) return { namespace, app_id, driver_uid };
+  function namespaceIn({ req }: Context): string {
+    const { namespace } = req.param();
+    if (namespace === (site.namespace ?? namespace)) return namespace;
     throw new SparkOnK8SError("not_found", `Only namespace ${site.namespace} is shown here`);
+  }
+
+  function runIn(context: Context): RunSelector {
+    const [{ app_id }, driver_uid] = [context.req.param(), context.req.query("uid")];
+    return { namespace: namespaceIn(context), app_id, driver_uid };
+  }
+
+  function jobIn(context: Context): JobPlace {
+    return { namespace: namespaceIn(context), name: context.req.param().name };
   }
 
   /** A page is sent as an empty frame, which a WebSocket to the same URL then fills. */
@@ -56,6 +74,12 @@ export function routes(session: Session, url: () => URL): Hono {
   }
   page("/", (it) => runsPage(site, queryIn(it)), (it) => runsFeed(session, queryIn(it)));
   page("/jobs", () => jobsPage(site), () => jobsFeed(session));
+  page(
+    "/jobs/:namespace/:name",
+    (it) => jobHistoryPage(site, jobIn(it)),
+    (it) => jobHistoryFeed(session, jobIn(it)),
+  );
+  page("/usage", (it) => usagePage(site, queryIn(it)), (it) => usageFeed(session, queryIn(it)));
   page(
     RUN,
     (it) => runPage(site, runIn(it), queryIn(it)),

@@ -1,4 +1,4 @@
-import type { RunList, SparkOnK8S } from "../api/mod.ts";
+import type { Prices, RunList, SparkOnK8S } from "../api/mod.ts";
 import { anySignal } from "../support/abort.ts";
 import { Changes } from "../support/changes.ts";
 import { listenError } from "../support/listen.ts";
@@ -9,6 +9,7 @@ import type { Site } from "./views/site.ts";
 
 export interface ServerOptions extends Pick<Site, "withAdvice"> {
   all_namespaces?: boolean;
+  prices?: Prices;
   port?: number;
   /** Stops the server. */
   signal: AbortSignal;
@@ -17,7 +18,7 @@ export interface ServerOptions extends Pick<Site, "withAdvice"> {
 /** Resolves once the runs have been listed, so that a wrong cluster or namespace gives no URL. */
 export async function startServer(
   client: SparkOnK8S,
-  { all_namespaces, port = 0, withAdvice, ...options }: ServerOptions,
+  { all_namespaces, prices = {}, port = 0, withAdvice, ...options }: ServerOptions,
 ): Promise<{ url: string; closed: Promise<void> }> {
   const stop = new AbortController();
   const signal = anySignal(stop.signal, options.signal);
@@ -25,7 +26,7 @@ export async function startServer(
   const list: RunList = (await lists.next()).value;
   const namespace = all_namespaces ? null : client.namespace;
   const site = { base: `/${newToken()}`, namespace, context: list.context, withAdvice };
-  const session: Session = { client, site, list, changes: new Changes(), signal };
+  const session: Session = { client, site, prices, list, changes: new Changes(), signal };
 
   const url = new URL(`http://127.0.0.1${site.base}/`);
   const app = routes(session, () => url);

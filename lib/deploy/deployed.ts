@@ -1,4 +1,5 @@
 // Reads deployed jobs: each is a CronJob, its Jobs, and the objects that each version's runs share.
+import type { WithHistories } from "../history/histories.ts";
 import { DEPLOYED_LABEL, LABELS, SUBMITTING_GATE } from "../job/run-identity.ts";
 import { type Api, notFoundIn, pathOf } from "../kube/api.ts";
 import { type Listed, listItems } from "../kube/list.ts";
@@ -18,6 +19,7 @@ import type { LiveRun } from "../model/run.ts";
 import { annotation } from "../model/driver.ts";
 import { requireNamespace } from "../kube/namespace.ts";
 import { missingObjects } from "./missing.ts";
+import { RECENT_RUNS, type StoredRuns, storedRunsOf } from "./stored-runs.ts";
 import type { DeployedJob } from "./types.ts";
 
 /** A job's place in the cluster. */
@@ -123,7 +125,7 @@ export function listCronJobs(
 export async function listDeployedJobs(
   api: Api,
   namespace: string | null,
-  options: CallOptions,
+  options: CallOptions & WithHistories,
 ): Promise<DeployedJob[]> {
   if (namespace !== null) checkNamespace(namespace);
   const cronJobs = await listCronJobs(api, namespace, options);
@@ -132,18 +134,28 @@ export async function listDeployedJobs(
     await listDeployedRuns(api, { namespace }, options),
     ({ root }) => root.metadata.ownerReferences?.[0].uid,
   );
-  const missing = await missingObjects(api, namespace, cronJobs, options);
+  const [missing, stored] = await Promise.all([
+    missingObjects(api, namespace, cronJobs, options),
+    storedRunsOf(namespace, cronJobs, options),
+  ]);
   return cronJobs.map((cronJob, index) =>
-    describe(cronJob, runs.get(cronJob.metadata.uid) ?? [], missing[index])
+    describe(cronJob, runs.get(cronJob.metadata.uid) ?? [], missing[index], stored[index])
   );
 }
 
-const RECENT = 10;
-
-function describe(cronJob: LiveCronJob, runs: DeployedRun[], missing: string[]): DeployedJob {
+function describe(
+  cronJob: LiveCronJob,
+  runs: DeployedRun[],
+  missing: string[],
+  past?: StoredRuns,
+): DeployedJob {
   const { metadata, spec, status } = cronJob;
   const active_runs = runs.filter((run) => !run.isOver).map((run) => run.summary);
-  const recent_runs = runs.filter((run) => run.isOver).slice(-RECENT).map((run) => run.summary);
+  const uids = new Set(runs.map(({ summary }) => summary.driver_uid));
+  const recent_runs = [
+    ...past?.recent.filter(({ driver_uid }) => !uids.has(driver_uid)) ?? [],
+    ...runs.filter((run) => run.isOver).map((run) => run.summary),
+  ].sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at)).slice(-RECENT_RUNS);
   const kept = recent_runs.at(-1);
   // History limits and ttl_after_finished remove runs, so the latest that is kept may not be the last.
   const succeededAt = millis(status?.lastSuccessfulTime) ?? 0;
@@ -170,7 +182,7 @@ function describe(cronJob: LiveCronJob, runs: DeployedRun[], missing: string[]):
     last_run,
     recent_runs,
     active_runs,
-    ...jobHealth({ cronJob, runs }),
+    ...jobHealth({ cronJob, runs, past }),
   };
 }
 

@@ -1,10 +1,12 @@
+import type { RecalledRun } from "../history/from-history.ts";
+import type { WithHistories } from "../history/histories.ts";
+import { recallRun } from "../history/recall.ts";
 import type { Api } from "../kube/api.ts";
 import { phaseOf } from "../kube/pod-status.ts";
 import type { LivePod } from "../pod/types.ts";
 import { within } from "../support/abort.ts";
 import { runOf } from "../model/driver.ts";
-import { findRun } from "../model/lookup.ts";
-import { type Finding, isError } from "../model/finding.ts";
+import { ExceptionMessage, type Finding, isError } from "../model/finding.ts";
 import { isFinal, type Outcome, outcomeOf, summarize } from "../model/outcome.ts";
 import { tryRecordOutcome } from "../model/key-record.ts";
 import type { RunSelector, RunSummary } from "../model/types.ts";
@@ -42,10 +44,12 @@ export interface Diagnosis extends RunSummary {
 export async function diagnoseRun(
   api: Api,
   selector: RunSelector,
-  options: DiagnoseOptions = {},
+  options: DiagnoseOptions & WithHistories = {},
 ): Promise<Diagnosis> {
-  const run = await findRun(api, selector, options);
+  const run = await recallRun(api, selector, options);
   const { summary, findings, driver } = run;
+  const stored = await storedDiagnosis(run, options);
+  if (stored) return stored;
   if (!driver) {
     return {
       ...summary,
@@ -59,6 +63,20 @@ export async function diagnoseRun(
   options.signal?.throwIfAborted();
   await tryRecordOutcome(api, { ...run, findings: diagnosis.findings }, options);
   return diagnosis;
+}
+
+async function storedDiagnosis(
+  { stored }: RecalledRun,
+  { signal }: DiagnoseOptions,
+): Promise<Diagnosis | undefined> {
+  if (!stored?.pod.diagnosis) return undefined;
+  const { history, pod: { summary, diagnosis } } = stored;
+  const messages = await history.ask("exceptions", { uid: summary.driver_uid }, signal);
+  const findings = diagnosis.findings.map((finding, index) => {
+    const message = messages[index];
+    return message ? { ...finding, exception: new ExceptionMessage(message) } : finding;
+  });
+  return { ...summary, from_history: history.source.type, ...diagnosis, findings };
 }
 
 /** `seen` is about an executor that the caller saw fail. */

@@ -4,9 +4,9 @@ import { runQuery } from "./queries/table.ts";
 import { NOTES, readNote } from "./stored/notes.ts";
 
 /** A monitor may be writing the folder meanwhile. It throws at once if the folder is of no use. */
-export function historyInFolder(folder: string, namespace: string): History {
+export function historyInFolder(folder: string, namespace: string | null): History {
   using db = openToRead(folder);
-  checkNamespaceOf(folder, readNote(db, NOTES.namespace), namespace);
+  if (namespace !== null) checkNamespaceOf(folder, readNote(db, NOTES.namespace), namespace);
   return {
     source: { type: "folder", folder },
     ask: (name, question) =>

@@ -181,9 +181,7 @@ export interface SubmitSettings extends JobSettings {
   /** The application's name, from which the run's ID is made. Default: spark-app. */
   name?: Text | null;
   /** The values of the SQL's named markers, such as :date. */
-  sql_params?:
-    | Record<string, { type: "string" | "integer" | "date" | "timestamp"; value: Text } | null>
-    | null;
+  sql_params?: Record<string, { type: "string" | "integer" | "date" | "timestamp"; value: Text } | null> | null;
   /** Environment variables for all pods, kept in the run's Secret. */
   secret_values?: TextMap | null;
   /** Volumes that the two lists of mounts refer to. */

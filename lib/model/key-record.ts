@@ -141,7 +141,8 @@ export async function recordOutcome(
   const isBare = ([first]: Finding[]): boolean => first?.cause === "exit_code";
   if (isFinal(record.summary) && (!isBare(record.findings) || isBare(findings))) return;
   // Someone else has recorded the outcome or freed the key, or the caller may only read.
-  await unlessStatus([403, 404, 409], write(api, { ...record, summary, findings }, options));
+  const ended = { ...record, summary: { ...summary, from_history: undefined }, findings };
+  await unlessStatus([403, 404, 409], write(api, ended, options));
 }
 
 /** Ignores errors of the API, so that a call that only looks at a run still succeeds. */

@@ -40,9 +40,7 @@ export async function findRun(
 ): Promise<SparkRun> {
   const { namespace, app_id, driver_uid } = selector;
   checkNamespace(namespace);
-  const ids = [...new Set([app_id.replace(/^job\//, ""), appIdOf(app_id)])]
-    .filter((id) => DNS_SUBDOMAIN.pattern.test(driverPodName(id)));
-  for (const id of ids) {
+  for (const id of idsMeantBy(app_id)) {
     const run = await runWithId(api, namespace, id, options);
     if (!run) continue;
     if (driver_uid === undefined || run.summary.driver_uid === driver_uid) return run;
@@ -58,6 +56,12 @@ export async function findRun(
   }
   const message = `No run ${JSON.stringify(app_id)} in namespace ${namespace}`;
   throw notFoundIn(api, namespace, message, { action: "list_all" });
+}
+
+/** The IDs that a user may mean by a run's ID, its driver pod's name or `job/ID`. */
+export function idsMeantBy(text: string): string[] {
+  return [...new Set([text.replace(/^job\//, ""), appIdOf(text)])]
+    .filter((id) => DNS_SUBDOMAIN.pattern.test(driverPodName(id)));
 }
 
 /** Asks each source in turn: a driver pod, one attempt of a Job, a Job, and a key record. */
@@ -118,12 +122,7 @@ function ambiguous(name: string, runs: RunSummary[]): SparkOnK8SError {
 }
 
 /** For what only a pod can give, such as a log. */
-export async function findDriver(
-  api: Api,
-  selector: RunSelector,
-  options: CallOptions,
-): Promise<LivePod> {
-  let found = await findRun(api, selector, options);
+export async function driverOf(api: Api, found: SparkRun, options: CallOptions): Promise<LivePod> {
   const run = identityOf(found.summary);
   if (!found.driver && !found.isOver) {
     await poll(

@@ -180,3 +180,10 @@ function lastChange(pod: LivePod): number {
 export function timestamp(time: number | undefined): string | null {
   return time ? new Date(time).toISOString().replace(".000Z", "Z") : null;
 }
+
+/** The seconds for which a driver has run. */
+export function durationOf({ started_at, finished_at, status }: RunSummary): number | null {
+  if (!started_at || (!finished_at && status !== "Running")) return null;
+  const end = finished_at ? Date.parse(finished_at) : Date.now();
+  return Math.max(0, Math.floor((end - Date.parse(started_at)) / 1000));
+}

@@ -33,7 +33,12 @@ export interface RunSummary extends Run {
   params: Record<string, string> | null;
   /** For a run of a scheduled job, the time that it was due at, in UTC. */
   scheduled_time: string | null;
+  /** Set if the cluster no longer knows all this, and it was read from a history. */
+  from_history?: HistoryKind;
 }
+
+/** Where a history is read: from the namespace's installed monitor, or from a folder. */
+export type HistoryKind = "monitor" | "folder";
 
 /** One executor pod. */
 export interface Executor {

@@ -38,6 +38,7 @@ export type Advice =
   }
   | { action: "setup"; namespace: string; service_account?: string; for_submitter?: boolean }
   | { action: "doctor" | "prune"; namespace: string }
+  | { action: "install_monitor"; namespace: string | null }
   | { action: "undeploy"; namespace: string; name: string }
   | { action: "rerun"; rerun: "failed" | "finished" }
   | { action: "use_namespace"; context: string; namespace: string }

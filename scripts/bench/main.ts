@@ -13,6 +13,7 @@ import { offlineRows } from "./offline.ts";
 import { clusterRows } from "./on-cluster.ts";
 import { Report } from "./report.ts";
 import { Stage } from "./stage.ts";
+import { storedRunsRows } from "./stored-runs.ts";
 import { timeToResultRows } from "./time-to-result.ts";
 
 const kubectl = await findKubectl();
@@ -23,6 +24,7 @@ async function measureAll(): Promise<void> {
   await report.add(offlineRows(workspace));
   await report.add(eventLogRows(workspace));
   await report.add([...manyRunsRows(), LONG_LOG, LARGE_CLUSTER]);
+  await report.add(storedRunsRows(workspace));
   await report.add(consoleRows());
   // Deleting a namespace keeps the cluster busy for a while, so none goes before the end.
   await using cleanUp = new AsyncDisposableStack();

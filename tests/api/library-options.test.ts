@@ -35,6 +35,9 @@ Deno.test("every function refuses an unknown option and a wrong type, and contac
         ["list", "listDeployed", "adviseNamespace", "watchRuns", "prune", "setup", "doctor"]
           .map((name) => [name, []]),
       ),
+      jobHistory: ["etl"],
+      usage: [],
+      concerns: [[]],
       submit: [job],
       submitAll: [[job]],
       deploy: [job],

@@ -187,7 +187,7 @@ Deno.test("list pages through runs, of one namespace or of all", async () => {
   api.calls.length = 0;
   const { namespace, items } = (await api.cli(["apps", "list", "--all-namespaces", ...JSON_OUTPUT]))
     .json();
-  assert.deepEqual([namespace, items.length, api.calls.length], [null, 1101, 5]);
+  assert.deepEqual([namespace, items.length, api.calls.length], [null, 1101, 6]);
 });
 
 Deno.test("prune takes finished and abandoned runs by age, and deletes only when told", async () => {

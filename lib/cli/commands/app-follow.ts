@@ -1,7 +1,7 @@
 import { EventPrinter } from "../output/event-printer.ts";
 import type { Result } from "../output/terminal.ts";
 import { refuseTogether } from "../parsing/command.ts";
-import { reportOf, resultOf, untilClosed, WAIT_FLAGS } from "./cluster-flags.ts";
+import { HISTORY_FLAG, reportOf, resultOf, untilClosed, WAIT_FLAGS } from "./cluster-flags.ts";
 import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -18,6 +18,7 @@ export const appWait = defineRunCommand({
     logs: flag.toggle("Stream the driver's log while waiting"),
     startup_timeout: flag.number("SECONDS", "How long the driver may take to start", flag.WHOLE),
     ...WAIT_FLAGS,
+    ...HISTORY_FLAG,
   },
   emptyFields: { status: null },
   async run(terminal, flags, client, target): Promise<Result> {
@@ -56,6 +57,7 @@ export const appLogs = defineRunCommand({
     executor: flag.numberOrAll("Read the log of this executor, or of all executors"),
     container: flag.text("NAME", "Read the log of this sidecar or init container"),
     stall_timeout: WAIT_FLAGS.stall_timeout,
+    ...HISTORY_FLAG,
   },
   async run(terminal, flags, client, target): Promise<void> {
     refuseTogether(flags, "follow", "no_follow");

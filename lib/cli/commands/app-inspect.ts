@@ -5,6 +5,7 @@ import { wordFinding } from "../output/advice.ts";
 import { runTime } from "../output/format.ts";
 import { table } from "../output/style.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
+import { HISTORY_FLAG } from "./cluster-flags.ts";
 import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -15,7 +16,7 @@ export const appStatus = defineRunCommand({
     "with 0 even if the run failed. To get the outcome as an exit code, use `app wait`.",
   examples: ["spark-on-k8s app status etl-20270102030405-k3x7q -n spark"],
   operation: "status",
-  flags: {},
+  flags: HISTORY_FLAG,
   emptyFields: { status: null },
   async run(terminal, _, client, target): Promise<Result> {
     const details = await client.status(target, { signal: terminal.signal });
@@ -73,6 +74,7 @@ export const appDiagnose = defineRunCommand({
       "Read at most N events of each pod; 100 by default",
       flag.COUNT,
     ),
+    ...HISTORY_FLAG,
   },
   async run(terminal, { pod_limit, event_limit }, client, target): Promise<Result> {
     const { signal } = terminal;

@@ -3,6 +3,7 @@ import { UsageError } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import type { Command } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
+import { HISTORY_FLAG } from "./cluster-flags.ts";
 import { defineRunCommand } from "./run-command.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -23,6 +24,7 @@ const FLAGS = {
   succeeded: SUCCEEDED_FLAG,
   ...PRICE_FLAGS,
   cores: flag.texts("N", "Also predict the time on this many executor cores"),
+  ...HISTORY_FLAG,
 };
 
 function optionsOf({ format }: Terminal, flags: FlagValues<typeof FLAGS>): ReportOptions {

@@ -7,13 +7,14 @@ import {
 } from "../../api/mod.ts";
 import { parseStatuses } from "../../display/filters.ts";
 import { timeBetween, withReason } from "../../display/format.ts";
+import { historyName } from "../../display/trends.ts";
 import { duration } from "../../support/amounts.ts";
 import { plural } from "../../support/text.ts";
-import { table } from "../output/style.ts";
+import { filledColumns, table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
-import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, HISTORY_FLAG, noteEmpty, withFields } from "./cluster-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 const SCOPE_FLAGS = {
@@ -38,20 +39,37 @@ export const appsList = defineCommand({
     "spark-on-k8s apps list -A -l team=data",
   ],
   operation: "list",
-  flags: SCOPE_FLAGS,
+  flags: {
+    ...SCOPE_FLAGS,
+    ...HISTORY_FLAG,
+    limit: flag.number(
+      "N",
+      "Read the history's newest N matching runs; 200 by default",
+      flag.COUNT,
+    ),
+  },
   async run(terminal, flags): Promise<Result> {
     const scope = scopeOf(flags);
     using client = clientFor(terminal, flags);
     const namespace = scope.all_namespaces ? null : client.namespace;
     return await withFields({ namespace, items: null }, async () => {
-      const items = await Array.fromAsync(client.list({ ...scope, signal: terminal.signal }));
-      if (terminal.writesDocument) return { fields: { items } };
-      if (items.length === 0) {
-        const isFiltered = scope.status?.length || (scope.since ?? scope.name ?? scope.selector);
-        return await noteEmpty(terminal, client, namespace, `No ${isFiltered ? "such " : ""}runs`);
-      }
+      const cut: { cut_at?: string } = {};
+      const on_cut = (time: string): void => void (cut.cut_at = time);
+      const options = { ...scope, limit: flags.limit, on_cut, signal: terminal.signal };
+      const items = await Array.fromAsync(client.list(options));
+      if (terminal.writesDocument) return { fields: { items, ...cut } };
       const rows = items.map((run) => runRow(run, namespace === null));
-      terminal.print(table(filledColumns([HEADINGS, ...rows]), { heading: terminal.style.bold }));
+      if (rows.length > 0) {
+        terminal.print(table(filledColumns([HEADINGS, ...rows]), { heading: terminal.style.bold }));
+      } else {
+        const isFiltered = scope.status?.length || (scope.since ?? scope.name ?? scope.selector);
+        await noteEmpty(terminal, client, namespace, `No ${isFiltered ? "such " : ""}runs`);
+      }
+      if (!cut.cut_at) return;
+      terminal.note(
+        `Stored runs that ended at ${cut.cut_at} or before are left out. ` +
+          "To see them, raise --limit, or add --name or --status",
+      );
     });
   },
 });
@@ -75,7 +93,9 @@ function runRow(run: ListedRun, withNamespace: boolean): string[] {
   const notes = [
     cause_message !== null && `${cause}: ${shorten(cause_message, 80)}`,
     made_good_by && `made good by ${made_good_by}`,
-    !has_pod && reason !== "PodGone" && "no pod",
+    run.from_history
+      ? `from ${historyName(run.from_history)}`
+      : !has_pod && reason !== "PodGone" && "no pod",
   ];
   return [
     withNamespace ? run.namespace : "",
@@ -92,12 +112,6 @@ function runRow(run: ListedRun, withNamespace: boolean): string[] {
 
 function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 3)}...` : text;
-}
-
-/** Leaves out each column that has only its heading. */
-function filledColumns(rows: string[][]): string[][] {
-  const filled = rows[0].map((_, column) => rows.some((row, index) => index > 0 && row[column]));
-  return rows.map((row) => row.filter((_, column) => filled[column]));
 }
 
 const PRUNE_FLAGS = {

@@ -1,4 +1,11 @@
-import { type ClientOptions, RunError, type RunReport, SparkOnK8S } from "../../api/mod.ts";
+import {
+  type ClientOptions,
+  RunError,
+  type RunReport,
+  type RunSummary,
+  SparkOnK8S,
+} from "../../api/mod.ts";
+import { historyName } from "../../display/trends.ts";
 import { withAdvice, wordFinding } from "../output/advice.ts";
 import { asFailure, EXIT, exitCodeOf } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
@@ -12,23 +19,41 @@ export const CLUSTER_FLAGS = {
   context: flag.text("NAME", "Use this context of the kubeconfig"),
 };
 
+export const HISTORY_FLAG = {
+  history: flag.text(
+    "FOLDER",
+    "Read past runs from this folder, and not from an installed monitor",
+  ),
+};
+
+/** For a command that also answers for runs which the cluster has forgotten. */
+export const READING_FLAGS = { ...CLUSTER_FLAGS, ...HISTORY_FLAG };
+
 /** A command that reads a job file passes `use_defaults: false`. */
 export function clientFor(
   terminal: Terminal,
-  flags: FlagValues<typeof CLUSTER_FLAGS> & { all_namespaces?: boolean },
+  flags: FlagValues<typeof CLUSTER_FLAGS> & { all_namespaces?: boolean; history?: string },
   options: ClientOptions = {},
 ): SparkOnK8S {
   refuseTogether(flags, "namespace", "all_namespaces");
-  const { namespace, kubeconfig: config_file, context } = flags;
+  const { namespace, kubeconfig: config_file, context, history } = flags;
   const on_warning = (message: string): void => terminal.warn(message);
   return new SparkOnK8S({
     namespace,
     config_file,
     context,
+    history,
     env: terminal.io.env,
     on_warning,
+    on_recalled: (run) => noteRecalled(terminal, run),
     ...options,
   });
+}
+
+export function noteRecalled(terminal: Terminal, { app_id, from_history }: RunSummary): void {
+  if (from_history) {
+    terminal.note(`What follows about run ${app_id} is from ${historyName(from_history)}`);
+  }
 }
 
 /** Adds fields that are known beforehand to a command's result, whether or not it then fails. */

@@ -18,7 +18,7 @@ import { describeChanges } from "../output/plan.ts";
 import { type Style, table } from "../output/style.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
-import { clientFor, CLUSTER_FLAGS, noteEmpty, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, noteEmpty, READING_FLAGS, withFields } from "./cluster-flags.ts";
 import {
   BUDGET_FLAGS,
   budgetOf,
@@ -159,7 +159,7 @@ export const jobList = defineCommand({
   brief: "List deployed jobs, with the last outcome and the next scheduled time of each",
   examples: ["spark-on-k8s job list -n spark", "spark-on-k8s job list -A"],
   operation: "job_list",
-  flags: { ...CLUSTER_FLAGS, all_namespaces: flag.toggle("List the jobs of every namespace") },
+  flags: { ...READING_FLAGS, all_namespaces: flag.toggle("List the jobs of every namespace") },
   async run(terminal, flags): Promise<Result> {
     using client = clientFor(terminal, flags);
     const { all_namespaces } = flags;

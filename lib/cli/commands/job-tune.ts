@@ -3,7 +3,7 @@ import { UsageError } from "../output/failures.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import { PRICE_FLAGS, SUCCEEDED_FLAG } from "./app-report.ts";
-import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
+import { clientFor, READING_FLAGS, withFields } from "./cluster-flags.ts";
 import { JOB_FLAGS, jobOptionsOf, ONE_JOB_FILE } from "./job-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
@@ -11,9 +11,11 @@ export const jobTune = defineCommand({
   brief: "Recommend memory and executors from earlier runs",
   description:
     "Recommends the heap, the memory overhead and the number of executors from earlier\n" +
-    "runs of the job, and gives a reason for each. If you give several runs, the one\n" +
+    "runs of the job, and gives a reason for each. Unless you name runs, it takes the\n" +
+    "latest ones, and the largest that the monitor has from the last 30 days. The run\n" +
     "that needed the most decides. With only --event-log, it contacts no cluster.",
   examples: [
+    "spark-on-k8s job tune job.yaml",
     "spark-on-k8s job tune job.yaml --from etl-20270102030405-k3x7q",
     "spark-on-k8s job tune job.yaml --profile production --event-log events.zstd --succeeded",
   ],
@@ -29,12 +31,11 @@ export const jobTune = defineCommand({
     profile: JOB_FLAGS.profile,
     param: JOB_FLAGS.param,
     ...PRICE_FLAGS,
-    ...CLUSTER_FLAGS,
+    ...READING_FLAGS,
   },
   positional: ONE_JOB_FILE,
   async run(terminal, flags, { args: [file] }): Promise<Result> {
     const { from = [], event_log: event_logs = [], succeeded, write } = flags;
-    if (from.length + event_logs.length === 0) throw new UsageError("give --from or --event-log");
     if (write && file === "-") throw new UsageError("--write needs a file, not standard input");
     if ([file, ...event_logs].filter((path) => path === "-").length > 1) {
       throw new UsageError("standard input can be read only once");
@@ -53,7 +54,7 @@ export const jobTune = defineCommand({
     return await withFields(tuning, async () => {
       const changes = Object.keys(tuning.settings).length > 0;
       if (write && changes) await writeSettings(file, tuning.settings, variant);
-      if (from.length === 0 && !succeeded) {
+      if (from.length === 0 && event_logs.length > 0 && !succeeded) {
         terminal.note(
           "No size was lowered, because a log does not show whether its run succeeded. " +
             "If it did, add --succeeded",

@@ -1,4 +1,10 @@
-import { readReceipt, type Run, type RunSelector, type SparkOnK8S } from "../../api/mod.ts";
+import {
+  readReceipt,
+  type Run,
+  type RunSelector,
+  type RunSummary,
+  type SparkOnK8S,
+} from "../../api/mod.ts";
 import { UsageError } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import {
@@ -8,7 +14,7 @@ import {
   type Positional,
 } from "../parsing/command.ts";
 import type { Flag, FlagValues } from "../parsing/flags.ts";
-import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, noteRecalled, withFields } from "./cluster-flags.ts";
 import * as flag from "../parsing/flags.ts";
 
 /** What every command on one run takes. */
@@ -25,6 +31,7 @@ const RUN_ID: Positional = {
   placeholder: "ID",
   brief: "The run's ID, or its job's name",
   maximum: 1,
+  offers: "runs",
 };
 
 interface RunCommandSpec<Flags> extends Omit<CommandSpec<Flags>, "run"> {
@@ -57,7 +64,11 @@ export function defineRunCommand<Flags extends Record<string, Flag>>(
         terminal.note(`The latest run of ${fields.app_id} is ${run.app_id}`);
         fields.app_id = run.app_id;
       };
-      using client = clientFor(terminal, flags, { on_named });
+      const on_recalled = (run: RunSummary): void => {
+        noteRecalled(terminal, run);
+        Object.assign(fields, { from_history: run.from_history });
+      };
+      using client = clientFor(terminal, flags, { on_named, on_recalled });
       const target = receipt === undefined
         ? { namespace: client.namespace, app_id: named[0] }
         : readReceipt(receipt, terminal.io);

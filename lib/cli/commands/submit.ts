@@ -14,7 +14,7 @@ import { defineCommand, refuseTogether } from "../parsing/command.ts";
 import type { FlagValues } from "../parsing/flags.ts";
 import {
   clientFor,
-  CLUSTER_FLAGS,
+  READING_FLAGS,
   reportOf,
   resultOf,
   WAIT_FLAGS,
@@ -41,7 +41,7 @@ const OPTION_FLAGS = {
 
 /** What every command that submits takes. */
 export const SUBMIT_FLAGS = {
-  ...CLUSTER_FLAGS,
+  ...READING_FLAGS,
   wait: flag.toggle("Wait for the run to end, and fail if it failed"),
   logs: flag.toggle("Wait, and stream the driver's log"),
   no_wait: flag.toggle("Return once the run is created, even if app_waiter says to wait"),

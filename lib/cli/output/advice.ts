@@ -26,6 +26,11 @@ function describeAdvice(advice: Advice): string {
       return `To see what is missing: spark-on-k8s doctor -n ${advice.namespace}`;
     case "prune":
       return `To find runs to delete: spark-on-k8s apps prune -n ${advice.namespace}`;
+    case "install_monitor":
+      return `To keep one, run \`spark-on-k8s monitor install -n ${
+        advice.namespace ?? "NAMESPACE"
+      }\`, ` +
+        "or to read a folder, pass --history";
     case "undeploy":
       return `To stop the deployed job: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
     case "rerun":

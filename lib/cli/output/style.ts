@@ -39,3 +39,9 @@ export function table(rows: readonly (readonly string[])[], options: TableOption
     return index === 0 && options.heading ? options.heading(line) : line;
   });
 }
+
+/** Leaves out each column that has only its heading. */
+export function filledColumns(rows: string[][]): string[][] {
+  const filled = rows[0].map((_, column) => rows.some((row, index) => index > 0 && row[column]));
+  return rows.map((row) => row.filter((_, column) => filled[column]));
+}

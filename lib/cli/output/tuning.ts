@@ -5,7 +5,7 @@ import { paragraphs, settingsBlock } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
 export function describeTuning(
-  { advice, prediction, local_mode, notes }: Tuning,
+  { advice, prediction, local_mode, runs, notes }: Tuning,
   { bold }: Style,
 ): string[] {
   const settings = advice.map(({ setting, current, advised, reason, thin_evidence }) => [
@@ -22,6 +22,9 @@ export function describeTuning(
         `${local_mode.reason}. If the tasks need nothing that only executors have, try:`,
         ...settingsBlock(local_mode.settings),
       ]
+      : [],
+    runs
+      ? [printable(`The advice is based on ${runs.map(({ app_id }) => app_id).join(", ")}.`)]
       : [],
     notes.map(printable),
   ]);

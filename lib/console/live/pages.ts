@@ -1,15 +1,18 @@
 // What keeps each page up to date.
-import type { Diagnosis, RunDetails, RunSelector, WatchedRun } from "../../api/mod.ts";
+import type { Concern, Diagnosis, RunDetails, RunSelector, WatchedRun } from "../../api/mod.ts";
 import { sleep } from "../../support/abort.ts";
 import { Changes } from "../../support/changes.ts";
 import { reportView } from "../report/view.ts";
+import { concernsView } from "../views/concerns.ts";
+import { jobHistoryView } from "../trends/job-history.ts";
 import { jobsView } from "../views/jobs.ts";
 import { health } from "../views/layout.ts";
 import { logSources } from "../views/log.ts";
 import { failure, type Html, html, loading, region } from "../views/parts.ts";
 import { runHead, runOverview } from "../views/run.ts";
-import { runsView } from "../views/runs.ts";
-import { describeError } from "../views/site.ts";
+import { runsView, timeIn } from "../views/runs.ts";
+import { describeError, type JobPlace, type Site } from "../views/site.ts";
+import { usageView } from "../trends/usage.ts";
 import { latestAttempt, type Session } from "./session.ts";
 import type { Feed } from "./socket.ts";
 
@@ -17,6 +20,8 @@ import type { Feed } from "./socket.ts";
 const TICK_MS = 1000;
 const POLL_MS = 3000;
 const DIAGNOSE_MS = 15_000;
+/** For a question that makes a monitor read many runs. */
+const HISTORY_MS = 15_000;
 /** A tab repeats a question no more often than this, however busy the cluster is. */
 const MIN_INTERVAL_MS = 500;
 /** A page whose next answer takes longer than this is no longer live. */
@@ -114,18 +119,61 @@ function content<Answer>(
 }
 
 export function runsFeed(session: Session, query: URLSearchParams): Feed {
-  return live(session, () => () => runsView(session.site, session.list.runs, query));
+  const { client, site } = session;
+  const isFiltered = [...query.values()].some(Boolean);
+  return live(session, (ask) => {
+    const concerns: Reply<Concern[]> = isFiltered ? {} : ask({
+      ask: (signal) => client.concerns(session.list.runs, { ...scopeOf(site), signal }),
+      validForMs: () => HISTORY_MS,
+    });
+    return () => [
+      region(
+        "concerns",
+        concerns.answer && session.list.runs.length + concerns.answer.length > 0 &&
+          concernsView(site, concerns.answer),
+      ),
+      ...runsView(site, session.list, query),
+    ];
+  });
+}
+
+function scopeOf({ namespace }: Site): { all_namespaces: boolean } {
+  return { all_namespaces: namespace === null };
+}
+
+export function jobHistoryFeed(session: Session, { namespace, name }: JobPlace): Feed {
+  const { client, site, prices } = session;
+  return live(session, (ask) => {
+    const history = ask({
+      ask: (signal) => client.jobHistory(name, { namespace, ...prices, signal }),
+      validForMs: () => HISTORY_MS,
+    });
+    return () => [content("the job's history", history, (it) => jobHistoryView(site, it))];
+  });
+}
+
+export function usageFeed(session: Session, query: URLSearchParams): Feed {
+  const { client, site, prices } = session;
+  const [since, by_label] = ["since", "by_label"].map((key) => query.get(key)?.trim() || undefined);
+  return live(session, (ask) => {
+    const usage = ask({
+      ask: (signal) =>
+        client.usage({ ...scopeOf(site), since: timeIn(since), by_label, ...prices, signal }),
+      validForMs: () => HISTORY_MS,
+    });
+    return () => [content("the usage", usage, (it) => usageView(site, it))];
+  });
 }
 
 export function jobsFeed(session: Session): Feed {
   const { client, site } = session;
   return live(session, (ask) => {
     const jobs = ask({
-      ask: (signal) => client.listDeployed({ all_namespaces: site.namespace === null, signal }),
-      validForMs: () => POLL_MS,
+      ask: (signal) => client.listDeployed({ ...scopeOf(site), signal }),
+      validForMs: () => session.list.history ? HISTORY_MS : POLL_MS,
     });
     return () => [
-      content("the deployed jobs", jobs, (all) => jobsView(site, all, session.list.runs)),
+      content("the deployed jobs", jobs, (all) => jobsView(site, all, session.list)),
     ];
   });
 }
@@ -155,7 +203,7 @@ function feedWithRunHead(
     });
     const render = prepare(ask, version, details);
     return () => [
-      runHead(session.site, run, details.answer, findListed(session, run), session.list.runs),
+      runHead(session.site, run, details.answer, findListed(session, run), session.list),
       ...render(),
     ];
   });

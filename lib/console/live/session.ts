@@ -1,11 +1,12 @@
 import type { Changes } from "../../support/changes.ts";
-import type { RunList, RunSelector, SparkOnK8S, WatchedRun } from "../../api/mod.ts";
+import type { Prices, RunList, RunSelector, SparkOnK8S, WatchedRun } from "../../api/mod.ts";
 import type { Site } from "../views/site.ts";
 
 /** What all tabs share. */
 export interface Session {
   readonly client: SparkOnK8S;
   readonly site: Site;
+  readonly prices: Prices;
   /** The latest list from the watch of runs. */
   list: RunList;
   /** Notified of each new list. */

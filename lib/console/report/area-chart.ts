@@ -1,11 +1,7 @@
-// @ts-types="@types/d3-array"
-import { nice, ticks } from "d3-array";
 // @ts-types="@types/d3-shape"
 import { area, curveStepAfter } from "d3-shape";
 import { type Html, html } from "../views/parts.ts";
-import { timeAxis } from "./axis.ts";
-
-const HEIGHT = 130;
+import { HEIGHT, timeAxis, valueAxis } from "./axis.ts";
 
 type Series = readonly (number | null)[];
 
@@ -20,18 +16,11 @@ interface AreaChart {
 
 /** Draws the amount used in front of the amount held. */
 export function areaChart({ label, unit, stepMs, held, used }: AreaChart): Html {
-  const [, top] = nice(0, Math.max(1, ...[...held, ...used].map(Number)), 3);
-  const yOf = (value: number | null): number => +(HEIGHT * (1 - Number(value) / top)).toFixed(1);
+  const { yOf, levels } = valueAxis(Math.max(1, ...[...held, ...used].map(Number)), unit);
   const shape = area<number | null>((_, step) => step, HEIGHT, yOf)
     .defined((value) => value !== null).curve(curveStepAfter);
   // A step ends where the next begins, so the last step needs one more point.
   const pathOf = (series: Series): string | null => shape([...series, series.at(-1) ?? null]);
-  const levels = ticks(0, top, 3).map((level) =>
-    html`
-      <line class="grid" x2="100%" y1="${yOf(level)}" y2="${yOf(level)}"></line>
-      <text x="-8" y="${yOf(level) + 4}" text-anchor="end">${level} ${unit}</text>
-    `
-  );
   return html`
     <div class="chart">
       <svg role="img" aria-label="${label}" width="100%" height="${HEIGHT + 20}">

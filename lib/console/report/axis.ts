@@ -1,12 +1,29 @@
 // Charts place things by percentages, so that they fit any width and their text keeps its size.
 // @ts-types="@types/d3-array"
-import { ticks } from "d3-array";
+import { nice, ticks } from "d3-array";
 import { type Html, html } from "../views/parts.ts";
 
-const TIME_UNITS = [["h", 3_600_000], ["min", 60_000], ["s", 1000]] as const;
+export const HEIGHT = 130;
+export const TIME_UNITS = [["h", 3_600_000], ["min", 60_000], ["s", 1000]] as const;
 
 export function percent(part: number, total: number): string {
   return `${+(100 * Math.max(0, part) / (total || 1)).toFixed(2)}%`;
+}
+
+/** A scale from 0 to a round number that `most` does not pass, and its grid lines. */
+export function valueAxis(
+  most: number,
+  unit: string,
+): { yOf(value: number | null): number; levels: Html[] } {
+  const [, top] = nice(0, most, 3);
+  const yOf = (value: number | null): number => +(HEIGHT * (1 - Number(value) / top)).toFixed(1);
+  const levels = ticks(0, top, 3).map((level) =>
+    html`
+      <line class="grid" x2="100%" y1="${yOf(level)}" y2="${yOf(level)}"></line>
+      <text x="-8" y="${yOf(level) + 4}" text-anchor="end">${level} ${unit}</text>
+    `
+  );
+  return { yOf, levels };
 }
 
 /** Grid lines down to `bottom`, each with its time below. */

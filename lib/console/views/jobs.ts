@@ -1,5 +1,5 @@
 // The list of deployed jobs.
-import type { DeployedJob, RunSummary, WatchedRun } from "../../api/mod.ts";
+import type { DeployedJob, RunList, RunSummary } from "../../api/mod.ts";
 import { timeBetween, withReason } from "../../display/format.ts";
 import { layout } from "./layout.ts";
 import {
@@ -17,7 +17,7 @@ import {
   region,
   table,
 } from "./parts.ts";
-import { commandFor, jobPath, runPath, type Site } from "./site.ts";
+import { commandFor, historyPath, jobPath, runPath, type Site } from "./site.ts";
 
 export function jobsPage(site: Site): Html {
   const page = { title: "Deployed jobs", section: "jobs", live: `${site.base}/jobs` } as const;
@@ -30,7 +30,7 @@ export function jobsPage(site: Site): Html {
 export function jobsView(
   site: Site,
   jobs: readonly DeployedJob[],
-  runs: readonly WatchedRun[],
+  { runs, history }: RunList,
 ): Html {
   if (jobs.length === 0) {
     return empty(
@@ -45,7 +45,7 @@ export function jobsView(
   );
   const columns: Column<DeployedJob>[] = [
     { title: "State", class: "status", cell: stateBadge },
-    { title: "Job", class: "name", cell: (job) => jobName(site, job) },
+    { title: "Job", class: "name", cell: (job) => jobName(site, job, history !== null) },
     {
       title: "Schedule",
       cell: ({ schedule, time_zone }) =>
@@ -82,9 +82,10 @@ export function jobsView(
   return html`<div class="card runs jobs">${table(columns, jobs)}</div>`;
 }
 
-function jobName(site: Site, { name, namespace }: DeployedJob): Html {
+function jobName(site: Site, { name, namespace }: DeployedJob, hasHistory: boolean): Html {
+  const path = hasHistory ? historyPath(site, { namespace, name }) : jobPath(site, name);
   const place = site.namespace === null && html`<p class="muted">${longName(namespace)}</p>`;
-  return html`<a class="long" href="${jobPath(site, name)}"><b>${name}</b></a>${place}`;
+  return html`<a class="long" href="${path}"><b>${name}</b></a>${place}`;
 }
 
 /** A job whose run cannot start is shown as pending, even before it misses a scheduled time. */

@@ -4,7 +4,7 @@ import type { Site } from "./site.ts";
 
 interface Page {
   title: string;
-  section: "runs" | "jobs";
+  section: "runs" | "jobs" | "usage";
   /** The path of the socket that fills it. */
   live?: string;
 }
@@ -28,6 +28,7 @@ export function layout(site: Site, { title, section, live }: Page, content: Cont
           <nav aria-label="Sections">
             ${tab("Runs", `${base}/`, section === "runs")}
             ${tab("Deployed jobs", `${base}/jobs`, section === "jobs")}
+            ${tab("Usage", `${base}/usage`, section === "usage")}
           </nav>
           <span class="place">${context} / <b>${namespace ?? "all namespaces"}</b></span>
           ${region("pulse")}
@@ -50,7 +51,7 @@ export function tab(title: string, href: string, isCurrent: boolean): Html {
 }
 
 /** Whether the cluster answers, for the top of every page. */
-export function health({ lost }: RunList, isLate: boolean): Html[] {
+export function health({ lost, history }: RunList, isLate: boolean): Html[] {
   const banner = lost && html`
     <p class="banner lost" role="alert">
       <b>The cluster is lost since ${clockTime(lost.since)}.</b>
@@ -64,7 +65,11 @@ export function health({ lost }: RunList, isLate: boolean): Html[] {
     : ["succeeded", "Live"];
   return [
     region("pulse", html`<span class="badge ${tone}">${word}</span>`),
-    region("outage", banner),
+    region(
+      "outage",
+      banner ||
+        history?.problem && html`<p class="banner partial" role="status">${history.problem}.</p>`,
+    ),
   ];
 }
 

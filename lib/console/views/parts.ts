@@ -1,7 +1,8 @@
 // Small pieces of pages. `html` escapes every value that `html` did not make.
 import { html } from "hono/html";
-import type { RunSummary } from "../../api/mod.ts";
+import type { PastRun, RunSummary, UsageSum } from "../../api/mod.ts";
 import { timeBetween } from "../../display/format.ts";
+import { estimated } from "../../display/trends.ts";
 
 export { html };
 
@@ -74,6 +75,11 @@ export function clockTime(time: string): string {
   return Number.isNaN(date.getTime()) ? time : CLOCK.format(date);
 }
 
+/** Such as `Jan 4`, in this machine's time zone unless another is given. */
+export function dayOf(time: string | number, timeZone?: string): string {
+  return new Date(time).toLocaleDateString("en", { month: "short", day: "numeric", timeZone });
+}
+
 export function ago(time: string): Html {
   const age = timeBetween(time).replace(/^(\d+m)\d+s$/, "$1");
   return html`<time datetime="${time}" title="${clockTime(time)}">${age} ago</time>`;
@@ -99,6 +105,17 @@ export interface Column<Row> {
   cell(row: Row): Content;
   /** `number` is aligned right, and `wide` takes the room that is left. */
   class?: string;
+}
+
+export function amountColumns(): Column<PastRun | UsageSum>[] {
+  return ([["Core-hours", "core_hours"], ["GiB-hours", "gib_hours"], ["Cost", "cost"]] as const)
+    .map(
+      ([title, key]) => ({
+        title,
+        class: "number",
+        cell: (it) => estimated(it[key], it.is_estimate),
+      }),
+    );
 }
 
 /** Leaves out each column that is `false` or has nothing to show. */

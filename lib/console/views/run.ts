@@ -3,6 +3,7 @@ import type {
   Executor,
   Finding,
   RunDetails,
+  RunList,
   RunSelector,
   RunSummary,
   StopAction,
@@ -10,6 +11,7 @@ import type {
   WatchedRun,
 } from "../../api/mod.ts";
 import { timeBetween } from "../../display/format.ts";
+import { historyName } from "../../display/trends.ts";
 import { layout, tab } from "./layout.ts";
 import { logPanel } from "./log.ts";
 import {
@@ -33,7 +35,7 @@ import {
   table,
 } from "./parts.ts";
 import { runTable } from "./runs.ts";
-import { jobPath, needsCommand, runPath, type Site } from "./site.ts";
+import { historyPath, jobPath, needsCommand, runPath, type Site } from "./site.ts";
 
 const MAX_ROWS = 200;
 
@@ -61,9 +63,15 @@ export function runHead(
   run: RunSelector,
   details?: RunDetails,
   listed?: WatchedRun,
-  runs: readonly WatchedRun[] = [],
+  list?: RunList,
 ): Html {
-  const later = details && successorOf(details, runs);
+  const later = details && successorOf(details, list?.runs ?? []);
+  const trend = listed && list?.history &&
+    html`<a class="button" href="${
+      historyPath(site, { ...run, name: listed.job })
+    }">Job history</a>`;
+  // A key record may be left to delete.
+  const isKept = details && (!details.from_history || Boolean(listed?.key));
   const head = html`
     <div class="head">
       <div>
@@ -73,8 +81,13 @@ export function runHead(
         <h1>${details?.app_id ?? run.app_id}</h1>
       </div>
       <span id="state">${details && runBadge(details)}</span>
-      <div class="actions">${details && actions(site, details, later ?? details)}</div>
+      <div class="actions">${trend}${isKept && actions(site, details, later ?? details)}</div>
     </div>
+    ${details?.from_history && html`
+      <p class="note" id="source">Its pod is gone. This is from ${historyName(
+        details.from_history,
+      )}.</p>
+    `}
     ${details && retryNote(site, details, later)}
   `;
   return region("head", head);

@@ -3,15 +3,18 @@ import {
   filterRuns,
   OptionError,
   RUN_STATUSES,
+  type RunList,
   type RunStatus,
   type WatchedRun,
 } from "../../api/mod.ts";
 import { parseStatuses, parseTime } from "../../display/filters.ts";
+import { historyName } from "../../display/trends.ts";
 import { duration } from "../../support/amounts.ts";
 import { layout } from "./layout.ts";
 import {
   ago,
   chip,
+  clockTime,
   type Column,
   type Content,
   count,
@@ -58,6 +61,7 @@ export function runsPage(site: Site, query: URLSearchParams): Html {
     site,
     { title: "Runs", section: "runs", live: `${site.base}/` },
     html`
+      ${region("concerns")}
       <h1>Runs</h1>
       <form class="filters" role="search" autocomplete="off">
         <label class="field grows">Search
@@ -77,12 +81,25 @@ function statusCount(status: RunStatus, runs?: readonly WatchedRun[]): Html {
   return html`<span class="muted" id="count-${status}">${total}</span>`;
 }
 
-export function runsView(site: Site, all: readonly WatchedRun[], query: URLSearchParams): Html[] {
+export function runsView(
+  site: Site,
+  { runs: all, history }: RunList,
+  query: URLSearchParams,
+): Html[] {
   try {
     const ofAnyStatus = select(all, query);
     const runs = filterRuns(ofAnyStatus, { status: parseStatuses(query.getAll("status")) });
     const content = runs.length > 0 ? runList(site, runs.reverse(), query) : noRuns(site, all);
-    return [...RUN_STATUSES.map((it) => statusCount(it, ofAnyStatus)), region("content", content)];
+    const cut = history?.cut_at && html`
+      <p class="muted cut">
+        Of the stored runs that ended before ${clockTime(
+          history.cut_at,
+        )}, only the last day's failures are here. For more, open a job's history from <a href="${site
+          .base}/usage">Usage</a>.
+      </p>
+    `;
+    const counts = RUN_STATUSES.map((it) => statusCount(it, ofAnyStatus));
+    return [...counts, region("content", [content, cut])];
   } catch (error) {
     if (!(error instanceof OptionError)) throw error;
     const message = error.describe((name) => FIELDS[name as keyof typeof FIELDS]?.[0] ?? "Status");
@@ -93,7 +110,7 @@ export function runsView(site: Site, all: readonly WatchedRun[], query: URLSearc
 function select(runs: readonly WatchedRun[], query: URLSearchParams): WatchedRun[] {
   const [name, since, selector, search] = ["name", "since", "selector", "q"]
     .map((key) => query.get(key)?.trim() || undefined);
-  const filtered = filterRuns(runs, { name, selector, since: since ? timeIn(since) : undefined });
+  const filtered = filterRuns(runs, { name, selector, since: timeIn(since) });
   const words = search?.toLowerCase().split(/\s+/);
   return !words ? filtered : filtered.filter((run) => {
     const text = searchableText(run);
@@ -101,9 +118,9 @@ function select(runs: readonly WatchedRun[], query: URLSearchParams): WatchedRun
   });
 }
 
-function timeIn(text: string): number | Date {
+export function timeIn(text?: string): number | Date | undefined {
   try {
-    return parseTime(text);
+    return text === undefined ? undefined : parseTime(text);
   } catch (error) {
     throw new OptionError((name) => `${name("since")}: ${(error as Error).message}`);
   }
@@ -189,6 +206,8 @@ function details(site: Site, run: WatchedRun): Html {
     html`<a href="${runPath(site, { namespace, app_id })}">A later attempt or rerun succeeded</a>`,
     run.reason === "WaitingToRetry"
       ? "Another attempt will start"
+      : run.from_history
+      ? `From ${historyName(run.from_history)}`
       : !has_pod && run.reason !== "PodGone" && "No pod",
   ].filter(Boolean).map((note) => html`<span>${note}</span>`);
   return html`${cause && html`<p class="cause" title="${cause}">${cause_message}</p>`}${

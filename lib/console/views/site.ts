@@ -20,6 +20,16 @@ export function jobPath({ base }: Site, name: string): string {
   return `${base}/?${new URLSearchParams({ name })}`;
 }
 
+export interface JobPlace {
+  namespace: string;
+  name: string;
+}
+
+/** The charts of one job's past runs. */
+export function historyPath({ base }: Site, { namespace, name }: JobPlace): string {
+  return `${base}/jobs/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
+}
+
 /** A command line for the namespace that is shown. */
 export function commandFor({ namespace }: Site, words: string): string {
   return `spark-on-k8s ${words}${namespace === null ? "" : ` -n ${namespace}`}`;

@@ -1,5 +1,9 @@
 import type { DatabaseSync } from "node:sqlite";
 import { exceptions, logs, observation } from "./details.ts";
+import { job_runs, largest_runs, slower_jobs } from "./jobs.ts";
+import { list, list_of, run } from "./runs.ts";
+import { deployed } from "./schedules.ts";
+import { usage } from "./usage.ts";
 import { watched } from "./watched.ts";
 
 /**
@@ -7,7 +11,20 @@ import { watched } from "./watched.ts";
  * folder and in an installed monitor. That monitor may be of another version, so a query that changes
  * its meaning takes a new name.
  */
-const QUERIES = { exceptions, logs, observation, watched };
+const QUERIES = {
+  deployed,
+  exceptions,
+  job_runs,
+  largest_runs,
+  list,
+  list_of,
+  logs,
+  observation,
+  run,
+  slower_jobs,
+  usage,
+  watched,
+};
 
 export type QueryName = keyof typeof QUERIES;
 export type Question<Name extends QueryName> = Parameters<typeof QUERIES[Name]>[1];

@@ -1,4 +1,5 @@
 import type { DatabaseSync } from "node:sqlite";
+import { USAGE_SUMS } from "./usage-sums.ts";
 
 /** Times are milliseconds since 1970. `record` is a `StoredRun`; the other columns serve queries. */
 const RUNS = `
@@ -28,7 +29,9 @@ const RUNS = `
   ) STRICT;
   CREATE INDEX runs_by_app_id ON runs (app_id);
   CREATE INDEX runs_by_end ON runs (ended_ms);
-  CREATE INDEX runs_by_job ON runs (job, ended_ms);
+  CREATE INDEX runs_by_job ON runs (job, ended_ms, status);
+  CREATE INDEX runs_by_due_time ON runs (job, record ->> '$.summary.scheduled_time', ended_ms, status)
+    WHERE kind = 'job';
   CREATE INDEX runs_by_status ON runs (status, ended_ms);
   CREATE INDEX runs_by_key ON runs (key_id) WHERE key_id IS NOT NULL;
   CREATE INDEX attempts_by_run ON runs (run_uid) WHERE kind = 'attempt';
@@ -72,7 +75,7 @@ const RUNS = `
 `;
 
 /** Each takes the database from the version of its index to the next. A released one never changes. */
-export const MIGRATIONS: readonly string[] = [[RUNS].join("")];
+export const MIGRATIONS: readonly string[] = [[RUNS, USAGE_SUMS].join("")];
 
 export function versionOf(db: DatabaseSync): number {
   return Number(db.prepare("PRAGMA user_version").get()?.user_version);

@@ -1,3 +1,4 @@
+import type { WithHistories } from "../../history/histories.ts";
 import type { Job } from "../../job/job.ts";
 import type { ParamValues } from "../../job/params.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
@@ -60,7 +61,7 @@ export interface ValidJob {
 }
 
 /** One run to submit. */
-export interface SubmitRequest {
+export interface SubmitRequest extends WithHistories {
   api: Connection;
   valid: ValidJob;
   options: SubmitOptions;

@@ -1,6 +1,9 @@
 import { readApplication } from "../../analysis/log/read.ts";
 import { observe, type ObservedRun, type Shortage } from "../../analysis/run.ts";
 import { endRecording } from "../../analysis/unended.ts";
+import type { WithHistories } from "../../history/histories.ts";
+import { storedObservation } from "../../history/observed.ts";
+import { recallRun } from "../../history/recall.ts";
 import { LABELS } from "../../job/run-identity.ts";
 import { memoryLimitsOf } from "../../spark/memory-limits.ts";
 import { GIVEN_SIZES } from "../../spark/given-sizes.ts";
@@ -16,7 +19,7 @@ import { hideEmbeddedSecrets } from "../../secrets/text.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
 import { driverConf, driverConfUnder, hasStarted, identityOf } from "../../model/driver.ts";
 import { isLocal } from "../../model/executors.ts";
-import { findRun, type Lookup } from "../../model/lookup.ts";
+import type { Lookup } from "../../model/lookup.ts";
 import { type Finding, isError } from "../../model/finding.ts";
 import { type Outcome, outcomeOf, summarize } from "../../model/outcome.ts";
 import { isRecorded, readRecording, type Recording } from "../recording.ts";
@@ -52,12 +55,17 @@ function ownLogOf(driver: LivePod): string[] {
 export async function observeRun(
   api: Api,
   selector: Lookup,
-  options: CallOptions,
+  options: CallOptions & WithHistories,
 ): Promise<ObservedRun> {
-  const { summary, driver, attempts } = await findRun(api, selector, options);
+  const { summary, driver, attempts, stored } = await recallRun(api, selector, options);
+  const kept = stored &&
+    await storedObservation(stored.history, stored.pod.summary.driver_uid, options.signal);
+  if (kept) return { ...asLatestOf(attempts.length, kept), fromHistory: summary.from_history };
   if (!driver) {
     const run = identityOf(summary);
-    const message = `Run ${run.app_id} has no driver pod, which is where its metrics are kept`;
+    const message = `Run ${run.app_id} has no driver pod, which is where its metrics are kept${
+      stored ? ", and the history has no copy of them" : ""
+    }`;
     throw new SparkOnK8SError("not_found", message, { advice: [{ action: "status", run }] });
   }
   const recording = await readRecording(api, driver, briefRetries(options));

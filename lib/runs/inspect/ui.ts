@@ -7,7 +7,7 @@ import { UI_PORT } from "../../spark/check.ts";
 import { anySignal, asRunError } from "../../support/abort.ts";
 import { type Advice, SparkOnK8SError } from "../../support/errors.ts";
 import { driverConf, runOf } from "../../model/driver.ts";
-import { findDriver } from "../../model/lookup.ts";
+import { driverOf, findRun } from "../../model/lookup.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import type { RunSelector } from "../../model/types.ts";
 import { watchDriver } from "../../model/watch.ts";
@@ -37,7 +37,7 @@ export async function forwardUi(
   options: UiOptions,
   onWarning: (text: string) => void,
 ): Promise<ForwardedUi> {
-  const pod = await findDriver(api, selector, options);
+  const pod = await driverOf(api, await findRun(api, selector, options), options);
   const { namespace, driver_pod: name } = runOf(pod);
   checkServesUi(pod);
   if (driverConf(pod, "spark.ui.proxyBase")) {

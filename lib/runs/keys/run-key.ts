@@ -1,3 +1,4 @@
+import { withKnownOutcome } from "../../history/recall.ts";
 import type { Job } from "../../job/job.ts";
 import {
   FINGERPRINT_ANNOTATION,
@@ -228,7 +229,7 @@ export class RunKey {
   }
 
   async #latest(): Promise<SparkRun | undefined> {
-    const { api, options, valid: { preview: { namespace } } } = this.request;
+    const { api, options, histories, valid: { preview: { namespace } } } = this.request;
     const runs = await listKeyedRuns(this.request, `${RUN_KEY_LABEL}=${this.keyId}`);
     const numberOf = (run?: SparkRun): number => run ? rerunNumberOf(run.summary.app_id) : 0;
     const [live] = runs.sort((left, right) => numberOf(right) - numberOf(left));
@@ -239,7 +240,8 @@ export class RunKey {
     );
     if (!record || record.attempt <= numberOf(live)) return live;
     // The record's run may have been created after the runs were listed.
-    return await readLiveRun(api, record.summary, briefRetries(options)) ?? fromRecord(record);
+    return await readLiveRun(api, record.summary, briefRetries(options)) ??
+      await withKnownOutcome(api, fromRecord(record), { ...options, histories });
   }
 
   /** For a submitter that may read a record by its name, but not list them. */

@@ -19,12 +19,17 @@ export function selectorsFor({ name, selector }: RunFilter): string[] {
   return [...name ? [`${LABELS.appName}=${cleanName(name)}`] : [], ...selector ? [selector] : []];
 }
 
+/** A filter's `since` in milliseconds since 1970. */
+export function timeOf(since: Date | number = new Date(0)): number {
+  return typeof since === "number" ? Math.max(0, Math.round(Date.now() - since * 1000)) : +since;
+}
+
 export function matcherFor(
   filter: RunFilter,
 ): (run: RunSummary, labels: Readonly<Record<string, string>>) => boolean {
-  const { status, since = new Date(0) } = filter;
+  const { status } = filter;
   const statuses = status && [status].flat();
-  const sinceMs = typeof since === "number" ? Date.now() - since * 1000 : since.getTime();
+  const sinceMs = timeOf(filter.since);
   const selectors = selectorsFor(filter).map((text) => parseSelector(text)!);
   // If nobody saw a run end, only the time of its creation is known.
   const lastAlive = ({ status, finished_at, created_at }: RunSummary): number =>

@@ -2,6 +2,7 @@
 import { withPodFindings } from "../../diagnose/findings.ts";
 import { LABELS, rerunNumberOf } from "../../job/run-identity.ts";
 import { type Finding, isError } from "../../model/finding.ts";
+import { durationOf, isFinal } from "../../model/outcome.ts";
 import type { SparkRun } from "../../model/run.ts";
 import type { RunSummary } from "../../model/types.ts";
 
@@ -72,7 +73,25 @@ export function mayHaveRelatedRows({ parentUid, keyId }: SparkRun): boolean {
   return (parentUid ?? keyId) !== undefined;
 }
 
-/** Completes the rows of the pods in place, and adds the runs that have no pod. Oldest first. */
+/** The stored rows that tell something which the cluster does not. `podUids` are of all its drivers. */
+export function beyondCluster(
+  stored: readonly Row[],
+  podUids: Pick<ReadonlySet<string>, "has">,
+  others: readonly SparkRun[],
+): Row[] {
+  const known = new Map(others.map(({ summary }) => [summary.driver_uid, summary]));
+  const once = new Map(stored.map((row) => [row.run.driver_uid, row]));
+  return [...once.values()].filter(({ run }) => {
+    const own = known.get(run.driver_uid);
+    const isOverruled = own && (!isFinal(run) || (isFinal(own) && own.status !== run.status));
+    return !podUids.has(run.driver_uid) && !isOverruled;
+  });
+}
+
+/**
+ * Completes the rows of the pods, live or stored, in place, and adds the runs that have no such row.
+ * Oldest first.
+ */
 export function completeRows(ofPods: Row[], others: SparkRun[]): Row[] {
   const byRun = Map.groupBy(ofPods, ({ runUid }) => runUid);
   const upcoming = new Map<Row, number>();
@@ -80,7 +99,7 @@ export function completeRows(ofPods: Row[], others: SparkRun[]): Row[] {
     const own = byRun.get(other.summary.driver_uid) ?? [rowOf(other)];
     byRun.set(other.summary.driver_uid, own);
     // Between two attempts, the pods alone would show a run that has failed.
-    if (other.retries?.hasMore && own.every(({ run }) => run.has_pod && run.status === "Failed")) {
+    if (other.retries?.hasMore && own.every(isFailedAttempt)) {
       const row = rowOf(other);
       Object.assign(row.run, WAITING_TO_RETRY);
       upcoming.set(row, Math.max(...own.map(createdAt)) + 1);
@@ -95,14 +114,12 @@ export function completeRows(ofPods: Row[], others: SparkRun[]): Row[] {
   return rows;
 }
 
-function createdAt({ run }: Row): number {
-  return Date.parse(run.created_at);
+function isFailedAttempt({ run }: Row): boolean {
+  return run.attempt_of !== undefined && run.status === "Failed";
 }
 
-export function durationOf({ started_at, finished_at, status }: RunSummary): number | null {
-  if (!started_at || (!finished_at && status !== "Running")) return null;
-  const end = finished_at ? Date.parse(finished_at) : Date.now();
-  return Math.max(0, Math.floor((end - Date.parse(started_at)) / 1000));
+function createdAt({ run }: Row): number {
+  return Date.parse(run.created_at);
 }
 
 export function causeIn(findings: Finding[]): ListedCause {

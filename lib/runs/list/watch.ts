@@ -1,3 +1,4 @@
+import type { Histories, WithHistories } from "../../history/histories.ts";
 import { type Api, ApiError, pathOf } from "../../kube/api.ts";
 import { requireNamespace } from "../../kube/namespace.ts";
 import { type CallOptions, firstContact } from "../../kube/requests.ts";
@@ -5,19 +6,22 @@ import { checkNamespace } from "../../pod/names.ts";
 import { anySignal, sleep, within } from "../../support/abort.ts";
 import { Changes } from "../../support/changes.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
+import { durationOf } from "../../model/outcome.ts";
 import { runsBesidePods } from "../../model/read.ts";
 import type { SparkRun } from "../../model/run.ts";
 import { watchAttempts } from "../../model/watch.ts";
+import type { RunFilter } from "./filter.ts";
 import { findCause, isUnexplained } from "./list.ts";
 import {
+  beyondCluster,
   completeRows,
-  durationOf,
   type ListedCause,
   type ListedRun,
   mayHaveRelatedRows,
   type Row,
   rowOf,
 } from "./rows.ts";
+import { rowsOfUnseen, type StoredRows, storedRows } from "./stored-rows.ts";
 
 /** A run in a live list. */
 export interface WatchedRun extends ListedRun {
@@ -31,6 +35,11 @@ export interface RunList {
   runs: WatchedRun[];
   /** Set while the cluster cannot be read. The runs are then as they were last seen. */
   lost: { since: string; message: string } | null;
+  /**
+   * Null unless there is a history. The runs then include its newest 500, and as many failures of the
+   * last day. `cut_at` is the latest end of a run that is left out. `problem` says why it cannot be read.
+   */
+  history: { cut_at: string | null; problem: string | null } | null;
   /** The kubeconfig context that is used. */
   context: string;
   /** The API server that is used. */
@@ -51,14 +60,17 @@ const REREAD_PAUSE_FACTOR = 10;
 const [MAX_DIAGNOSED, DIAGNOSIS_MS] = [100, 20_000];
 /** Changes that come closer together than this are given as one. */
 const BATCH_MS = 50;
+/** A history is read again after a pod has gone, but not too often, and otherwise now and then. */
+const [HISTORY_PAUSE_MS, HISTORY_MS] = [2000, 30_000];
+const [HISTORY_LIMIT, DAY_SECONDS] = [500, 86_400];
 
 export function watchRuns(
   api: Api,
   namespace: string | null,
-  options: CallOptions,
+  options: CallOptions & WithHistories,
 ): AsyncIterable<RunList> {
   if (namespace !== null) checkNamespace(namespace);
-  return new RunWatch(api, namespace).lists(options.signal);
+  return new RunWatch(api, namespace).lists(options.signal, options.histories);
 }
 
 class RunWatch {
@@ -70,6 +82,9 @@ class RunWatch {
   #pods = new Map<string, Row>();
   readonly #causes = new Map<string, ListedCause | undefined>();
   #others?: SparkRun[];
+  readonly #deletions = new Changes();
+  #stored: Row[] = [];
+  #history: RunList["history"] = null;
   #lost: RunList["lost"] = null;
 
   constructor(api: Api, namespace: string | null) {
@@ -77,16 +92,26 @@ class RunWatch {
     this.#namespace = namespace;
   }
 
-  async *lists(callerSignal?: AbortSignal): AsyncGenerator<RunList> {
+  async *lists(callerSignal?: AbortSignal, histories?: Histories): AsyncGenerator<RunList> {
     const stop = new AbortController();
     const signal = anySignal(stop.signal, callerSignal);
-    const work = Promise.all([this.#stayConnected(signal), this.#diagnose(signal)])
+    const work = Promise.all([
+      this.#stayConnected(signal),
+      this.#diagnose(signal),
+      histories && this.#readHistory(histories, signal),
+    ])
       .catch((error: unknown) => stop.abort(error));
     try {
       for await (const _ of this.#changes.follow(signal)) {
         if (!this.#others) continue;
         const { context, server } = this.#api;
-        yield { runs: this.#runs(this.#others), lost: this.#lost, context, server };
+        yield {
+          runs: this.#runs(this.#others),
+          lost: this.#lost,
+          history: this.#history,
+          context,
+          server,
+        };
         await sleep(BATCH_MS, signal);
       }
       throw signal.reason;
@@ -101,7 +126,30 @@ class RunWatch {
       const cause = isUnexplained(row.run) && this.#causes.get(uid);
       return { ...row, run: { ...row.run, ...cause, duration_seconds: durationOf(row.run) } };
     });
-    return completeRows(ofPods, others).map(({ run, labels }) => Object.assign(run, { labels }));
+    const recalled = beyondCluster(this.#stored, this.#pods, others)
+      .map((row) => ({ ...row, run: { ...row.run } }));
+    return completeRows([...ofPods, ...recalled], others)
+      .map(({ run, labels }) => Object.assign(run, { labels }));
+  }
+
+  async #readHistory(given: Histories, signal: AbortSignal): Promise<void> {
+    for await (const _ of this.#deletions.follow(signal, HISTORY_MS)) {
+      let problem: string | null = null;
+      const histories = given.anew((message) => problem = message);
+      const read = (filter: RunFilter): Promise<StoredRows> =>
+        storedRows(histories, this.#namespace, { ...filter, limit: HISTORY_LIMIT }, signal);
+      const newest = await read({});
+      const all = newest.cutAt
+        ? [newest, await read({ status: "Failed", since: DAY_SECONDS })]
+        : [newest];
+      const unseen = await rowsOfUnseen(histories, this.#namespace, this.#others ?? [], signal);
+      const history = newest.hasHistory || problem ? { cut_at: newest.cutAt, problem } : null;
+      const isNews = history !== null || this.#history !== null;
+      this.#stored = [...all.flatMap(({ rows, related }) => [...rows, ...related]), ...unseen];
+      this.#history = history;
+      if (isNews) this.#changes.notify();
+      await sleep(HISTORY_PAUSE_MS, signal);
+    }
   }
 
   async #stayConnected(outer: AbortSignal): Promise<void> {
@@ -142,6 +190,7 @@ class RunWatch {
       } else {
         if (event.type === "deleted") pods.delete(event.run.summary.driver_uid);
         else pods.set(event.run.summary.driver_uid, rowOf(event.run));
+        if (event.type === "deleted") this.#deletions.notify();
         if (mayHaveRelatedRows(event.run)) this.#rereads.notify();
       }
       if (this.#pods === pods) this.#changes.notify();

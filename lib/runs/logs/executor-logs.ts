@@ -121,7 +121,10 @@ async function* untilDriverEnds(
   }
 }
 
-async function* labelled(log: AsyncIterable<Uint8Array>, id: string): AsyncIterable<Uint8Array> {
+export async function* labelled(
+  log: AsyncIterable<Uint8Array>,
+  id: string,
+): AsyncIterable<Uint8Array> {
   const [splitter, encoder] = [new LineSplitter(), new TextEncoder()];
   const label = (lines: string[]): Uint8Array =>
     encoder.encode(lines.map((line) => `[executor ${id}] ${line}\n`).join(""));

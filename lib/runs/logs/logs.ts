@@ -1,21 +1,24 @@
+import type { WithHistories } from "../../history/histories.ts";
+import { recallRun } from "../../history/recall.ts";
 import { type Api, ApiError } from "../../kube/api.ts";
 import { hasRun, isTerminal } from "../../kube/pod-status.ts";
 import { briefRetries } from "../../kube/requests.ts";
 import type { RetryOptions } from "../../kube/retry.ts";
 import { allContainers } from "../../pod/requests.ts";
-import type { LivePod } from "../../pod/types.ts";
+import type { Having, LivePod } from "../../pod/types.ts";
 import { anySignal } from "../../support/abort.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
 import { podFindings } from "../../diagnose/findings.ts";
-import { driverContainer, driverLog, runOf } from "../../model/driver.ts";
+import { driverContainer, driverLog, identityOf, runOf } from "../../model/driver.ts";
 import type { EventHandler } from "../events.ts";
-import { findDriver } from "../../model/lookup.ts";
+import { driverOf } from "../../model/lookup.ts";
 import { describeCause, type Finding } from "../../model/finding.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import type { RunSelector } from "../../model/types.ts";
 import { DriverWait } from "../wait/context.ts";
 import { executorLogs } from "./executor-logs.ts";
+import { notStored, storedLog } from "./stored-log.ts";
 import { followDriver } from "../wait/machine.ts";
 import { missingStart } from "../../diagnose/log-rotation.ts";
 import type { WaitOptions } from "../wait/types.ts";
@@ -43,19 +46,43 @@ export interface LogOptions extends Pick<WaitOptions, "signal" | "api_timeout" |
 export async function* runLog(
   api: Api,
   selector: RunSelector,
-  options: LogOptions,
+  options: LogOptions & WithHistories,
   onWarning: (text: string) => void = () => {},
 ): AsyncGenerator<Uint8Array> {
-  const driver = await findDriver(api, selector, options);
+  const run = await recallRun(api, selector, options);
+  const reading = { ...options, on_gap: options.on_gap ?? onWarning };
+  const { summary } = run.stored?.pod ?? run.attempts.at(-1) ?? run;
+  let absence = run.stored && notStored(identityOf(summary), reading);
+  if (!absence) {
+    try {
+      return yield* liveLog(api, await driverOf(api, run, options), reading, onWarning);
+    } catch (error) {
+      // Spark deletes an executor's pod long before the driver's pod goes.
+      const isGone = error instanceof SparkOnK8SError && error.code === "not_found";
+      if (!isGone || options.executor === undefined) throw error;
+      absence = error;
+    }
+  }
+  const log = await storedLog(summary, reading, run.stored?.history);
+  if (!log) throw absence;
+  yield* log;
+}
+
+async function* liveLog(
+  api: Api,
+  driver: LivePod,
+  options: Having<LogOptions, "on_gap">,
+  onWarning: (text: string) => void,
+): AsyncGenerator<Uint8Array> {
   const { follow, signal, container = driverContainer(driver), api_timeout } = options;
   const patient = { signal, timings: api_timeout ? { giveUpMs: api_timeout * 1000 } : {} };
   const onRetry: RetryOptions["onRetry"] = ({ error, attempt }) => {
     if (attempt === 3) onWarning(`${error.message}; retrying`);
   };
   const retries = { ...follow ? patient : briefRetries(options), onWarning, onRetry };
-  const { executor, on_gap = onWarning } = options;
+  const { executor, on_gap } = options;
   if (executor !== undefined) {
-    return yield* executorLogs(api, driver, { ...options, executor, on_gap }, retries);
+    return yield* executorLogs(api, driver, { ...options, executor }, retries);
   }
   checkContainer(driver, container);
   if (!hasRun(driver, container)) {

@@ -1,4 +1,6 @@
 // The one wait for a run. It follows each attempt's driver, and between attempts the run itself.
+import type { WithHistories } from "../../history/histories.ts";
+import { withKnownOutcome } from "../../history/recall.ts";
 import { type Api, ApiError } from "../../kube/api.ts";
 import { cleanUpRetries } from "../../kube/requests.ts";
 import type { LivePod } from "../../pod/types.ts";
@@ -29,12 +31,13 @@ interface Submitter {
 export async function waitForRun(
   api: Api,
   selector: RunSelector,
-  options: WaitOptions,
+  options: WaitOptions & WithHistories,
 ): Promise<RunReport> {
   const signal = within(options.timeout && options.timeout * 1000, options.signal);
   let run: SparkRun;
   try {
-    run = await findRun(api, selector, { ...options, signal });
+    const finding = { ...options, signal };
+    run = await withKnownOutcome(api, await findRun(api, selector, finding), finding);
   } catch (cause) {
     const report = { ...emptyReport(selector.namespace), error: asRunError(cause, signal) };
     const unknown = cause instanceof ApiError && cause.transient;
