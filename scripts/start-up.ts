@@ -16,7 +16,7 @@ export const deferCompression: Plugin = {
   name: "defer-compression",
   transform: (code) =>
     code.replace(/^\/\/ \S*\/fflate\/\S+\n(?:(?!\/\/ ).*\n)+/m, (source) => {
-      const names = source.match(/(?<=^function )(?:gzip|gunzip|unzip)Sync\d*/gm) ?? [];
+      const names = source.match(/(?<=^function )(?:gzip|gunzip|inflate|unzip)Sync\d*/gm) ?? [];
       const stubs = names.map((name) =>
         `function ${name}(...args) { return (fflate ??= loadFflate()).${name}(...args); }\n`
       );

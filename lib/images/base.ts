@@ -1,4 +1,5 @@
 // Chooses among the platforms of a base image.
+import { ARCHITECTURES } from "../job/settings.ts";
 import type { Api } from "../kube/api.ts";
 import { metadataOnly, type Page } from "../kube/list.ts";
 import { firstContact, send, unlessForbidden } from "../kube/requests.ts";
@@ -9,10 +10,7 @@ import type { Repository } from "./registry/repository.ts";
 import { readImage, type StoredImage } from "./stored-image.ts";
 import type { ImageOptions } from "./types.ts";
 
-/** Those that Spark's images are made for, the usual one first. */
-export const ARCHITECTURES = ["amd64", "arm64"];
-
-/** The first of those architectures that a node with these labels has, if nodes can be listed. */
+/** The first architecture that a node with these labels has, if nodes can be listed. */
 export async function architectureOfNodes(
   cluster: () => Promise<Api>,
   labels: Readonly<Record<string, string>>,

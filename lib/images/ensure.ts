@@ -1,8 +1,9 @@
 // Finds the image that a base and some layers make, or else builds it.
 import type { ImageFile } from "../job/image-recipe.ts";
 import { type Api, hasStatus } from "../kube/api.ts";
+import { ARCHITECTURES } from "../job/settings.ts";
 import { anySignal } from "../support/abort.ts";
-import { architectureOfNodes, ARCHITECTURES, lacks, readBase } from "./base.ts";
+import { architectureOfNodes, lacks, readBase } from "./base.ts";
 import { cannotWrite, divide, inputsOf } from "./file-layers.ts";
 import { INDEX_TYPES } from "./registry/format.ts";
 import { type InstalledLayer, LayerStore, tagOf } from "./layer-store.ts";

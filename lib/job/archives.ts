@@ -1,5 +1,5 @@
 // Unlike zlib, fflate gives the same bytes on every machine. scripts/start-up.ts names these imports.
-import { gunzipSync, gzipSync, unzipSync } from "fflate";
+import { gunzipSync, gzipSync, inflateSync, unzipSync } from "fflate";
 import { MIB } from "../support/read-file.ts";
 
 const BLOCK = 512;
@@ -55,19 +55,40 @@ export function tarHeader(path: string, size: number, mode: number): Uint8Array[
   return [long, name, tarPadding(name.length), header];
 }
 
-/** Whether a jar's manifest has `Main-Class`. */
-export function namesMainClass(jar: Uint8Array): boolean {
+const MANIFEST = "META-INF/MANIFEST.MF";
+
+function mainClassIn(manifest: Uint8Array): string | undefined {
+  const [mainSection] = new TextDecoder().decode(manifest).replace(/\r\n?/g, "\n").split("\n\n");
+  return /^Main-Class: (\S+)/im.exec(mainSection.replaceAll("\n ", ""))?.[1];
+}
+
+/** The `Main-Class` of a jar's manifest. */
+export function mainClassOf(jar: Uint8Array): string | undefined {
   try {
     let wanted = 1;
     const [manifest] = Object.values(unzipSync(jar, {
       filter: ({ name, originalSize }) =>
-        /^META-INF\/MANIFEST\.MF$/i.test(name) && originalSize <= 16 * MIB && wanted-- > 0,
+        name.toUpperCase() === MANIFEST && originalSize <= 16 * MIB && wanted-- > 0,
     }));
-    const [mainSection] = new TextDecoder().decode(manifest).replace(/\r\n?/g, "\n").split("\n\n");
-    return /^Main-Class: \S/im.test(mainSection.replaceAll("\n ", ""));
+    return mainClassIn(manifest);
   } catch {
     // What is no zip file has no manifest.
-    return false;
+    return undefined;
+  }
+}
+
+/** The same from a jar's first bytes. Build tools put the manifest first, where Java's streams look. */
+export function mainClassAtStart(start: Uint8Array): string | undefined {
+  // The name comes 30 bytes into its entry's header, and only its folder's entry may come before.
+  const header = String.fromCharCode(...start.subarray(0, 160)).indexOf(MANIFEST) - 30;
+  if (header < 0) return undefined;
+  try {
+    const fields = new DataView(start.buffer, start.byteOffset + header);
+    const data = start.subarray(header + 30 + MANIFEST.length + fields.getUint16(28, true));
+    const isStored = fields.getUint16(8, true) === 0;
+    return mainClassIn(isStored ? data.subarray(0, fields.getUint32(18, true)) : inflateSync(data));
+  } catch {
+    return undefined;
   }
 }
 

@@ -18,7 +18,7 @@ export interface Build {
   repository?: string | null;
   /** An existing Secret with the addresses and credentials of indexes and mirrors. */
   secret?: string | null;
-  /** The processor architecture to build for and to run on. Default: that of the nodes. */
+  /** The processor to build for and to run on, if the base image has several. */
   architecture?: "amd64" | "arm64" | null;
 }
 

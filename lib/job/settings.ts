@@ -1,7 +1,8 @@
 // Every setting is declared here, once. Validation, the JSON Schema, variables, flags, conf,
 // migration and the manual all read this table, and `deno task generate` writes the public types.
 import * as v from "valibot";
-import { DATA_KEY, DNS_LABEL, DNS_SUBDOMAIN, IMAGE, REPOSITORY } from "../pod/names.ts";
+import { DATA_KEY, DNS_LABEL, DNS_SUBDOMAIN, IMAGE } from "../pod/names.ts";
+import { isRepository } from "../pod/image-name.ts";
 import * as pod from "../pod/schema.ts";
 import { matching, wholeNumber } from "../pod/schema.ts";
 import { type Role, ROLES } from "../pod/template.ts";
@@ -45,10 +46,14 @@ export const DEFAULT_SERVICE_ACCOUNT = "spark";
 export const DEFAULT_TIME_ZONE = "Etc/UTC";
 export const DEFAULT_HISTORY = 3;
 
+/** Those that Spark's images are made for, the usual one first. */
 export const ARCHITECTURES = ["amd64", "arm64"] as const;
 export type Architecture = typeof ARCHITECTURES[number];
 
 const MAX_INT = 2 ** 31 - 1;
+const REPOSITORY =
+  "must be a registry and a lower-case path, such as registry.example.com/data/spark, " +
+  "with no https://, user, tag or digest";
 const RATIO = "must be a number above 0, at most 1";
 
 const text = v.string();
@@ -138,7 +143,7 @@ export const SETTINGS: readonly Declaration[] = [
   { name: "build", description: "Builds files and dependencies into an image, on top of image." },
   {
     name: "build.repository",
-    schema: matching(REPOSITORY),
+    schema: v.pipe(text, v.check(isRepository, REPOSITORY)),
     description: "Where to push built images, such as registry.example.com/data/spark.",
     flag: "build-repository REPOSITORY",
   },
@@ -151,8 +156,7 @@ export const SETTINGS: readonly Declaration[] = [
   {
     name: "build.architecture",
     schema: v.picklist(ARCHITECTURES),
-    description: "The processor architecture to build for and to run on.",
-    default: "that of the nodes",
+    description: "The processor to build for and to run on, if the base image has several.",
     flag: "build-architecture",
   },
   {

@@ -1,7 +1,7 @@
 import { SparkOnK8SError } from "../support/errors.ts";
 import { type FileSystem, fileSystem, MIB, unreadable } from "../support/read-file.ts";
 import { newSha256 } from "../support/sha256.ts";
-import { type ArchiveEntries, listArchive, namesMainClass } from "./archives.ts";
+import { type ArchiveEntries, listArchive, mainClassAtStart, mainClassOf } from "./archives.ts";
 
 /** The most that is ever read into memory at once. */
 export const MAX_IN_MEMORY = 16 * MIB;
@@ -13,7 +13,7 @@ export class ShippedFile {
   readonly #files: FileSystem = fileSystem;
   #base64?: string;
   #sha256?: string;
-  #namesMainClass?: boolean;
+  #mainClass?: string;
   #listing?: { entries?: ArchiveEntries };
 
   /**
@@ -28,7 +28,7 @@ export class ShippedFile {
   /** Empty for a file that is too large to look into. */
   get bytes(): Uint8Array {
     if (this.#kept) return this.#kept;
-    if (this.size > MAX_IN_MEMORY) return new Uint8Array();
+    if (this.isTooLargeToRead) return new Uint8Array();
     return this.#reading(() => this.#files.readFileSync(this.path));
   }
 
@@ -41,9 +41,15 @@ export class ShippedFile {
     return this.#kept ? this.base64 : `sha256:${this.sha256()}`;
   }
 
-  /** A jar that is too large to look into is taken at its word. */
-  get namesMainClass(): boolean {
-    return this.#namesMainClass ??= this.size > MAX_IN_MEMORY || namesMainClass(this.bytes);
+  get isTooLargeToRead(): boolean {
+    return this.size > MAX_IN_MEMORY;
+  }
+
+  /** Undefined if it names none, or if a large jar's manifest is not at its start. */
+  get mainClass(): string | undefined {
+    if (!this.isTooLargeToRead) return this.#mainClass ??= mainClassOf(this.bytes);
+    const [start] = this.#pieces(() => new Uint8Array(MIB));
+    return mainClassAtStart(start);
   }
 
   /** Undefined unless it is an archive that can be read. */

@@ -33,3 +33,8 @@ export function parseImageName(text: string): ImageName | undefined {
 export function registryAt(host: string): string {
   return host.toLowerCase().replace(/^(?:index|registry-1)\.docker\.io$/, DOCKER_HUB);
 }
+
+/** Whether images can be pushed to it. A name of one word would be one of Docker's own images. */
+export function isRepository(text: string): boolean {
+  return text.includes("/") && parseImageName(text)?.name === text;
+}

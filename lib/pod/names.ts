@@ -72,16 +72,6 @@ export const IMAGE: NameRule = {
   message: "must name an image, with no spaces",
 };
 
-const PATH_PART = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
-
-export const REPOSITORY: NameRule = {
-  pattern: new RegExp(
-    `^(?=.{1,255}$)(?:(?:[A-Za-z0-9.-]+|\\[[0-9a-f:]+\\])(?::\\d+)?/)(?:${PATH_PART}/)*${PATH_PART}$`,
-  ),
-  message: "must be a registry and a lower-case path, such as registry.example.com/data/spark, " +
-    "with no https://, user, tag or digest",
-};
-
 export const RESERVED_ANNOTATION_PREFIX = "spark-on-k8s.io/";
 
 export function checkNamespace(namespace: string): void {

@@ -1,6 +1,7 @@
 // What the offline commands make of a job with `build`.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
+import { zipSync } from "fflate";
 import { JobSpec } from "../../mod.ts";
 import { cli } from "../support/cli.ts";
 import { folder, jobData } from "../support/files.ts";
@@ -80,6 +81,27 @@ Deno.test("the pods take their files from the image, and the driver sends none",
     "main.py",
     "rates.csv",
   ]);
+});
+
+Deno.test("a main jar of any size stays in the image, if its class can be told", () => {
+  const manifest = {
+    "META-INF/MANIFEST.MF": new TextEncoder().encode("Main-Class: a.B\r\n c\r\n"),
+  };
+  const ballast = { ballast: [new Uint8Array(17_000_000), { level: 0 }] };
+  const cases = [
+    [zipSync(manifest), "a.Bc", "local"],
+    [zipSync({ "META-INF": {}, ...manifest, ...ballast }), "a.Bc", "local"],
+    [zipSync({ ...manifest, ...ballast }, { level: 0 }), "a.Bc", "local"],
+    [zipSync({ ...ballast, ...manifest }), undefined, "file"],
+  ];
+  for (const [jar, mainClass, scheme] of cases) {
+    using dir = folder({ "app.jar": jar });
+    const { class_name, app_path } = planIn(dir, { files: ["app.jar"], app_path: "app.jar" });
+    assert.deepEqual([class_name, app_path], [
+      mainClass,
+      `${scheme}:///opt/spark/job-files/app.jar`,
+    ]);
+  }
 });
 
 Deno.test("SQL stays out of the image, and does not hide its files", () => {
@@ -190,6 +212,20 @@ Deno.test("what cannot be built gets one message, which shows no credential", as
       assert.doesNotMatch(stderr, /hunter2|MIIE/);
     });
   }
+});
+
+Deno.test("ordinary code, placeholders and marked lines are no credentials", () => {
+  using dir = folder({
+    "src/a.py": [
+      'PARAM_TOKEN = "token"',
+      '_DEFAULT_TOKEN = "_sa_default"',
+      'EXAMPLE = "postgresql://scott:tiger@localhost/test"',
+      'TEST_PASSWORD = "hunter2-hunter2"  # pragma: allowlist secret',
+    ].join("\r\n"),
+    "src/b.yaml": "password: <password1>\ntoken: ${{ secrets.TOKEN_2 }}\n",
+  });
+  const { image, warnings } = planIn(dir, { files: ["src"] });
+  assert.deepEqual([image.files.length, warnings], [2, []]);
 });
 
 Deno.test("a changed file or package is a changed job to a diff", async () => {

@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { join } from "pathe";
 import { tar } from "../../job/archives.ts";
-import { ApiError, corePath, hasStatus, saving } from "../../kube/api.ts";
+import { type Api, ApiError, corePath, hasStatus, saving } from "../../kube/api.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
 import type { PodPort } from "../../kube/connection/port-forward.ts";
 import { download, endDownload, upload } from "../../kube/connection/transfer.ts";
@@ -83,7 +83,7 @@ export async function buildLayers(
   await using cleanUp = new AsyncDisposableStack();
   const step = cleanUp.use(stepReporter(options));
   // By name, since an interrupted request may have created the pod.
-  cleanUp.defer(() => remove(api, planned, options));
+  cleanUp.defer(() => removePod(api, planned, options));
   const pod = await create(api, planned, retries);
   await untilStarted(api, pod, retries, step);
   const { layers, complaint } = await follow(api, pod, inputs, request.folder, kinds.length, {
@@ -140,14 +140,18 @@ async function create(api: Connection, pod: PlannedPod, retries: RetryOptions): 
   }
 }
 
-async function remove(api: Connection, pod: PlannedPod, options: BuildOptions): Promise<void> {
+export async function removePod(
+  api: Api,
+  pod: PlannedPod,
+  options: Partial<Pick<BuildOptions, "onWarning">>,
+): Promise<void> {
   const request = {
     method: "DELETE",
     path: podPath(pod),
     body: { gracePeriodSeconds: 0 },
   } as const;
   await unlessAbsent(send(api, request, cleanUpRetries({}))).catch(({ message }: Error) =>
-    options.onWarning(`The build pod ${pod.metadata.name} was not removed: ${message}`)
+    options.onWarning?.(`The build pod ${pod.metadata.name} was not removed: ${message}`)
   );
 }
 

@@ -1,18 +1,12 @@
 // The checks of a job with `build`.
 import { checkPush, findImage } from "../../images/job-image.ts";
+import { removePod } from "../../images/pod/build.ts";
 import { buildPodSpec } from "../../images/pod/spec.ts";
 import type { ImageOptions } from "../../images/types.ts";
 import type { ImageRecipe } from "../../job/image-recipe.ts";
 import { type Api, saving } from "../../kube/api.ts";
 import { allStatuses } from "../../kube/pod-status.ts";
-import {
-  briefRetries,
-  cleanUpRetries,
-  podPath,
-  rereadPod,
-  send,
-  unlessAbsent,
-} from "../../kube/requests.ts";
+import { briefRetries, rereadPod, send } from "../../kube/requests.ts";
 import type { RunPlan } from "../../plan/build.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
@@ -71,12 +65,7 @@ async function checkPull(
   };
   const retries = briefRetries(options);
   await using cleanUp = new AsyncDisposableStack();
-  const removal = {
-    method: "DELETE",
-    path: podPath(probe),
-    body: { gracePeriodSeconds: 0 },
-  } as const;
-  cleanUp.defer(() => unlessAbsent(send<void>(api, removal, cleanUpRetries(options))));
+  cleanUp.defer(() => removePod(api, probe, options));
   const created = await send<LivePod>(api, saving(probe), retries);
   const limits = { everyMs: 250, limitMs: PROBE_SECONDS * 1000, signal: options.signal };
   const refusal = await poll(limits, async () => {

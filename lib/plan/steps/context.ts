@@ -57,6 +57,7 @@ export class BuildContext {
   /** What the driver's class path needs besides Spark's own jars. */
   readonly classPath: string[] = [];
   recipe?: ImageRecipe;
+  mainClass: string | undefined;
   podGroup?: Named<PodGroup>;
   /** The contents of the run's Secret. */
   readonly secretData: Map<string, string> = new Map();
@@ -81,6 +82,7 @@ export class BuildContext {
     this.namespace = job.settings.namespace ?? DEFAULT_NAMESPACE;
     // A server's executors run its clients' Python functions.
     this.kind = job.server ? "python" : applicationKind(job.settings);
+    this.mainClass = job.settings.class_name;
     this.controlledFor = controllerSetting(job.settings);
     const { driver_pod_template: template, driver_container_name: wanted } = job.settings;
     const selected = selectDriverContainer(template?.spec?.containers ?? [], wanted);

@@ -42,15 +42,18 @@ function appPath(context: BuildContext): string {
   if (context.kind === "jvm") checkMainClass(context, path, shipped);
   if (!shipped) return path;
   const name = shipped.name.split("/").map(encodeURIComponent).join("/");
-  // Executors would look for a local: jar in their own pods.
-  if (context.kind === "jvm" && !context.recipe) return shippedUrl(name);
-  return shippedName(path) === name && context.kind !== "jvm"
-    ? path
-    : `local://${FILES_DIRECTORY}/${name}`;
+  const inPod = `local://${FILES_DIRECTORY}/${name}`;
+  if (context.kind !== "jvm") return shippedName(path) === name ? path : inPod;
+  // Executors have a local: jar only in a built image, and Spark cannot read such a jar's manifest.
+  if (context.recipe) context.mainClass ??= shipped.mainClass;
+  return context.recipe && context.mainClass ? inPod : shippedUrl(name);
 }
 
 function checkMainClass({ job, problems }: BuildContext, path: string, jar?: ShippedFile): void {
-  if (job.settings.class_name || jar?.namesMainClass || !/\.jar(?:$|\?)/i.test(path)) return;
+  if (
+    job.settings.class_name || jar?.mainClass || jar?.isTooLargeToRead ||
+    !/\.jar(?:$|\?)/i.test(path)
+  ) return;
   if (jar) {
     problems.error(["app_path"], "is a jar whose manifest names no main class; set class_name");
   } else {

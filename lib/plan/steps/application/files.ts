@@ -179,6 +179,8 @@ export function fillWorkingDirectory(context: BuildContext, mainFile: string): v
   }
   if (copies) {
     conf.setDefault(SUBMIT_IN_DRIVER, "true");
+    // Spark would send executors its copies of an image's jars. Spark 3 does not know this key.
+    if (context.recipe) conf.setDefault(`${K8S}jars.avoidDownloadSchemes`, "local");
     // In this mode Spark 4 expects the main jar to be listed already.
     const added = mainJar.filter((uri) => !copyingObstacle(context, [], [uri]));
     const jars = [...new Set([...conf.list(FILE_LISTS.jars), ...added])].join(",");

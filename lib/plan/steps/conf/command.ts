@@ -55,7 +55,7 @@ export function buildCommand(context: BuildContext, appPath: string): DriverComm
   }
   const packages = conf.get(PACKAGES);
   return {
-    class_name: settings.class_name && escapeForKubelet(settings.class_name),
+    class_name: context.mainClass && escapeForKubelet(context.mainClass),
     packages: packages && escapeForKubelet(packages),
     conf: pairs,
     app_path: appPath,
