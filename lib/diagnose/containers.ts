@@ -106,8 +106,8 @@ function startAdvice(
   }
   const asWhole = container.envFrom?.some(({ secretRef }) => secretRef?.name === secret);
   const setting = asWhole ? "driver_env_vars_from_secrets" : "spark_conf_from_secrets";
-  const suggestion =
-    `Create the Secret ${secret} and its keys, or correct ${setting} or ${template}`;
+  const named = asWhole ? setting : `env_from_secrets, ${setting}`;
+  const suggestion = `Create the Secret ${secret} and its keys, or correct ${named} or ${template}`;
   return { setting, suggestion };
 }
 

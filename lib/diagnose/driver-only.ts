@@ -62,13 +62,13 @@ function variableGap(side: Side, text: string): Gap | undefined {
   const name = named(text, names, env.map(({ name }) => name));
   if (!name || envFrom.length > 0) return undefined;
   const secret = own.find((it) => it.name === name)?.valueFrom?.secretKeyRef;
+  const setting = secret ? "env_from_secrets" : "env";
   return {
     cause: "variable_missing",
     message: `A task needs the variable ${name}, which only the driver has`,
-    setting: "spark_conf",
-    suggestion: `Set ${
-      secret ? "spark.kubernetes.executor.secretKeyRef" : "spark.executorEnv"
-    }.${name} too, or read it in the driver and pass its value to the task`,
+    setting,
+    suggestion: `Set ${name} in ${setting}, which executors get too, ` +
+      "or read it in the driver and pass its value to the task",
   };
 }
 

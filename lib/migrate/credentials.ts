@@ -8,6 +8,7 @@ import { credentialsInJob, hideInData, hideInWords } from "../secrets/data.ts";
 import { KnownSecrets } from "../secrets/known.ts";
 import { hideEmbeddedSecrets, isCredential, MASK } from "../secrets/text.ts";
 import type { Conversion } from "./conversion.ts";
+import { sharedVariables } from "./variables.ts";
 
 /** Takes every credential out of a draft. Where it can, it leaves a reference to one Secret. */
 export class CredentialRemover {
@@ -27,6 +28,11 @@ export class CredentialRemover {
   /** Runs before conf keys are lifted into settings. */
   fromConf(): void {
     const conversion = this.#conversion;
+    // One key of the Secret serves a variable that both roles have.
+    const shared = new Map(
+      sharedVariables([...conversion.conf.keys()], (key) => conversion.conf.get(key)?.value)
+        .flatMap(({ name, keys }) => keys.map((key) => [key, name])),
+    );
     for (const [key, entry] of [...conversion.conf]) {
       const repeats = repeatsCredential(key, entry.value, this.#known);
       if (!repeats && !isConfCredential(key, entry.value)) continue;
@@ -35,7 +41,8 @@ export class CredentialRemover {
         entry.value = this.#expandFromSecret(entry.value, conversion.container("executor"), path);
         continue;
       }
-      const reference = { name: this.#secret, key: this.#keyFor(key, entry.value, path) };
+      const name = shared.get(key) ?? key;
+      const reference = { name: this.#secret, key: this.#keyFor(name, entry.value, path) };
       setOwn((conversion.settings.spark_conf_from_secrets ??= {}) as Mapping, key, reference);
       conversion.moveConf(key, ["spark_conf_from_secrets", key]);
     }
@@ -105,7 +112,7 @@ export class CredentialRemover {
   #mask(path: Path): string {
     this.#conversion.verdictAt(path).unsupported(
       `A credential is replaced by ${MASK}: nothing can fill it in from a Secret here.`,
-      "Put it in a Secret, list that in driver_env_vars_from_secrets, and read it from the environment.",
+      "Put it in a Secret, name that in env_from_secrets, and read it from the environment.",
     );
     return MASK;
   }

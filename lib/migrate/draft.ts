@@ -15,7 +15,7 @@ import { CredentialRemover } from "./credentials.ts";
 import { liftSettings } from "./lift-settings.ts";
 import { adoptVolcanoSteps } from "./queue.ts";
 import { reportUnknownKeys } from "./unknown-keys.ts";
-import { keepExpansion } from "./variables.ts";
+import { keepExpansion, liftSharedVariables } from "./variables.ts";
 
 /** A job needs these settings, so a bad value stays in the draft for a person to fix. */
 const ESSENTIAL = ["image", "app_path", "files"];
@@ -38,6 +38,7 @@ export function assess(conversion: Conversion, directory = "."): Assessment {
   credentials.fromConf();
   liftSettings(conversion);
   keepExpansion(conversion);
+  liftSharedVariables(conversion);
   addTemplates(conversion);
   credentials.fromSettings();
 

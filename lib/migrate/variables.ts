@@ -4,6 +4,7 @@ import { escapeText, fromSecret, referencesIn } from "../pod/references.ts";
 import { type Role, ROLES } from "../pod/template.ts";
 import type { V1EnvVar } from "../pod/types.ts";
 import { DRIVER_ENV, EXECUTOR_ENV, isExecutorJavaOptions, KEYS } from "../spark/keys.ts";
+import { canonicalJson, isMapping, setPath } from "../support/data.ts";
 import { containerPath, type Conversion, type Verdict } from "./conversion.ts";
 
 export const ENV_PREFIX: Record<Role, string> = { driver: DRIVER_ENV, executor: EXECUTOR_ENV };
@@ -27,6 +28,43 @@ export function keepExpansion({ settings }: Conversion): void {
   for (const key of keys) {
     if (!expands(key) && /\$[$(]/.test(conf[key])) conf[key] = escapeText(conf[key]);
   }
+}
+
+/** The variables to which the driver's and the executors' conf key give one value. */
+export function sharedVariables(
+  keys: readonly string[],
+  valueOf: (key: string) => unknown,
+  prefixes: Record<Role, string> = ENV_PREFIX,
+): { name: string; keys: string[] }[] {
+  return keys.filter((key) => key.startsWith(prefixes.driver)).flatMap((key) => {
+    const name = key.slice(prefixes.driver.length);
+    const other = prefixes.executor + name;
+    const isShared = canonicalJson(valueOf(key)) === canonicalJson(valueOf(other));
+    return isShared && /^[A-Za-z_]\w*$/.test(name) ? { name, keys: [key, other] } : [];
+  });
+}
+
+/** Moves what both roles have to `env` and `env_from_secrets`. It runs on the draft's settings. */
+export function liftSharedVariables({ settings, verdicts }: Conversion): void {
+  function lift(from: string, to: string, prefixes = ENV_PREFIX, read = (it: unknown) => it): void {
+    const conf = settings[from];
+    if (!isMapping(conf)) return;
+    for (const { name, keys } of sharedVariables(Object.keys(conf), (key) => conf[key], prefixes)) {
+      setPath(settings, [to, name], read(conf[keys[0]]));
+      for (const key of keys) delete conf[key];
+      for (const verdict of verdicts) {
+        const [setting, key] = verdict.target ?? [];
+        if (setting === from && keys.includes(String(key))) verdict.mapped([to, name]);
+      }
+    }
+  }
+  lift("spark_conf", "env");
+  lift("spark_conf_from_secrets", "env_from_secrets");
+  const references = { driver: KEYS.driver.secretKeyRefs, executor: KEYS.executor.secretKeyRefs };
+  lift("spark_conf", "env_from_secrets", references, (reference) => {
+    const [name, key] = String(reference).split(":");
+    return { name, key };
+  });
 }
 
 /** A variable sees only earlier ones: the template's come first, then Spark's, then those of conf. */

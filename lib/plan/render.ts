@@ -11,7 +11,7 @@ import { isMetadataCredential } from "../secrets/conf.ts";
 import { versionOf } from "./version.ts";
 
 const ADVICE = "keep it in a Secret of your own, and use spark_conf_from_secrets or " +
-  "driver_env_vars_from_secrets";
+  "env_from_secrets";
 
 /** The job's objects in the order in which to apply them, named by their content. */
 export async function renderJob(job: Job, preview: RunPlan): Promise<RunResource[]> {

@@ -101,7 +101,7 @@ const CASES: [string, string, RegExp, (number | "running")?][] = [
   ["local-dir-json", "path_not_writable driver", /path: \/scratch\. /, 53],
   ["checkpoint", "path_not_writable executor", /file:\/mnt\/progress/],
   ["lambda", "class_missing executor", /Executors lack the jar.*spark.jars \(now unset\)/],
-  ["variable", "variable_missing executor", /RATES_URL.*spark.executorEnv/],
+  ["variable", "variable_missing executor", /RATES_URL.*Set it in env or env_from_secrets/],
   ["handler", "exception driver", /after KeyError/],
 ];
 
@@ -182,7 +182,7 @@ Deno.test("a task's failure names what only the driver has, unless executors hav
   const cases: [log: string, own: string[], says: RegExp, shared: string[]][] = [
     ["checkpoint", volume("/mnt/progress"), /state.*only the driver mounts: \/mnt\/progress\..*object store/, ["--executor-template", mounting("/mnt/progress")]],
     ["read-volume", volume("/mnt/data"), /^path_missing.*only the driver mounts: \/mnt\/data\./, conf(`${executorVolume}.mount.path=/mnt/data`, `${executorVolume}.options.claimName=data`)],
-    ["variable", variable, /RATES_URL, which only the driver has.*spark.executorEnv.RATES_URL/, conf("spark.executorEnv.RATES_URL=http://rates")],
+    ["variable", variable, /RATES_URL, which only the driver has.*Set RATES_URL in env,/, conf("spark.executorEnv.RATES_URL=http://rates")],
     ["udf-variable", variable, /^variable_missing.*RATES_URL, which only the driver has/, conf("spark.executorEnv.RATES_URL=http://rates")],
     ["lambda", jar("driver"), /Only the driver has \/app\/lib\/doubler.jar.*spark.jars/, jar("executor")],
   ];
@@ -408,4 +408,26 @@ Deno.test("a log of long, repetitive lines is still diagnosed", async () => {
     .map((piece) => `Caused by: java.lang.Error: ${piece.repeat(4000)}\n${piece.repeat(4000)}\n`);
   const log = `Exception in thread "main" java.lang.Error\n${lines.join("").repeat(20)}`;
   assert.equal((await run.findings(log))[0].severity, "error");
+});
+
+Deno.test("a missing module is answered with the line to add", async () => {
+  const lacking = (error: string) => realLog("shadowed").replace(/ModuleNot.*/, error);
+  const missing = (name: string) => lacking(`ModuleNotFoundError: No module named '${name}'`);
+  for (
+    const [log, line] of [
+      [missing("sklearn"), "`requirements: [scikit-learn]`"],
+      [missing("typing_extensions"), "`requirements: [typing-extensions]`"],
+      [missing("google.cloud.storage"), "`requirements: [google-cloud-storage]`"],
+      [missing("google"), "its package to `requirements`"],
+      [lacking("ImportError: Pandas >= 2.2.0 must be installed"), "[pandas>=2.2.0, pyarrow]`"],
+    ]
+  ) {
+    const said = await verdict(log);
+    assert.ok(said.includes(`${line}, and add \`build: { repository`), said);
+  }
+  const built = [
+    `spark.kubernetes.driver.container.image=registry.invalid/etl@sha256:${"a".repeat(64)}`,
+    "spark.kubernetes.node.selector.kubernetes.io/arch=amd64",
+  ].flatMap((entry) => conf(entry));
+  assert.match(await verdict(missing("yaml"), ...built), /\[pyyaml\]`\. Ship your own module/);
 });

@@ -1,4 +1,4 @@
-import { CLASS, inCode, inConf, pattern, raw, type Rule } from "./rule.ts";
+import { CLASS, inCode, pattern, raw, type Rule } from "./rule.ts";
 
 /** Mistakes in the application's code. */
 export const CODE: readonly Rule[] = [
@@ -13,12 +13,10 @@ export const CODE: readonly Rule[] = [
     pattern: /^KeyError: '(\w{1,100})'/m,
     frames: /(?:<frozen os>|\/os\.py)", line \d+, in __getitem__/,
     message: "An environment variable is not set",
-    fix: ({ role }) =>
-      inConf(
-        role === "executor"
-          ? "Set it with spark.executorEnv.NAME, since executors do not get the driver's variables"
-          : "Set it with spark.kubernetes.driverEnv.NAME or driver_env_vars_from_secrets",
-      ),
+    fix: () => ({
+      setting: "env",
+      suggestion: "Set it in env or env_from_secrets, which the driver and the executors both get",
+    }),
   },
   {
     cause: "not_serializable",

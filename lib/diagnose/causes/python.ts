@@ -1,7 +1,10 @@
 import { basename } from "pathe";
+import { ADD_BUILD } from "../../job/files.ts";
+import { LINKS_VARIABLE } from "../../plan/steps/application/image-files.ts";
 import { HIDING_FILE } from "../../plan/steps/warnings/python-pitfalls.ts";
-import { FILE_LISTS } from "../../spark/keys.ts";
-import { driverConf } from "../../model/driver.ts";
+import { FILE_LISTS, K8S } from "../../spark/keys.ts";
+import { driverConf, sparkContainer } from "../../model/driver.ts";
+import { distributionOf } from "./distributions.ts";
 import { type Fix, image, mainFile, present, type Side } from "./fixes.ts";
 import { listAt } from "./pods.ts";
 import { inConf, pattern, raw, type Rule } from "./rule.ts";
@@ -36,17 +39,48 @@ function shadowingFile(side: Side, text: string): string | undefined {
   return isCircular ? files.find((it) => HIDING_FILE.test(it)) : undefined;
 }
 
+/** Only a built image is both named by its digest and tied to an architecture. */
+function isBuilt(side: Side): boolean {
+  const architecture = driverConf(side.driver, `${K8S}node.selector.kubernetes.io/arch`);
+  return architecture !== undefined && image(side).includes("@sha256:");
+}
+
 function addModule(side: Side, text: string): Fix {
-  const [, name] = /No module named '?(\w+)/.exec(text) ?? [];
-  const own = pythonFiles(side).slice(1).find((file) => file.split(/[.-]/)[0] === name) ??
+  const [, module = "", name] = /No module named '?((\w{1,100})[\w.]{0,100})/.exec(text) ?? [];
+  const inImage = sparkContainer(side.driver).env?.find((it) => it.name === LINKS_VARIABLE)?.value;
+  const own = [...pythonFiles(side).slice(1), ...inImage?.split(" ") ?? []]
+    .find((file) => /^(\w+)(?:$|\.py$|[.-].*(?:zip|egg|whl)$)/.exec(file)?.[1] === (name ?? "")) ??
     (archiveWith(side, name) && name);
+  const inFiles = (suggestion: string): Fix => ({ setting: "files", suggestion });
+  if (own) {
+    return inFiles(
+      `The job already ships ${own}. Check that it holds the module under the path that is imported`,
+    );
+  }
   const environment = archiveWith(side, driverConf(side.driver, "spark.pyspark.python"));
-  const suggestion = own
-    ? `The job already ships ${own}. Check that it holds the module under the path that is imported`
-    : `Ship your own module with \`files\`, or install a library in ${
-      environment ? `the environment in ${environment}` : image(side)
-    }${side.role === "executor" ? ". Executors do not see what only the driver has" : ""}`;
-  return { setting: "files", suggestion };
+  const ofExecutors = side.role === "executor"
+    ? ". Executors do not see what only the driver has"
+    : "";
+  const ship = "Ship your own module with `files`";
+  if (environment) {
+    return inFiles(
+      `${ship}, or install a library in the environment in ${environment}${ofExecutors}`,
+    );
+  }
+  if (name === "pyspark" || name === "py4j") {
+    return { setting: "image", suggestion: `Import only what the PySpark in ${image(side)} has` };
+  }
+  // PySpark names a library that it lacks by its title.
+  const [, title = "", least] = /(\w{1,40}) >= ([\d.]{1,20}) must be installed/.exec(text) ?? [];
+  const wanted = name ? distributionOf(module) : `${title.toLowerCase()}>=${least}`;
+  const line = wanted
+    ? `\`requirements: [${wanted}${/^pandas\b/.test(wanted) ? ", pyarrow" : ""}]\``
+    : "its package to `requirements`";
+  const build = isBuilt(side) ? "" : `, and ${ADD_BUILD}`;
+  return {
+    setting: "requirements",
+    suggestion: `If it is a library, add ${line}${build}. ${ship}${ofExecutors}`,
+  };
 }
 
 /** Python's interpreter and modules. */
@@ -107,10 +141,15 @@ export const PYTHON: readonly Rule[] = [
     pattern:
       /^ImportError: (?:cannot import name '(\w{1,100})'|([\w.+-]{1,100}): cannot open shared)?/m,
     message: "A Python module is there, but cannot be imported",
-    fix: (side) => ({
-      setting: "image",
-      suggestion: `Install the version that the code expects, and all it needs, in ${image(side)}`,
-    }),
+    fix: (side, text) =>
+      isBuilt(side) && !text.includes("cannot open shared")
+        ? { setting: "requirements", suggestion: "Require the version that the code expects" }
+        : {
+          setting: "image",
+          suggestion: `Install the version that the code expects, and all it needs, in ${
+            image(side)
+          }`,
+        },
   },
   {
     cause: "python_syntax",

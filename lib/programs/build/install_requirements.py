@@ -212,13 +212,13 @@ def logins(scratch: Path) -> dict[str, str]:
 
 
 def install_listed(installer: Installer) -> None:
-    files = [path for path in sorted(installer.inputs.glob("*.txt"))]
+    files = sorted(installer.inputs.glob("*.txt"))
     text = "".join(path.read_text("utf-8") for path in files)
     for name in re.findall(r"\$\{(\w+)\}", text):
         if not os.environ.get(name):
             raise BuildError(f"The requirements use ${{{name}}}; add that key to {IN_SECRET}")
     # In order of name from the end, so that PySpark is blamed before py4j.
-    for line in sorted(text.splitlines(), reverse=True):
+    for line in sorted(text.splitlines(), key=str.lower, reverse=True):
         try:
             wanted = Requirement(line.split(" --")[0])
         except InvalidRequirement:
@@ -244,7 +244,7 @@ def install_locked(installer: Installer, lock: dict[str, Any]) -> None:
     declared = [Requirement(line) for line in lock["declared"]]
     locked = [packages[it["package"]] for it in packages[0]["needs"][""] if holds(it.get("marker"))]
     wanted = {canonicalize_name(it.name) for it in declared if holds(it.marker)}
-    # An override may take a package away, so only what the lock has beyond the project is certain.
+    # uv rewrites markers, so a changed one shows only here. An override may replace a marker.
     stale = (wanted ^ {it["name"] for it in locked}) - set(lock["overridden"])
     if stale:
         raise BuildError(f"uv.lock is out of date about {min(stale)}; run `uv lock`")
@@ -345,10 +345,13 @@ def explain(log: str, spark: str) -> str:
     log = re.sub(r" \(from -[rc] \S+ \(line \d+\)\)", "", hide_credentials(log))
     sign, cause = next(
         ((signs[0], cause) for signs, cause in CAUSES if all(re.search(it, log) for it in signs)),
-        ("$^", "pip could not install the requirements"),
+        (r"^ERROR", "pip could not install the requirements"),
     )
-    lines = re.split(r"^(?:Exception information:|Traceback \(most)", log, flags=re.M)[0].splitlines()
-    lines = [it for it in lines if re.search(sign, it) or TELLING.search(it)] or log.splitlines()
+    told = re.split(r"^(?:Exception information:|Traceback)", log, flags=re.M)[0].splitlines()
+    lines = [it for it in told if re.search(sign, it) or TELLING.search(it)]
+    if not any(re.search(sign, it) for it in lines):
+        lines += [it for it in log.splitlines() if re.search(sign, it)][-1:]
+    lines = lines or log.splitlines()
     shown = list(dict.fromkeys(shorten(line.strip()) for line in lines if line.strip()))
     headline = cause.format(python=PYTHON, machine=platform.machine(), spark=spark)
     return "\n".join([headline, *shown[-12:]])

@@ -8,6 +8,7 @@ import { setDriverVariable } from "../routing/route-secrets.ts";
 import { shippedName } from "./shipped-names.ts";
 
 export const START_SCRIPT = "/opt/spark/job-tools/use-image-files.sh";
+export const LINKS_VARIABLE = "SPARK_ON_K8S_LINKS";
 const ORIGIN = ["files"];
 
 /** Spark puts this list before `spark.plugins`, which an application may set for itself. */
@@ -72,5 +73,5 @@ export function linkImageFiles(context: BuildContext, copied: readonly string[])
     !taken.has(name)
   );
   if (names.length === 0) return;
-  setDriverVariable(context, { name: "SPARK_ON_K8S_LINKS", value: names.join(" ") }, ORIGIN);
+  setDriverVariable(context, { name: LINKS_VARIABLE, value: names.join(" ") }, ORIGIN);
 }

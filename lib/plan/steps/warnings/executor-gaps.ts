@@ -36,8 +36,8 @@ function missingVariable(context: BuildContext, pods: Pods, name: string): strin
   const has = ({ env = [] }: typeof driver): boolean => env.some((it) => it.name === name);
   if (!has(driver) || has(executor) || executor.envFrom?.length) return undefined;
   if (isGiven(context, "executor", name)) return undefined;
-  return `executors need the variable ${name}, which only the driver has; set ` +
-    `spark.executorEnv.${name}, or spark.kubernetes.executor.secretKeyRef.${name} for a secret`;
+  return `executors need the variable ${name}, which only the driver has; ` +
+    "set it in env, or in env_from_secrets for a secret";
 }
 
 const SHARE = "use an object store, or a volume that the driver and the executors share";

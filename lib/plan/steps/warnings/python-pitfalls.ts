@@ -1,6 +1,7 @@
-// Shipped files that keep PySpark from starting. They are only warnings, since it depends on the image.
+// Shipped files that fail in PySpark. Most are only warnings, since it depends on the image.
 import { dirname, join, normalize } from "pathe";
 import type { ArchiveEntries } from "../../../job/archives.ts";
+import { ADD_BUILD } from "../../../job/files.ts";
 import type { ShippedFile } from "../../../job/shipped-file.ts";
 import { DRIVER_ENV, EXECUTOR_ENV, FILE_LISTS } from "../../../spark/keys.ts";
 import type { Path } from "../../../support/data.ts";
@@ -25,8 +26,24 @@ export const HIDING_FILE = new RegExp(
 export function checkPython(context: BuildContext, mainFile: string): void {
   if (context.job.shipment.files.length === 0) return;
   if (context.kind !== "python" && context.kind !== "sql") return;
+  refuseNativeWheels(context);
   warnOfHiddenModules(context, shippedFile(context, mainFile));
   checkInterpreters(context);
+}
+
+/** A wheel's name ends in its platform. One that Spark unpacks, or that is in a folder, may work. */
+function refuseNativeWheels(context: BuildContext): void {
+  const { conf, job, problems } = context;
+  const unpacked = conf.list(FILE_LISTS.archives).map((uri) => shippedFile(context, uri)?.name);
+  const native = job.shipment.items.map(({ name }) => name).filter((name) =>
+    /^(?:[^-]+-){4,5}(?!any\.)[^-]+\.whl$/.test(name) && !unpacked.includes(name)
+  );
+  if (native.length === 0) return;
+  problems.error(
+    ["files"],
+    `Python cannot import compiled code from a wheel as it is; move ${native.join(", ")} to ` +
+      `requirements${job.settings.build ? "" : `, and ${ADD_BUILD}`}`,
+  );
 }
 
 function warnOfHiddenModules({ job, problems }: BuildContext, main?: ShippedFile): void {
