@@ -12,6 +12,7 @@ import { manyRunsRows } from "./many-runs.ts";
 import { offlineRows } from "./offline.ts";
 import { clusterRows } from "./on-cluster.ts";
 import { Report } from "./report.ts";
+import { deployRow, diffRow } from "./repository.ts";
 import { Stage } from "./stage.ts";
 import { storedRunsRows } from "./stored-runs.ts";
 import { timeToResultRows } from "./time-to-result.ts";
@@ -22,6 +23,7 @@ const report = new Report(Deno.args);
 async function measureAll(): Promise<void> {
   using workspace = new Workspace();
   await report.add(offlineRows(workspace));
+  await report.add([diffRow(workspace)]);
   await report.add(eventLogRows(workspace));
   await report.add([...manyRunsRows(), LONG_LOG, LARGE_CLUSTER]);
   await report.add(storedRunsRows(workspace));
@@ -34,6 +36,7 @@ async function measureAll(): Promise<void> {
     ...connectRows(newStage, kubectl?.command),
     ...largeReportRows(newStage),
     ...clusterRows(newStage, kubectl?.command),
+    deployRow(newStage),
   ];
   const skipped = "set SPARK_ON_K8S_TEST_KUBECONFIG and SPARK_ON_K8S_TEST_IMAGE";
   await report.add(rows, cluster.kubeconfig && cluster.image ? undefined : skipped);
