@@ -38,6 +38,11 @@ export class Histories {
     this.options = options;
   }
 
+  /** Whether a monitor was found, and did not answer. */
+  get hasUnreachable(): boolean {
+    return this.#unreachable.size > 0;
+  }
+
   /** The same with nothing remembered, for a call that goes on while monitors come and go. */
   anew(onWarning: (message: string) => void): Histories {
     return new Histories({ ...this.options, onWarning });

@@ -120,18 +120,20 @@ function content<Answer>(
 
 export function runsFeed(session: Session, query: URLSearchParams): Feed {
   const { client, site } = session;
-  const isFiltered = [...query.values()].some(Boolean);
+  const failingJobs = (): number =>
+    new Set(session.list.runs.filter(({ status }) => status === "Failed").map(({ job }) => job))
+      .size;
   return live(session, (ask) => {
-    const concerns: Reply<Concern[]> = isFiltered ? {} : ask({
+    // A filter leaves the top of the page as it is, so that the form does not move while one types.
+    const concerns: Reply<Concern[]> = [...query.values()].some(Boolean) ? {} : ask({
       ask: (signal) => client.concerns(session.list.runs, { ...scopeOf(site), signal }),
       validForMs: () => HISTORY_MS,
+      version: () => `${failingJobs()} ${session.list.history !== null}`,
     });
     return () => [
-      region(
-        "concerns",
-        concerns.answer && session.list.runs.length + concerns.answer.length > 0 &&
-          concernsView(site, concerns.answer),
-      ),
+      ...concerns.answer || concerns.error
+        ? [region("concerns", concernsView(site, concerns))]
+        : [],
       ...runsView(site, session.list, query),
     ];
   });

@@ -17,10 +17,12 @@ import { historyPath, jobPath, runPath, type Site } from "./site.ts";
 
 const MAX_ROWS = 10;
 
-export function concernsView(site: Site, concerns: readonly Concern[]): Html {
-  if (concerns.length === 0) {
-    return html`<p class="calm">No job needs you today.</p>`;
-  }
+export function concernsView(
+  site: Site,
+  { answer: concerns, error }: { answer?: readonly Concern[]; error?: string },
+): Html {
+  if (!concerns) return html`<p class="note">Cannot tell which jobs need you: ${error}</p>`;
+  if (concerns.length === 0) return html`<p class="calm">No job needs you today.</p>`;
   const rows = table<Concern>([
     { title: "Concern", class: "status", cell: ({ kind }) => badge(kind) },
     site.namespace === null && { title: "Namespace", cell: ({ namespace }) => longName(namespace) },

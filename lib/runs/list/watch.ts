@@ -143,11 +143,13 @@ class RunWatch {
         ? [newest, await read({ status: "Failed", since: DAY_SECONDS })]
         : [newest];
       const unseen = await rowsOfUnseen(histories, this.#namespace, this.#others ?? [], signal);
-      const history = newest.hasHistory || problem ? { cut_at: newest.cutAt, problem } : null;
-      const isNews = history !== null || this.#history !== null;
-      this.#stored = [...all.flatMap(({ rows, related }) => [...rows, ...related]), ...unseen];
-      this.#history = history;
-      if (isNews) this.#changes.notify();
+      const isThere = newest.hasHistory || histories.hasUnreachable;
+      // A cluster that does not answer tells nothing about its monitor.
+      if (isThere || (this.#history && !problem)) {
+        this.#stored = [...all.flatMap(({ rows, related }) => [...rows, ...related]), ...unseen];
+        this.#history = isThere ? { cut_at: newest.cutAt, problem } : null;
+        this.#changes.notify();
+      }
       await sleep(HISTORY_PAUSE_MS, signal);
     }
   }
