@@ -30,6 +30,6 @@ export const USAGE: Rules<UsageOptions> = {
   by_label: [
     (key) =>
       typeof key === "string" && QUALIFIED_NAME.pattern.test(key) && !UNSUMMED_LABELS.includes(key),
-    "be the key of a label that runs share, such as team",
+    "be the key of a label that groups runs, such as team",
   ],
 };

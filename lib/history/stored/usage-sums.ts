@@ -3,8 +3,10 @@
 /** The label of the sums over all runs. */
 export const ALL_RUNS = "";
 
-/** Labels whose values differ for each run or key, so that a sum would hold only one run. */
+/** Labels that have the same value on every driver, or another on each run or key. */
 export const UNSUMMED_LABELS: readonly string[] = [
+  "spark-role",
+  "app.kubernetes.io/managed-by",
   "spark-app-id",
   "spark-app-selector",
   "spark-on-k8s.io/run-key",
@@ -28,8 +30,12 @@ const AMOUNTS = {
 };
 const NAMES = Object.keys(AMOUNTS);
 
-function add(row: "NEW" | "OLD", sign: 1 | -1): string {
-  const amounts = Object.values(AMOUNTS).map((it) => `${sign} * (${it.replaceAll("ROW", row)})`);
+/** Adds the new row's amounts, and takes away the old row's. An update changes no label and no time. */
+function change({ added, taken }: { added?: "NEW"; taken?: "OLD" }): string {
+  const row = added ?? taken;
+  const amounts = Object.values(AMOUNTS).map((amount) =>
+    [added, taken].map((it) => it ? `(${amount.replaceAll("ROW", it)})` : 0).join(" - ")
+  );
   return `
     INSERT INTO usage_sums
     SELECT key, span, ${row}.ended_ms / span * span, value, ${amounts.join()}
@@ -53,9 +59,11 @@ export const USAGE_SUMS = `
     PRIMARY KEY (label, span_ms, start_ms, value)
   ) STRICT, WITHOUT ROWID;
 
-  CREATE TRIGGER sum_new_run AFTER INSERT ON runs BEGIN ${add("NEW", 1)} END;
-  CREATE TRIGGER sum_changed_run AFTER UPDATE ON runs BEGIN ${add("NEW", 1)} ${add("OLD", -1)} END;
-  CREATE TRIGGER sum_deleted_run AFTER DELETE ON runs BEGIN ${add("OLD", -1)} END;
+  CREATE TRIGGER sum_new_run AFTER INSERT ON runs BEGIN ${change({ added: "NEW" })} END;
+  CREATE TRIGGER sum_changed_run AFTER UPDATE ON runs BEGIN ${
+  change({ added: "NEW", taken: "OLD" })
+} END;
+  CREATE TRIGGER sum_deleted_run AFTER DELETE ON runs BEGIN ${change({ taken: "OLD" })} END;
   CREATE TRIGGER drop_empty_sum AFTER UPDATE ON usage_sums WHEN NEW.row_count = 0 BEGIN
     DELETE FROM usage_sums WHERE (label, span_ms, start_ms, value) =
       (NEW.label, NEW.span_ms, NEW.start_ms, NEW.value);
