@@ -22,7 +22,7 @@ async function mavenSecret(namespace: Namespace, password = "mirror-password") {
   const [url] = Object.values(await mirrorConf([PACKAGE]));
   const name = `maven-${crypto.randomUUID().slice(0, 8)}`;
   const MAVEN_URL = behindLogin(url).replace(/\/\/.*@/, "//");
-  const stringData = { MAVEN_URL, MAVEN_USERNAME: "builder", MAVEN_PASSWORD: password };
+  const stringData = { MAVEN_URL, MAVEN_USERNAME: "builder", MAVEN_PASSWORD: `${password}\n` };
   await namespace.create("secrets", { metadata: { name }, stringData });
   return name;
 }

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { basename, dirname } from "pathe";
 import { FILES_DIRECTORY } from "../../lib/job/files.ts";
+import { PACKAGES_JAR } from "../../lib/job/image-recipe.ts";
 import { TRANSFER_PIECE } from "../../lib/kube/connection/transfer.ts";
 import { ARCHIVES_DIRECTORY } from "../../lib/plan/steps/application/unpack.ts";
 import { PREEMPTED_EXIT_CODE } from "../../lib/pod/eviction.ts";
 import { markerOf } from "../../lib/job/scheduled-params.ts";
+import * as buildPod from "../../lib/programs/build/embedded.ts";
 import * as contract from "../../lib/programs/contract.ts";
 import * as programs from "../../lib/programs/embedded.ts";
 import { embeddedModules } from "../../scripts/embed.ts";
@@ -36,5 +39,24 @@ Deno.test("each program has the same names and numbers as the library", () => {
   };
   for (const [name, program] of Object.entries(programs)) {
     for (const text of expected[name]) assert.ok(program.includes(text), `${name} lacks ${text}`);
+  }
+});
+
+Deno.test("the build pod's programs have the same names and numbers as the library", () => {
+  const expected = {
+    BUILD_LAYERS_SH: [
+      `cd ${contract.BUILD_DIRECTORY}\n`,
+      `=${contract.BUILD_SECRET_DIRECTORY}/`,
+      `=${contract.REQUIREMENTS_DIRECTORY};`,
+      `/root${contract.FAST_START_DIRECTORY} `,
+      `"${contract.BUILD_LINE_PREFIX}$*"`,
+    ],
+    JOB_FILES_JAVA: [`"${FILES_DIRECTORY}/"`],
+    PACKAGES_JAVA: [`"${dirname(PACKAGES_JAR)}"`, `"${basename(PACKAGES_JAR)}"`],
+    START_JAVA_SH: [`=${contract.FAST_START_DIRECTORY}\n`],
+    TRANSFER_JAVA: [`"${contract.BUILD_LINE_PREFIX}"`, `= ${TRANSFER_PIECE};`],
+  };
+  for (const [name, texts] of Object.entries(expected)) {
+    for (const text of texts) assert.ok(buildPod[name].includes(text), `${name} lacks ${text}`);
   }
 });

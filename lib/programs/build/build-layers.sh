@@ -51,9 +51,11 @@ build_python() {
 
 build_packages() {
   say "step Resolving the packages"
-  local options settings=/opt/spark/build-secret/ivysettings.xml site
+  local options settings=/opt/spark/build-secret/ivysettings.xml site name
   mapfile -t options <package-options
   if [[ -f $settings ]]; then options+=(--conf "spark.jars.ivySettings=$settings"); fi
+  # A Secret that was made from a file or with echo ends in a line break.
+  for name in ${!MAVEN_@}; do export "$name=${!name%$'\n'}"; done
   if [[ -n ${MAVEN_URL:-} ]]; then
     export DEFAULT_ARTIFACT_REPOSITORY=$MAVEN_URL MAVEN_LOGIN_URLS=$MAVEN_URL
   fi

@@ -39,7 +39,7 @@ quick_start=(
   -XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=200000 -XX:MetaspaceSize=128m
 )
 
-args=("$@") sorted='' reason='' main='' layout=()
+args=("$@") sorted='' reason='' main='' layout=(-XX:+IgnoreUnrecognizedVMOptions)
 for ((at = 0; at < $#; at++)); do
   case ${args[at]} in
     -cp | -classpath) class_path=$((++at)) ;;
