@@ -78,7 +78,7 @@ browserTest("a blocked schedule is not active, and a page that is old is not liv
   attempt(api, job);
   cronJob.status = { lastScheduleTime: at(-600), active: [{ uid: job.metadata.uid }] };
   await shows(page, "tbody tr", new RegExp(`Blocked[^]*${job.metadata.name} has not ended`));
-  assert.match((await api.cli(["job", "list"])).stdout, /Running +blocked since 2\S+$/m);
+  assert.match((await api.cli(["job", "list"])).stdout, /Running +blocked since 2\S+ /m);
 
   // This tab's connection goes silent without closing, as through a tunnel that has died.
   const cut = await browser.context.newPage();
