@@ -31,6 +31,7 @@ export function jobFileJsonSchema(): JsonSchema {
   }, DEFAULTS_KIND);
   const schema = toJsonSchema(file, {
     definitions: { spec: specSchema, kubernetes: kubernetesSchema },
+    ignoreActions: ["check"],
     overrideSchema({ valibotSchema, jsonSchema }): JsonSchema | undefined {
       if (valibotSchema === template) return { type: ["object", "string", "array"] };
       // A profile removes a key with null.

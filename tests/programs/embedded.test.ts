@@ -36,6 +36,7 @@ Deno.test("each program has the same names and numbers as the library", () => {
     ],
     START_ATTEMPT_SH: [`exit ${PREEMPTED_EXIT_CODE}\n`, `code == ${PREEMPTED_EXIT_CODE})`],
     UNPACK_FILES_SH: [`cd ${ARCHIVES_DIRECTORY}\n`, `=${FILES_DIRECTORY}/`],
+    USE_IMAGE_FILES_SH: [`"${FILES_DIRECTORY}/$name"`],
   };
   for (const [name, program] of Object.entries(programs)) {
     for (const text of expected[name]) assert.ok(program.includes(text), `${name} lacks ${text}`);
