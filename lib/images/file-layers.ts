@@ -8,7 +8,7 @@ import { TAR_END, tarHeader, tarPadding } from "../job/archives.ts";
 import type { ImageFile } from "../job/image-recipe.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { systemReason, unreadable } from "../support/read-file.ts";
-import { sha256 } from "./registry/digests.ts";
+import { sha256Of } from "../support/sha256.ts";
 
 /** About as much as an edit should send again. A larger file is kept apart from the small ones. */
 const SMALL = 256 * 1024;
@@ -39,7 +39,7 @@ export function divide(files: readonly ImageFile[]): ImageFile[][] {
     ({ size }) => size >= SMALL ? "large" : "small",
   );
   const spread = (some: ImageFile[], count: number): ImageFile[][] => [
-    ...Map.groupBy(some, ({ path }) => parseInt(sha256(path).slice(0, 4), 16) % count).values(),
+    ...Map.groupBy(some, ({ path }) => parseInt(sha256Of(path).slice(0, 4), 16) % count).values(),
   ];
   const wanted = 2 ** Math.ceil(Math.log2(Math.max(1, sizeOf(small) / SMALL)));
   return [

@@ -9,7 +9,8 @@ import { MIB } from "../support/read-file.ts";
 import { plural, printable } from "../support/text.ts";
 import { chunksOf, inputsOf, pack, type PackedLayer, sizeOf } from "./file-layers.ts";
 import { type AddedLayer, imageOfLayer, layerOfImage } from "./layering.ts";
-import { type Blob, sha256 } from "./registry/digests.ts";
+import type { Blob } from "./registry/digests.ts";
+import { sha256Of } from "../support/sha256.ts";
 import type { Repository } from "./registry/repository.ts";
 import type { Content } from "./registry/transport.ts";
 import { claimTag, findTagged, prepare, type StoredImage } from "./stored-image.ts";
@@ -25,7 +26,7 @@ export type InstalledLayer = PackedLayer & Pick<AddedLayer, "kind" | "env" | "ve
 
 /** The tag of whatever these inputs make. */
 export function tagOf(kind: string, inputs: unknown): string {
-  return `${kind}-${sha256(canonicalJson(inputs)).slice(0, 40)}`;
+  return `${kind}-${sha256Of(canonicalJson(inputs)).slice(0, 40)}`;
 }
 
 const turns = new Map<string, Promise<unknown>>();

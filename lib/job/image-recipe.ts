@@ -1,3 +1,4 @@
+import type { Contents } from "../support/sha256.ts";
 import type { Requirements } from "./requirements/types.ts";
 import type { Architecture } from "./settings.ts";
 
@@ -26,13 +27,7 @@ export interface ImageRecipe {
   readonly files: readonly ImageFile[];
 }
 
-export interface ImageFile {
+export interface ImageFile extends Contents {
   /** The absolute path in the image. */
   readonly path: string;
-  /** In bytes. */
-  readonly size: number;
-  /** In hexadecimal. The first call reads the file. */
-  sha256(): string;
-  /** Reads the file, and throws if it is no longer what `size` and `sha256` say. */
-  chunks(): Iterable<Uint8Array>;
 }

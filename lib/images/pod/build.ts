@@ -1,6 +1,5 @@
 // Runs the short-lived pod that makes an image's layers. The pod's log says what it wants next.
 import { Buffer } from "node:buffer";
-import { createHash } from "node:crypto";
 import { join } from "pathe";
 import { tar } from "../../job/archives.ts";
 import { type Api, ApiError, corePath, hasStatus, saving } from "../../kube/api.ts";
@@ -30,6 +29,7 @@ import { SparkOnK8SError } from "../../support/errors.ts";
 import { linesOf } from "../../support/lines.ts";
 import { printable } from "../../support/text.ts";
 import { PartialFile } from "../../support/partial-file.ts";
+import { sha256Of } from "../../support/sha256.ts";
 import { inputFiles, LAYER_KINDS, type LayerKind } from "./inputs.ts";
 import { BUILD_CONTAINER, BUILD_LABEL, type BuildPodRequest, buildPodSpec } from "./spec.ts";
 import { untilStarted } from "./start.ts";
@@ -76,7 +76,7 @@ export async function buildLayers(
       "text" in file ? new TextEncoder().encode(file.text) : Buffer.concat([...file.chunks()]),
     ]),
   );
-  const sha256 = createHash("sha256").update(inputs).digest("hex");
+  const sha256 = sha256Of(inputs);
   const planned = buildPodSpec(request, [String(inputs.length), sha256, ...kinds]);
   await removeAbandonedPods(api, request.plan.namespace, retries);
 

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { ApiError } from "../../kube/api.ts";
+import { newSha256, sha256Of } from "../../support/sha256.ts";
 
 /** Bytes in a registry, known by their digest. */
 export interface Blob {
@@ -7,12 +7,8 @@ export interface Blob {
   size: number;
 }
 
-export function sha256(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("hex");
-}
-
 export function blobOf(bytes: Uint8Array): Blob {
-  return { digest: `sha256:${sha256(bytes)}`, size: bytes.length };
+  return { digest: `sha256:${sha256Of(bytes)}`, size: bytes.length };
 }
 
 /** Another attempt may bring the right bytes. */
@@ -26,7 +22,7 @@ export async function* verified(
   { digest, size }: Blob,
   origin: string,
 ): AsyncIterable<Uint8Array> {
-  const hash = createHash("sha256");
+  const hash = newSha256();
   let left = size;
   for await (const chunk of chunks) {
     left -= chunk.length;

@@ -2,7 +2,7 @@ import { basename, isAbsolute, join } from "pathe";
 import { orError, type Place, type Problem, SparkOnK8SError } from "../../support/errors.ts";
 import { MAX_PROBLEMS } from "../../support/problems.ts";
 import { tryStat } from "../../support/read-file.ts";
-import { newSha256 } from "../../support/sha256.ts";
+import { contentsOfText, sha256Of } from "../../support/sha256.ts";
 import { ARCHIVE, holdsCredential } from "./syntax.ts";
 import type { RequirementInput, Requirements } from "./types.ts";
 
@@ -63,18 +63,14 @@ export class Inputs {
 
   finish(): Requirements | undefined {
     if (!this.#texts.has("requirements.txt") && !this.#texts.has("lock.json")) return undefined;
-    const texts = [...this.#texts].map(([name, lines]): RequirementInput => {
-      const bytes = new TextEncoder().encode(`${lines.join("\n")}\n`);
-      return { name, size: bytes.length, sha256: () => sha256(bytes), chunks: () => [bytes] };
-    });
+    const texts = [...this.#texts].map(([name, lines]) => ({
+      name,
+      ...contentsOfText(`${lines.join("\n")}\n`),
+    }));
     const inputs = [...texts, ...this.#archives.values()];
-    const hash = sha256(inputs.map((file) => `${file.name} ${file.sha256()}`).sort().join("\n"));
+    const hash = sha256Of(inputs.map((file) => `${file.name} ${file.sha256()}`).sort().join("\n"));
     return { lines: this.lines, inputs, hash };
   }
-}
-
-function sha256(data: string | Uint8Array): string {
-  return newSha256().update(data).digest("hex");
 }
 
 /** The path on this machine that a location names. Undefined for a URL that the pod fetches. */

@@ -1,11 +1,9 @@
+import type { Contents } from "../../support/sha256.ts";
+
 /** A file that the build pod is given. */
-export interface RequirementInput {
+export interface RequirementInput extends Contents {
   /** Its path below the folder of inputs. */
   readonly name: string;
-  readonly size: number;
-  sha256(): string;
-  /** Throws if a file on disk has changed since it was hashed. */
-  chunks(): Iterable<Uint8Array>;
 }
 
 /** A job's Python packages, in the form that lib/programs/install_requirements.py reads. */

@@ -18,7 +18,7 @@ import {
 } from "../../../spark/keys.ts";
 import { compact, type Path } from "../../../support/data.ts";
 import { describePlace } from "../../../support/errors.ts";
-import { newSha256 } from "../../../support/sha256.ts";
+import { contentsOfText } from "../../../support/sha256.ts";
 import { type ImageFile, type ImageRecipe, PACKAGES_JAR } from "../../../job/image-recipe.ts";
 import type { BuildContext } from "../context.ts";
 import { paramSecretsAt } from "../routing/params.ts";
@@ -148,7 +148,6 @@ function takePackages(context: BuildContext): ImageRecipe["packages"] {
 
 function filesOf({ job: { shipment } }: BuildContext): ImageFile[] {
   if (shipment.files.length === 0) return [];
-  const script = new TextEncoder().encode(USE_IMAGE_FILES_SH);
   return [
     ...shipment.files.toSorted((a, b) => a.name < b.name ? -1 : 1).map((file): ImageFile => ({
       path: `${FILES_DIRECTORY}/${file.name}`,
@@ -156,11 +155,6 @@ function filesOf({ job: { shipment } }: BuildContext): ImageFile[] {
       sha256: () => file.sha256(),
       chunks: () => file.chunks(),
     })),
-    {
-      path: START_SCRIPT,
-      size: script.length,
-      sha256: () => newSha256().update(script).digest("hex"),
-      chunks: () => [script],
-    },
+    { path: START_SCRIPT, ...contentsOfText(USE_IMAGE_FILES_SH) },
   ];
 }
