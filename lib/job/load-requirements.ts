@@ -64,7 +64,7 @@ function readFile(written: string, reader: PipReader): string {
   if (/\.(?:ya?ml|cfg|py|whl)$|(?:Pipfile|poetry|pdm)(?:\.lock)?$/.test(file)) {
     throw new Refusal("expected a requirements file, a pyproject.toml or a list");
   }
-  if (file.endsWith(".toml")) readPyproject(file, reader.inputs);
+  if (/\.toml$/i.test(file)) readPyproject(file, reader.inputs);
   else reader.readFile(file);
   return resolve(Deno.cwd(), file);
 }

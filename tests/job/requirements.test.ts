@@ -147,6 +147,7 @@ Deno.test("what cannot work in a pod is refused, with its line and the fix", () 
     /job.yaml:1:\d+: spec.requirements\[1\]: a pod cannot/,
   );
   assert.throws(() => read("numpy==2"), /to name packages here, write a list/);
+  assert.throws(() => readText("numpy\n".repeat(10_001)), /limit of 10000 requirements/);
   assert.throws(() => read("uv.lock"), /name the pyproject.toml/);
 });
 

@@ -14,6 +14,7 @@ import {
 } from "./syntax.ts";
 
 const MAX_FILES = 100;
+const MAX_ENTRIES = 10_000;
 const MAX_LINE = 100_000;
 
 const SHORT = {
@@ -42,6 +43,7 @@ export interface Source {
 
 export class PipReader {
   readonly #seen = new Set<string>();
+  #entries = 0;
 
   /** pip looks for a wheel from where it is run, which is taken to be `project`. */
   constructor(readonly inputs: Inputs, readonly project: string) {}
@@ -54,6 +56,9 @@ export class PipReader {
     }
     const source = { directory: dirname(file), isConstraint };
     for (const [line, text] of logicalLines(readPythonText(file))) {
+      if (++this.#entries > MAX_ENTRIES) {
+        throw new Refusal(`passes the limit of ${MAX_ENTRIES} requirements`);
+      }
       this.inputs.at(() => ({ file, line }), () => this.readLine(text, source));
     }
   }
