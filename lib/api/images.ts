@@ -28,14 +28,19 @@ export class Images {
     const { recipe, pod } = preview;
     if (!recipe) return undefined;
     // The nodes of a job's cluster may decide the architecture.
-    return await this.#once(recipe, [job.cluster, pod.spec.nodeSelector], async () => {
-      const { ensureImage } = await import("../images/job-image.ts");
-      const cluster = (): ReturnType<Connections["to"]> =>
-        this.#connections.to(job, options.signal);
-      const image = await ensureImage(recipe, preview, cluster, this.#optionsOf(options));
-      if (image.built) progress(options, "ImageBuilt", `Built ${image.reference}`);
-      return image;
-    });
+    const { nodeSelector, affinity, tolerations } = pod.spec;
+    return await this.#once(
+      recipe,
+      [job.cluster, nodeSelector, affinity, tolerations],
+      async () => {
+        const { ensureImage } = await import("../images/job-image.ts");
+        const cluster = (): ReturnType<Connections["to"]> =>
+          this.#connections.to(job, options.signal);
+        const image = await ensureImage(recipe, preview, cluster, this.#optionsOf(options));
+        if (image.built) progress(options, "ImageBuilt", `Built ${image.reference}`);
+        return image;
+      },
+    );
   }
 
   /** Only reads the registry. */

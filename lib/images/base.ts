@@ -1,8 +1,11 @@
 // Chooses among the platforms of a base image.
+import type { V1Node } from "@kubernetes/client-node";
 import { ARCHITECTURES } from "../job/settings.ts";
 import type { Api } from "../kube/api.ts";
-import { metadataOnly, type Page } from "../kube/list.ts";
+import type { Page } from "../kube/list.ts";
 import { firstContact, send, unlessForbidden } from "../kube/requests.ts";
+import { whyRefused } from "../pod/placement.ts";
+import type { V1PodSpec } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { INDEX_TYPES, indexSchema, readDocument } from "./registry/format.ts";
@@ -10,10 +13,13 @@ import type { Repository } from "./registry/repository.ts";
 import { readImage, type StoredImage } from "./stored-image.ts";
 import type { ImageOptions } from "./types.ts";
 
-/** The first architecture that a node with these labels has, if nodes can be listed. */
+/** Every submit asks, so a large cluster is not listed whole. */
+const NODES_TO_SEE = 50;
+
+/** The first architecture that has a node on which the pod may run, if nodes can be listed. */
 export async function architectureOfNodes(
   cluster: () => Promise<Api>,
-  labels: Readonly<Record<string, string>>,
+  pod: Partial<V1PodSpec>,
   options: ImageOptions,
 ): Promise<string | undefined> {
   let api: Api;
@@ -25,14 +31,21 @@ export async function architectureOfNodes(
     throw error;
   }
   for (const architecture of ARCHITECTURES) {
-    const labelSelector = Object.entries({ ...labels, "kubernetes.io/arch": architecture })
+    const labelSelector = Object.entries({
+      ...pod.nodeSelector,
+      "kubernetes.io/arch": architecture,
+    })
       .map((label) => label.join("=")).join(",");
-    const query = { labelSelector, limit: 1 };
-    const request = { path: "/api/v1/nodes", query, headers: metadataOnly("List") };
-    const nodes = await unlessForbidden(send<Page<unknown>>(api, request, firstContact(options)));
+    const request = { path: "/api/v1/nodes", query: { labelSelector, limit: NODES_TO_SEE } };
+    const nodes = await unlessForbidden(send<Page<V1Node>>(api, request, firstContact(options)));
     if (!nodes) return undefined;
-    if (nodes.items?.length > 0) return architecture;
+    if (nodes.items?.some((node) => admits(node, pod))) return architecture;
   }
+}
+
+function admits({ metadata = {}, spec = {} }: V1Node, pod: Partial<V1PodSpec>): boolean {
+  const { name = "", labels = {} } = metadata;
+  return !whyRefused({ containers: [], ...pod }, { name, labels, spec });
 }
 
 /** Reads the base's image for this architecture, or else its only image for Linux. */

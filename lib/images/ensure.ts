@@ -2,6 +2,7 @@
 import type { ImageFile } from "../job/image-recipe.ts";
 import { type Api, hasStatus } from "../kube/api.ts";
 import { ARCHITECTURES } from "../job/settings.ts";
+import type { V1PodSpec } from "../pod/types.ts";
 import { anySignal } from "../support/abort.ts";
 import { architectureOfNodes, lacks, readBase } from "./base.ts";
 import { cannotWrite, divide, inputsOf } from "./file-layers.ts";
@@ -17,8 +18,8 @@ export interface ImageRequest {
   repository: string;
   /** Without it, the base decides, or the nodes if the base is for several. */
   architecture?: string;
-  /** The labels of the nodes that may run the image. */
-  nodeSelector?: Readonly<Record<string, string>>;
+  /** A pod that will run the image, for its choice of nodes. */
+  pod?: Partial<V1PodSpec>;
   files: readonly ImageFile[];
   /** The layers that a pod must make, in order, each with a hash of its inputs. */
   installed?: readonly { kind: string; inputs: string }[];
@@ -57,7 +58,7 @@ export async function ensureLayeredImage(
   using to = new Repository(request.repository, options);
   const { digest, isIndex } = await resolveBase(from);
   const required = request.architecture ??
-    (isIndex ? await architectureOfNodes(cluster, request.nodeSelector ?? {}, options) : undefined);
+    (isIndex ? await architectureOfNodes(cluster, request.pod ?? {}, options) : undefined);
   const wanted = isIndex ? required ?? ARCHITECTURES[0] : undefined;
   const tag = imageTag(request, digest, wanted);
   const found = await findTagged(to, tag).catch(async (error) => {
@@ -71,7 +72,7 @@ export async function ensureLayeredImage(
   const base = checked(await readBase(from, digest, wanted), from, required);
   const { architecture } = base.config;
   const guess = isIndex && !required
-    ? ", since no node could be seen. For another architecture, set build.architecture"
+    ? ", since no node for it could be seen. For another architecture, set build.architecture"
     : "";
   const message = `Building on ${request.base} for ${architecture}${guess}`;
   options.onProgress?.({ reason: "BuildingImage", message });

@@ -14,7 +14,7 @@ export function ensureImage(
   cluster: () => Promise<Connection>,
   options: ImageOptions,
 ): Promise<BuiltImage> {
-  const request = { ...requestFor(recipe), nodeSelector: plan.pod.spec.nodeSelector };
+  const request = { ...requestFor(recipe), pod: plan.pod.spec };
   return ensureLayeredImage(request, cluster, options, async (order, signal) => {
     const { buildLayers } = await import("./pod/build.ts");
     return buildLayers(await cluster(), { ...order, plan, recipe }, {

@@ -193,7 +193,12 @@ Deno.test("the job chooses the architecture, or else the nodes, or else the base
   let nodes: string[] | undefined;
   await using server = await serve(({ query }, response) => {
     const [, wanted] = /^pool=spark,kubernetes\.io\/arch=(\w+)$/.exec(query.get("labelSelector")!)!;
-    reply(response, { items: nodes?.filter((it) => it === wanted) }, nodes ? 200 : 403);
+    const items = nodes?.map((it) => it.split(" ")).filter(([it]) => it === wanted)
+      .map(([, key]) => ({
+        metadata: { labels: { pool: "spark" } },
+        spec: { taints: key ? [{ key, effect: "NoSchedule" }] : [] },
+      }));
+    reply(response, { items }, nodes ? 200 : 403);
   });
   using api = connectTo({ server: server.url });
   const both = ["arm64", "amd64"];
@@ -201,7 +206,8 @@ Deno.test("the job chooses the architecture, or else the nodes, or else the base
     [both, "arm64", ["amd64"], /^arm64 .* for arm64$/],
     [both, undefined, ["arm64"], /^arm64 .* for arm64$/],
     [both, undefined, both, /^amd64 .* for amd64$/],
-    [both, undefined, undefined, /^amd64 .* for amd64, since no node could be seen/],
+    [both, undefined, undefined, /^amd64 .* for amd64, since no node for it could be seen/],
+    [both, undefined, ["amd64 system", "arm64 batch"], /^arm64 /],
     [["arm64"], undefined, undefined, /^arm64 /],
     ["arm64", undefined, undefined, /^arm64 .* for arm64$/],
     ["arm64", "amd64", undefined, /is for arm64, and not for amd64/],
@@ -212,7 +218,8 @@ Deno.test("the job chooses the architecture, or else the nodes, or else the base
     nodes = present;
     const base = registry.addBase({ architecture: offered, format: "oci" });
     const repository = `${registry.host}/case-${index}`;
-    const request = { base, repository, architecture, nodeSelector: { pool: "spark" }, files: [] };
+    const pod = { nodeSelector: { pool: "spark" }, tolerations: [{ key: "batch" }] };
+    const request = { base, repository, architecture, pod, files: [] };
     let said = "";
     const onProgress = ({ message }: ImageProgress) => said = message;
     const cluster = () => Promise.resolve(api);

@@ -1,14 +1,8 @@
 // Executors are all alike, so their number does not depend on the order in which nodes fill. It
 // depends only on where the driver lands.
+import { matchesNode, tolerates } from "../../pod/placement.ts";
 import type { Amounts, Node } from "./cluster.ts";
-import {
-  type Candidate,
-  domainOf,
-  exclusions,
-  matchesNode,
-  selects,
-  tolerates,
-} from "./filters.ts";
+import { type Candidate, domainOf, exclusions, selects } from "./filters.ts";
 
 /** How many of a pod one node takes. */
 export interface Slot {
