@@ -17,9 +17,10 @@ import { claimTag, findTagged, prepare, type StoredImage } from "./stored-image.
 import type { ImageOptions } from "./types.ts";
 
 /** Less than this is packed again sooner than it is looked up. */
-const WORTH_REMEMBERING = MIB;
+const WORTH_REMEMBERING = MIB / 2;
 const PROGRESS_EVERY_MS = 5_000;
-const TRANSFERS_AT_ONCE = 4;
+/** Leaves one of the repository's connections for short requests. */
+const TRANSFERS_AT_ONCE = 3;
 
 /** A layer that a pod made. */
 export type InstalledLayer = PackedLayer & Pick<AddedLayer, "kind" | "env" | "versions">;

@@ -120,7 +120,7 @@ Deno.test("a login is found in each form that Docker and Podman write", async ()
     Deno.chmodSync(files.write(`docker-credential-${name}`, `#!/bin/sh\n${script}\n`), 0o755);
   const answer = (Username: string, Secret: string) =>
     `[ "$1 $(/bin/cat)" = "get ${host}" ] && echo '${JSON.stringify({ Username, Secret })}'`;
-  helper("password", answer(USER.name, USER.password));
+  helper("password", `echo >>${files.at("asked")}; ${answer(USER.name, USER.password)}`);
   helper("identity", answer("<token>", USER.identityToken));
   helper("empty", "echo credentials not found in native keychain; exit 1");
   helper("expired", "echo Token has expired, run sso login; exit 1");
@@ -139,12 +139,14 @@ Deno.test("a login is found in each form that Docker and Podman write", async ()
       { auths: { [host]: { registrytoken: "standing" } } },
       { auths: { [host]: { auth: "eDp5" }, [`${host}/a`]: { auth: BASIC }, [`${host}/a/bc`]: {} } },
       { auths: { [host]: {} }, credsStore: "password" },
+      { credsStore: "password" },
       { credsStore: "expired", credHelpers: { [host]: "identity" } },
       { ...good, credsStore: "empty" },
       { ...good, credHelpers: { [`${host}0`]: "expired" } },
       `\uFEFF${JSON.stringify(good, null, "\t").replaceAll("\n", "\r\n")}`,
     ]
   ) await push(config);
+  assert.equal(Deno.readTextFileSync(files.at("asked")), "\n", "a helper is asked once");
   await checkPush(`${host}/a/b`, { env: envOf({ REGISTRY_AUTH_FILE: files.write("a", good) }) });
 
   const failures: [object | string, RegExp][] = [

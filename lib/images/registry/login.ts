@@ -22,6 +22,7 @@ export interface Login {
 }
 
 const HELPER_TIMEOUT_MS = 120_000;
+const HELPER_REUSE_MS = 30_000;
 /** The name under which Docker has always kept the login to Docker Hub. */
 const HUB_SERVER = "https://index.docker.io/v1/";
 
@@ -56,7 +57,7 @@ export async function findLogin(
   }
   const { auths, credsStore, credHelpers } = config.output;
   const helper = entryFor(image, credHelpers) ?? credsStore;
-  const helped = helper && await askHelper(`docker-credential-${helper}`, image, env, signal);
+  const helped = helper && await helperLogin(`docker-credential-${helper}`, image, env, signal);
   if (helped) return helped;
 
   const entry = entryFor(image, auths);
@@ -86,6 +87,23 @@ function entryFor<Entry>(image: ImageName, entries: Record<string, Entry>): Entr
   const [best] = prefixes.filter(({ prefix }) => wanted.startsWith(prefix))
     .sort((a, b) => b.prefix.length - a.prefix.length);
   return best && entries[best.key];
+}
+
+const recentLogins = new Map<string, { login?: Login; until: number }>();
+
+/** A cloud's helper takes a second, and one command may ask for each of many jobs. */
+async function helperLogin(
+  command: string,
+  image: ImageName,
+  env: Env,
+  signal?: AbortSignal,
+): Promise<Login | undefined> {
+  const key = [command, image.registry, env("PATH")].join("\n");
+  const recent = recentLogins.get(key);
+  if (recent && Date.now() < recent.until) return recent.login;
+  const login = await askHelper(command, image, env, signal);
+  recentLogins.set(key, { login, until: Date.now() + HELPER_REUSE_MS });
+  return login;
 }
 
 async function askHelper(

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { ApiError } from "../../kube/api.ts";
 import type { Env } from "../../kube/config/entry.ts";
 import type { CallOptions } from "../../kube/requests.ts";
@@ -22,6 +23,8 @@ import {
 /** Longer than for the cluster's API, since giving up may lose minutes of work. */
 const RETRY_SECONDS = 60;
 const STALL_MS = 30_000;
+/** Opening one costs as much as dozens of requests. */
+const CONNECTIONS = 4;
 const ACCEPT = { accept: MANIFEST_TYPES.join(", ") };
 
 export interface RegistryOptions extends CallOptions, Pick<RetryOptions, "timings"> {
@@ -43,6 +46,7 @@ export class Repository implements Disposable {
   readonly #transport: Transport;
   readonly #authorizer: Authorizer;
   readonly #options: RegistryOptions;
+  readonly #inTurn = pLimit(CONNECTIONS);
   #reached = false;
   #pushing = false;
 
@@ -206,7 +210,11 @@ export class Repository implements Disposable {
       if (attempt === 1) onProgress?.({ reason: "RegistryRetry", message });
     };
     try {
-      return await retrying(call, { signal, onRetry, timings: { giveUpMs, ...timings } });
+      return await retrying(() => this.#inTurn(call), {
+        signal,
+        onRetry,
+        timings: { giveUpMs, ...timings },
+      });
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       throw new ApiError(`Cannot ${action}: ${error.message}`, error.failure);
