@@ -7,6 +7,8 @@ export interface Goal {
   percentOfRate?: number;
   underMib?: number;
   withinMs?: number;
+  /** How much longer than the other it may take. */
+  addsMs?: number;
 }
 
 export interface Row {
@@ -65,18 +67,20 @@ function cellsOf({ name, against, goal = {} }: Row, [ours, other]: Sample[]): st
     : goal.percentOfRate
     ? `${Math.round(100 / ratio)}% of its rate`
     : `${ratio.toFixed(ratio < 2 ? 2 : 1)}x`;
-  const verdict = judge(goal, ours, ratio);
+  const verdict = judge(goal, ours, other);
   return [name, whole(ours.ms), whole(ours.peakMib), against, whole(other.ms), worded, verdict];
 }
 
-function judge(goal: Goal, { ms, peakMib }: Sample, ratio: number): string {
-  const { atMost, timesFaster, percentOfRate, underMib, withinMs } = goal;
+function judge(goal: Goal, { ms, peakMib }: Sample, other: Sample): string {
+  const { atMost, timesFaster, percentOfRate, underMib, withinMs, addsMs } = goal;
+  const ratio = ms / other.ms;
   const verdict = (text: string, met: boolean): string => `${text}: ${met ? "met" : "**missed**"}`;
   return [
     atMost && verdict(`at most ${atMost}x`, ratio <= atMost),
     timesFaster && verdict(`${timesFaster}x faster`, 1 / ratio >= timesFaster),
     percentOfRate && verdict(`${percentOfRate}%`, 100 / ratio >= percentOfRate),
     withinMs && verdict(`within ${withinMs} ms`, ms <= withinMs),
+    addsMs && verdict(`adds under ${addsMs} ms`, ms - other.ms < addsMs),
     underMib && peakMib && verdict(`under ${underMib} MiB`, peakMib < underMib),
   ].filter(Boolean).join("; ");
 }
