@@ -4,6 +4,7 @@ import { cluster } from "../../tests/support/cluster.ts";
 import { connectRows } from "./connect.ts";
 import { consoleRows, largeReportRows } from "./console.ts";
 import { eventLogRows } from "./event-logs.ts";
+import { imageBuildRows } from "./image-build.ts";
 import { Workspace } from "./inputs.ts";
 import { findKubectl } from "./kubectl.ts";
 import { LARGE_CLUSTER } from "./large-cluster.ts";
@@ -33,6 +34,7 @@ async function measureAll(): Promise<void> {
   const newStage = (): Promise<Stage> => Stage.create(workspace, cleanUp);
   const rows = [
     ...timeToResultRows(newStage),
+    ...imageBuildRows(newStage),
     ...connectRows(newStage, kubectl?.command),
     ...largeReportRows(newStage),
     ...clusterRows(newStage, kubectl?.command),
