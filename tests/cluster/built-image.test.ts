@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { zipSync } from "fflate";
-import { buildSettings, output } from "../support/built-images.ts";
+import { buildSettings } from "../support/built-images.ts";
 import { cli } from "../support/cli.ts";
 import { cluster, clusterTest, createNamespace, SMALL_PODS } from "../support/cluster.ts";
 import { FakeRegistry } from "../support/fake-registry.ts";
 import { folder, jobData } from "../support/files.ts";
-import { mirrorIndex } from "../support/lake.ts";
+import { mirrorIndex, outputOf } from "../support/lake.ts";
 
 const WHEELS = ["numpy", "pandas", "pyarrow"];
 
@@ -96,7 +96,7 @@ async function project() {
   const jars = [...Deno.readDirSync(`${cluster.sparkHome}/jars`)]
     .map(({ name }) => `${cluster.sparkHome}/jars/${name}`);
   const javac = ["-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none", "-cp"];
-  await output("java", [...javac, jars.join(":"), "Assembly.java"], dir.path);
+  await outputOf("java", [...javac, jars.join(":"), "Assembly.java"], dir.path);
   const jar = zipSync({
     "META-INF/MANIFEST.MF": bytes("Manifest-Version: 1.0\nMain-Class: Assembly\n"),
     "Assembly.class": Deno.readFileSync(dir.at("Assembly.class")),

@@ -4,7 +4,7 @@ import { cluster } from "./cluster.ts";
 
 const DUCKDB = fileURLToPath(new URL("../../scripts/duckdb.sh", import.meta.url));
 
-async function outputOf(program: string, args: string[], cwd?: string): Promise<string> {
+export async function outputOf(program: string, args: string[], cwd?: string): Promise<string> {
   const { success, stdout } = await new Deno.Command(program, { args, cwd, stderr: "inherit" })
     .output();
   if (!success) throw new Error(`${program} ${args.join(" ")} failed`);
