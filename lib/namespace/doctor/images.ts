@@ -1,6 +1,6 @@
 // The checks of a job with `build`.
 import { checkPush, findImage } from "../../images/job-image.ts";
-import { removePod } from "../../images/pod/build.ts";
+import { removePod } from "../../images/pod/lifecycle.ts";
 import { buildPodSpec } from "../../images/pod/spec.ts";
 import type { ImageOptions } from "../../images/types.ts";
 import type { ImageRecipe } from "../../job/image-recipe.ts";
