@@ -49,16 +49,18 @@ export class HistoryStore implements Disposable {
 
   /** Keeps a run that has ended. One that is already there stays as it is. */
   saveRun(run: StoredRun, vanishedMs: number = Date.now()): void {
-    const { driver_uid: uid, app_id, status, created_at, finished_at } = run.summary;
+    const { driver_uid: uid, app_id, status, created_at, finished_at, scheduled_time } =
+      run.summary;
     const cause = status === "Failed" ? run.diagnosis?.findings.find(isError)?.cause : undefined;
     this.transaction(() => {
       this.#write(
         `INSERT INTO runs
-           (uid, kind, run_uid, app_id, job, key_id, status, cause, created_ms, ended_ms, record)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+           (uid, kind, run_uid, app_id, job, key_id, status, cause,
+            created_ms, ended_ms, scheduled_time, record)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
         ...[uid, run.kind, run.run_uid, app_id, run.job, run.key_id, status, cause ?? null],
         ...[Date.parse(created_at), finished_at ? Date.parse(finished_at) : vanishedMs],
-        JSON.stringify(run),
+        ...[scheduled_time, JSON.stringify(run)],
       );
       this.#write("DELETE FROM live_runs WHERE uid = ?", uid);
     });

@@ -131,7 +131,7 @@ Deno.test("a list reads only the newest stored runs that match, and says when it
     "--name load": [100],
     "--since 570": [10],
     "-l team=rare": [1],
-    "-l team=rare --limit 2": [0, 200],
+    "-l team=rare --limit 2": [0, 100],
   };
   for (const [flags, [count, cutAge]] of Object.entries(expected)) {
     const { items, cut_at } = await history.json(

@@ -62,6 +62,7 @@ export function storeRun(store: HistoryStore, made: MadeUpRun, namespace = "defa
     labels: {
       ...{ "spark-app-id": app_id, "spark-app-selector": app_id, "spark-app-name": job },
       ...{ "spark-role": "driver", "app.kubernetes.io/managed-by": "spark-on-k8s", ...labels },
+      ...deploy && { "spark-on-k8s.io/deployed": "scheduled" },
     },
     ...{ run_uid: uid, job, key_id: null, server_of: null, origin: origin ?? null, alerts: null },
     ...{ requested: { cores: 3, gib: 6 }, attempts: 1, executors: [] },

@@ -1,4 +1,4 @@
-// Finds one stored run, or lists the newest. No query here reads more rows as the history grows.
+// Finds one stored run, or lists the newest.
 import type { DatabaseSync } from "node:sqlite";
 import { parseSelector } from "../../pod/selector.ts";
 import { recordIn } from "../stored/database.ts";
@@ -70,7 +70,7 @@ export interface StoredList {
 }
 
 /** Labels have no index, so a selector is tried on this many runs for each run that is wanted. */
-const TRIED_PER_RUN = 100;
+const TRIED_PER_RUN = 50;
 
 export function list(db: DatabaseSync, question: ListQuestion): StoredList {
   const { job, statuses = [], since_ms = 0, selector, limit } = question;

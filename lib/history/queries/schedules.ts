@@ -34,10 +34,10 @@ export function deployed(db: DatabaseSync, question: DeployedQuestion): Deployed
     ORDER BY ended_ms DESC LIMIT ?
   `);
   const times = db.prepare(`
-    SELECT json_group_array(json_array(time, status)) AS list FROM (
-      SELECT record ->> '$.summary.scheduled_time' AS time, status FROM runs INDEXED BY runs_by_due_time
-      WHERE job = ? AND kind = 'job' AND record ->> '$.summary.scheduled_time' IS NOT NULL
-      ORDER BY record ->> '$.summary.scheduled_time' DESC, ended_ms DESC LIMIT ?
+    SELECT json_group_array(json_array(scheduled_time, status)) AS list FROM (
+      SELECT scheduled_time, status FROM runs INDEXED BY runs_by_due_time
+      WHERE job = ? AND kind = 'job' AND scheduled_time IS NOT NULL
+      ORDER BY scheduled_time DESC, ended_ms DESC LIMIT ?
     )
   `);
   const [spans, own] = [watched(db), readNote(db, NOTES.namespace)];

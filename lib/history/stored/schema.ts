@@ -14,6 +14,7 @@ const RUNS = `
     status TEXT NOT NULL,
     cause TEXT,
     created_ms INTEGER NOT NULL,
+    scheduled_time TEXT,
     -- For a run that vanished, when that was noticed.
     ended_ms INTEGER NOT NULL,
     -- A StoredUsage. A job has none, as its attempts do. It is written after the row.
@@ -30,8 +31,7 @@ const RUNS = `
   CREATE INDEX runs_by_app_id ON runs (app_id);
   CREATE INDEX runs_by_end ON runs (ended_ms);
   CREATE INDEX runs_by_job ON runs (job, ended_ms, status);
-  CREATE INDEX runs_by_due_time ON runs (job, record ->> '$.summary.scheduled_time', ended_ms, status)
-    WHERE kind = 'job';
+  CREATE INDEX runs_by_due_time ON runs (job, scheduled_time, ended_ms, status) WHERE kind = 'job';
   CREATE INDEX runs_by_status ON runs (status, ended_ms);
   CREATE INDEX runs_by_key ON runs (key_id) WHERE key_id IS NOT NULL;
   CREATE INDEX attempts_by_run ON runs (run_uid) WHERE kind = 'attempt';
