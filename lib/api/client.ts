@@ -16,7 +16,15 @@ import type { Check } from "../namespace/doctor/check.ts";
 import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
 import type { NameKind } from "../namespace/names.ts";
 import type { SetupChange } from "../namespace/setup.ts";
-import type { DeployedJob, DeployOptions, DeployReport } from "../deploy/types.ts";
+import type {
+  DeployedJob,
+  DeployOptions,
+  DeployReport,
+  JobRunReport,
+  PauseOptions,
+  PauseReport,
+  RunJobOptions,
+} from "../deploy/types.ts";
 import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
 import type { Lookup } from "../model/lookup.ts";
@@ -272,6 +280,43 @@ export class SparkOnK8S implements Disposable {
       ? { namespace: this.namespace, name: job }
       : { namespace: job.namespace, name: cleanName(job.name) };
     await this.#call(options, (it, api) => it.undeployJob(api, { namespace, name }, options), own);
+  }
+
+  /**
+   * Runs the deployed version of a scheduled job, now or for a past time. It obeys the job's
+   * `concurrency`, and a time runs once however many ask for it. Throws unless all went well.
+   */
+  async run(name: string, options: RunJobOptions = {}): Promise<JobRunReport> {
+    checkOptions(options, { ...rule.WAIT, at: rule.TEXT, rerun: rule.BOOLEAN, wait: rule.BOOLEAN });
+    const [place, guard] = [this.#place(name), new HandlerGuard(options)];
+    const report = await this.#call(
+      options,
+      (it, api, histories) => it.runJob(api, place, { ...guard.options, histories }),
+    );
+    return orThrow(await guard.settle(report));
+  }
+
+  /**
+   * Runs the times that a scheduled job has missed, one after another, and yields each run as it
+   * ends. It throws after the last one unless all succeeded. `timeout` is for each run.
+   */
+  runMissed(name: string, options: WaitOptions = {}): AsyncIterable<JobRunReport> {
+    checkOptions(options, rule.WAIT);
+    const [place, guarded] = [this.#place(name), new HandlerGuard(options).options];
+    return this.#stream(
+      guarded,
+      (it, api, histories) => it.runMissed(api, place, { ...guarded, histories }),
+    );
+  }
+
+  /** Starts no further run until `resume`, even after a deploy, and stops an always-on driver. */
+  pause(name: string, options: PauseOptions = {}): Promise<PauseReport> {
+    return this.#setPaused(name, true, options);
+  }
+
+  /** Ends a pause. The times of the pause count as missed, and none of them starts by itself. */
+  resume(name: string, options: PauseOptions = {}): Promise<PauseReport> {
+    return this.#setPaused(name, false, options);
   }
 
   /** The deployed jobs, each with its last outcome and its next time. */
@@ -617,6 +662,17 @@ export class SparkOnK8S implements Disposable {
 
   #scope({ all_namespaces, namespace = this.namespace }: ListOptions): string | null {
     return all_namespaces ? null : namespace;
+  }
+
+  async #setPaused(name: string, paused: boolean, options: PauseOptions): Promise<PauseReport> {
+    checkOptions(options, { ...rule.CALL, on_event: rule.FUNCTION });
+    const [place, guarded] = [this.#place(name), new HandlerGuard(options).options];
+    return await this.#call(guarded, (it, api) => it.setPaused(api, place, paused, guarded));
+  }
+
+  #place(name: string): { namespace: string; name: string } {
+    checkArgument("name", name, rule.TEXT);
+    return { namespace: this.namespace, name };
   }
 
   #select(run: RunReference): Lookup {

@@ -20,5 +20,7 @@ export { deployJob } from "../deploy/deploy.ts";
 export { listDeployedJobs } from "../deploy/deployed.ts";
 export { pruneJob, traceJobs } from "../deploy/stale.ts";
 export { undeployJob } from "../deploy/retire.ts";
+export { setPaused } from "../deploy/pause.ts";
+export { runJob, runMissed } from "../deploy/run-job.ts";
 export { watchRuns } from "../runs/list/watch.ts";
 export { adviseContextNamespace } from "../kube/api.ts";

@@ -92,7 +92,16 @@ export type { RequestChange } from "../plan/request-change.ts";
 export type { ImagePlan } from "../plan/image-plan.ts";
 export type { SettingOrigin } from "../plan/explain.ts";
 export type { DriverCommand } from "../plan/steps/conf/command.ts";
-export type { DeployedJob, DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
+export type {
+  DeployedJob,
+  DeployOptions,
+  DeployReport,
+  FoundJob,
+  JobRunReport,
+  PauseOptions,
+  PauseReport,
+  RunJobOptions,
+} from "../deploy/types.ts";
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";
 export type { Finding, FindingCode } from "../model/finding.ts";

@@ -6,9 +6,11 @@ import { appsList, appsPrune } from "./commands/apps.ts";
 import { completions } from "./commands/completions.ts";
 import { connectExec, connectOpen, connectStart, connectStop } from "./commands/connect.ts";
 import { jobBuild } from "./commands/job-build.ts";
-import { jobDeploy, jobList, jobRender, jobUndeploy } from "./commands/job-deploy.ts";
+import { jobDeploy, jobRender, jobUndeploy } from "./commands/job-deploy.ts";
 import { jobDiff } from "./commands/job-diff.ts";
+import { jobList } from "./commands/job-list.ts";
 import { jobFit } from "./commands/job-fit.ts";
+import { jobPause, jobResume, jobRun } from "./commands/job-operate.ts";
 import { jobExport, jobPlan } from "./commands/job-plan.ts";
 import { jobSubmit } from "./commands/job-submit.ts";
 import { jobTune } from "./commands/job-tune.ts";
@@ -25,7 +27,7 @@ export const PROGRAM: Group = {
   brief: "Check Apache Spark jobs offline and run them on Kubernetes",
   commands: {
     job: {
-      brief: "Write, check, submit and deploy job files",
+      brief: "Write, check, submit and deploy job files, and operate deployed jobs",
       commands: {
         init: jobInit,
         validate: jobValidate,
@@ -38,6 +40,9 @@ export const PROGRAM: Group = {
         deploy: jobDeploy,
         undeploy: jobUndeploy,
         list: jobList,
+        run: jobRun,
+        pause: jobPause,
+        resume: jobResume,
         render: jobRender,
         diff: jobDiff,
         "assess-operator": jobAssessOperator,

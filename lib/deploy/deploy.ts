@@ -133,7 +133,7 @@ class Deployment {
         ? "file"
         : undefined;
       before = { ...cronJob, metadata: await handOver(api, cronJob, next, suspender, options) };
-      after = await this.#write(plan, asUpdate(before, plan));
+      after = await this.#write(plan, { ...asUpdate(before, plan), spec: next.spec });
     } catch (error) {
       if (!hasStatus(error, 409)) {
         return await this.#undo(plan, current, asRunError(error, options.signal));

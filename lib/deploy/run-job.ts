@@ -1,7 +1,7 @@
 // Runs a scheduled job for one time, or for each time that it has missed.
+import type { WithHistories } from "../history/histories.ts";
 import type { Api } from "../kube/api.ts";
 import { identityOf } from "../model/driver.ts";
-import type { ScheduleEvidence } from "../model/due-times.ts";
 import { jobHealth } from "../model/job-health.ts";
 import { noteTimes, readEvidence } from "../model/note-times.ts";
 import type { LiveCronJob } from "../pod/types.ts";
@@ -14,16 +14,18 @@ import { isAlwaysOn, type JobPlace, requireCronJob } from "./deployed.ts";
 import { missingObjects } from "./missing.ts";
 import { type RunRequest, startRun } from "./run-now.ts";
 import { readRunTime } from "./run-time.ts";
+import { storedRunsOf } from "./stored-runs.ts";
 import type { JobRunReport, RunJobOptions } from "./types.ts";
 
-type Options = RunJobOptions & Pick<ScheduleEvidence, "past">;
+type Options = RunJobOptions & WithHistories;
 
 export async function runJob(api: Api, place: JobPlace, options: Options): Promise<JobRunReport> {
   const { at, rerun, wait, logs } = options;
   const cronJob = await requireRunnable(api, place, options);
   const ms = at === undefined ? Date.now() : readRunTime(at, cronJob);
   const accepts = rerun || at === undefined ? "any" : "unfinished";
-  const report = await runFor(api, { place, ms, accepts, queues: !!(wait || logs) }, options);
+  const [past] = await storedRunsOf(place.namespace, [cronJob], options);
+  const report = await runFor(api, { place, ms, accepts, past, queues: !!(wait || logs) }, options);
   if (!report) throw new TypeError("Only a missed time can be passed over");
   return report;
 }
@@ -35,17 +37,18 @@ export async function* runMissed(
   options: Options,
 ): AsyncGenerator<JobRunReport> {
   const cronJob = await requireRunnable(api, place, options);
-  const evidence = { ...await readEvidence(api, cronJob, options), past: options.past };
+  const [past] = await storedRunsOf(place.namespace, [cronJob], options);
+  const evidence = { ...await readEvidence(api, cronJob, options), past };
   const { missed_times, unknown_until } = jobHealth(evidence);
   if (unknown_until) {
     const message = `The cluster cannot tell whether every time up to ${unknown_until} ran, ` +
       "because it keeps only the latest runs. Only times that are known to be missed will run";
     options.on_event?.(submitWarning("UnknownTimes", message));
   }
-  if (missed_times.length > 0) await noteTimes(api, place, options);
+  if (missed_times.length > 0) await noteTimes(api, place, { ...options, past });
   const errors: SparkOnK8SError[] = [];
   for (const ms of missed_times.map(Date.parse)) {
-    const report = await runFor(api, { place, ms, accepts: "missed", queues: true }, options);
+    const report = await runFor(api, { place, ms, accepts: "missed", past, queues: true }, options);
     if (!report) continue;
     yield report;
     if (report.error) errors.push(report.error);

@@ -43,6 +43,7 @@ export interface RunRequest {
   accepts: "any" | "unfinished" | "missed";
   /** Whether to wait for the runs that `forbid` puts first. */
   queues: boolean;
+  past?: ScheduleEvidence["past"];
 }
 
 export interface Started {
@@ -57,7 +58,7 @@ export interface Started {
 export async function startRun(
   api: Api,
   request: RunRequest,
-  options: RunJobOptions & Pick<ScheduleEvidence, "past">,
+  options: RunJobOptions,
 ): Promise<Started | undefined> {
   const start = new Start(api, request, options);
   const outcome = await poll(
@@ -77,7 +78,7 @@ class Start {
   constructor(
     readonly api: Api,
     readonly request: RunRequest,
-    readonly options: RunJobOptions & Pick<ScheduleEvidence, "past">,
+    readonly options: RunJobOptions,
   ) {}
 
   /** Resolves to nothing if someone else is starting this time right now. */
@@ -105,7 +106,7 @@ class Start {
 
   async #read(options: RunJobOptions): Promise<ScheduleEvidence> {
     const cronJob = await requireCronJob(this.api, this.request.place, options);
-    return { ...await readEvidence(this.api, cronJob, options), past: this.options.past };
+    return { ...await readEvidence(this.api, cronJob, options), past: this.request.past };
   }
 
   #runsOfTime({ runs }: ScheduleEvidence): DeployedRun[] {

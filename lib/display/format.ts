@@ -1,5 +1,5 @@
 // Wording that the command line and the console share.
-import type { Origin } from "../api/mod.ts";
+import type { JobProblem, Origin } from "../api/mod.ts";
 import { duration, formatBytes } from "../support/amounts.ts";
 
 export function formatMib(mib: number | null): string {
@@ -23,4 +23,23 @@ export function withReason(state: string, reason: string | null): string {
 /** Such as `date=2027-01-31 region=eu`. */
 export function paramPairs(params?: Record<string, string> | null): string {
   return Object.entries(params ?? {}).map((pair) => pair.join("=")).join(" ");
+}
+
+/** What a deployed job needs someone for, as the rest of a sentence that begins with its name. */
+export function describeJobProblem({ kind, run, scheduled_time }: JobProblem): string {
+  if (kind === "missed") return `missed its latest time, ${scheduled_time}`;
+  const which = [run && `run ${run.app_id}`, scheduled_time && `for ${scheduled_time}`];
+  const named = which.filter(Boolean).join(" ");
+  if (kind === "failed") {
+    return withReason(`failed ${run ? "in " : ""}${named}`, run?.reason ?? null);
+  }
+  return run?.status === "Pending"
+    ? withReason(`is stuck: ${named} has not started`, run.reason)
+    : `is stuck: ${named} holds up later times`;
+}
+
+/** The first few of a list of times. */
+export function someTimes(times: readonly string[], limit = 10): string {
+  const more = times.length - limit;
+  return times.slice(0, limit).join(", ") + (more > 0 ? `, and ${more} more` : "");
 }

@@ -25,12 +25,13 @@ export const SUBMITTER_PERMISSIONS: Permissions = {
   events: ["list"],
   jobs: ["get", "list", "create", "patch", "delete"],
   cronjobs: ["get", "list", "create", "update", "delete"],
-  // A deploy patches the status, so that a changed schedule does not run for a past time.
+  // To count a run that is started by hand, and to keep a changed or resumed schedule from running
+  // for a past time.
   "cronjobs/status": ["patch"],
   podgroups: ["get", "create"],
 };
 
-/** Few jobs need these, and Kubernetes' own `admin` role lacks them. */
+/** Kubernetes' own `admin` role lacks these, and a submit can do without them. */
 export const RARE_RESOURCES: readonly string[] = ["cronjobs/status", "podgroups"];
 
 export function groupOf(resource: string): string {

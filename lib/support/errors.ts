@@ -39,8 +39,9 @@ export type Advice =
   | { action: "setup"; namespace: string; service_account?: string; for_submitter?: boolean }
   | { action: "doctor" | "prune"; namespace: string }
   | { action: "install_monitor"; namespace: string | null }
-  | { action: "undeploy"; namespace: string; name: string }
+  | { action: "undeploy" | "resume" | "run_missed"; namespace: string; name: string }
   | { action: "rerun"; rerun: "failed" | "finished" }
+  | { action: "rerun_time" | "wait_for_turn" }
   | { action: "use_namespace"; context: string; namespace: string }
   | { action: "build" | "diff_with_commit" | "prune_or_keep" | "exact_csv" }
   | { action: "list_all" | "choose_cluster" | "choose_context" | "assess_operator" };

@@ -43,3 +43,7 @@ export function remember<Answer>(compute: (text: string) => Answer): (text: stri
     return answer;
   };
 }
+
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 3)}...` : text;
+}

@@ -86,7 +86,7 @@ Deno.test("the list gives the last outcome, and no older one in its place", asyn
   const { stdout } = await api.cli(["job", "list"]);
   assert.match(
     stdout,
-    /^etl +@daily \(Etc\/UTC\) +Running +Failed \(Error\), \d+s ago +\S+T00:00:00\+00:00 +unknown, \d+s ago$/m,
+    /^etl +@daily \(Etc\/UTC\) +Running +Failed \(Error\), \d+s ago +\S+T00:00:00\+00:00 +0 +unknown, \d+s ago$/m,
   );
   // The later run ends, and its lifetime removes it.
   api.store.remove(ofKind(api, "Job")[1]);

@@ -1,5 +1,5 @@
 import type { Finding, RunDetails } from "../../api/mod.ts";
-import { timeBetween, withReason } from "../../display/format.ts";
+import { paramPairs, timeBetween, withReason } from "../../display/format.ts";
 import { printable } from "../../support/text.ts";
 import { wordFinding } from "../output/advice.ts";
 import { runTime } from "../output/format.ts";
@@ -32,6 +32,8 @@ function describeRun(run: RunDetails): string[] {
   const facts = [
     ["Reason", run.reason ?? ""],
     ["Attempt of", run.attempt_of ?? ""],
+    ["Due at", run.scheduled_time ?? ""],
+    ["Params", paramPairs(run.params)],
     ["Driver pod", withReason(run.driver_pod, run.pod_phase)],
     ["Exit code", String(run.exit_code ?? "")],
     ["Created", `${run.created_at} (${timeBetween(run.created_at)} ago)`],
@@ -81,6 +83,7 @@ export const appDiagnose = defineRunCommand({
     const report = await client.diagnose(target, { pod_limit, event_limit, signal });
     const findings = report.findings.map(wordFinding);
     terminal.print(printable(`Run ${report.app_id}: ${withReason(report.status, report.reason)}`));
+    if (report.params) terminal.print(printable(`Params: ${paramPairs(report.params)}`));
     if (findings.length === 0) terminal.print("No problem was found.");
     for (const finding of findings) terminal.print(describeFinding(finding, terminal));
     return { fields: { ...report, findings } };

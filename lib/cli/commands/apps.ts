@@ -6,10 +6,10 @@ import {
   SparkOnK8SError,
 } from "../../api/mod.ts";
 import { parseStatuses } from "../../display/filters.ts";
-import { timeBetween, withReason } from "../../display/format.ts";
+import { paramPairs, timeBetween, withReason } from "../../display/format.ts";
 import { historyName } from "../../display/trends.ts";
 import { duration } from "../../support/amounts.ts";
-import { plural } from "../../support/text.ts";
+import { plural, shorten } from "../../support/text.ts";
 import { filledColumns, table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
@@ -89,7 +89,6 @@ const HEADINGS = [
 function runRow(run: ListedRun, withNamespace: boolean): string[] {
   const { status, reason, params, duration_seconds, cause, cause_message, made_good_by, has_pod } =
     run;
-  const pairs = params && Object.entries(params).map((pair) => pair.join("=")).join(" ");
   const notes = [
     cause_message !== null && `${cause}: ${shorten(cause_message, 80)}`,
     made_good_by && `made good by ${made_good_by}`,
@@ -102,16 +101,12 @@ function runRow(run: ListedRun, withNamespace: boolean): string[] {
     run.app_id,
     withReason(status, reason === "Error" ? null : reason),
     withReason(run.job, run.server_of === null ? null : `server of ${run.server_of}`),
-    shorten(run.key ?? pairs ?? "", 48),
+    shorten(run.key ?? paramPairs(params), 48),
     String(run.attempt ?? ""),
     duration_seconds === null ? "" : duration(duration_seconds),
     timeBetween(run.created_at),
     notes.filter(Boolean).join("; "),
   ];
-}
-
-function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 3)}...` : text;
 }
 
 const PRUNE_FLAGS = {

@@ -1,24 +1,25 @@
 import {
   DeployAllError,
   type DeployAllOptions,
-  type DeployedJob,
   type DeployReport,
   JobSpec,
   type RunEvent,
   type SparkOnK8S,
 } from "../../api/mod.ts";
-import { describeOrigin, timeBetween, withReason } from "../../display/format.ts";
+import { paramPairs } from "../../display/format.ts";
 import { STDIN, tryStat } from "../../support/read-file.ts";
+import { isEmpty } from "../../support/data.ts";
 import { printable } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
+import { withAdvice } from "../output/advice.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { errorDocument } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";
 import { describeChanges } from "../output/plan.ts";
-import { type Style, table } from "../output/style.ts";
+import type { Style } from "../output/style.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
-import { clientFor, CLUSTER_FLAGS, noteEmpty, READING_FLAGS, withFields } from "./cluster-flags.ts";
+import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
 import {
   BUDGET_FLAGS,
   budgetOf,
@@ -118,11 +119,18 @@ async function deployMany(
 
 function describeDeploy(report: DeployReport, style: Style): string[] {
   const { name, action, changes, dry_run, next_time, replaced_runs } = report;
+  const { namespace, paused, fixed_params } = report;
   const done = action === "unchanged" ? "is" : dry_run ? "would be" : "was";
   return [
     printable(`Job ${name} ${done} ${action} (${describeCluster(report)})`),
     ...describeChanges(changes, style),
-    ...replaced_runs.length > 0 ? ["The new version's driver starts within a minute."] : [],
+    ...replaced_runs.length > 0 && !paused
+      ? ["The new version's driver starts within a minute."]
+      : [],
+    ...isEmpty(fixed_params) ? [] : [printable(`Every run gets ${paramPairs(fixed_params)}`)],
+    ...paused
+      ? [withAdvice("It was paused, and stays paused", { action: "resume", namespace, name })]
+      : [],
     ...next_time ? [`Next time: ${next_time}`] : [],
   ];
 }
@@ -154,49 +162,6 @@ export const jobUndeploy = defineCommand({
     });
   },
 });
-
-export const jobList = defineCommand({
-  brief: "List deployed jobs, with the last outcome and the next scheduled time of each",
-  examples: ["spark-on-k8s job list -n spark", "spark-on-k8s job list -A"],
-  operation: "job_list",
-  flags: { ...READING_FLAGS, all_namespaces: flag.toggle("List the jobs of every namespace") },
-  async run(terminal, flags): Promise<Result> {
-    using client = clientFor(terminal, flags);
-    const { all_namespaces } = flags;
-    const namespace = all_namespaces ? null : client.namespace;
-    return await withFields({ namespace, items: null }, async () => {
-      const items = await client.listDeployed({ all_namespaces, signal: terminal.signal });
-      const rows = [
-        ["NAMESPACE", "JOB", "SCHEDULE", "NOW", "LAST", "NEXT", "FROM"],
-        ...items.map(jobRow),
-      ];
-      const shown = rows.map((row) => row.slice(all_namespaces ? 0 : 1));
-      if (items.length > 0) terminal.print(table(shown, { heading: terminal.style.bold }));
-      else await noteEmpty(terminal, client, namespace, "No job is deployed");
-      for (const { name, missing } of items.filter(({ state }) => state === "broken")) {
-        terminal.warn(
-          `Job ${name} cannot run without its ${missing.join(" and ")}; deploy it again`,
-        );
-      }
-      return { fields: { items } };
-    });
-  },
-});
-
-function jobRow(job: DeployedJob): string[] {
-  const { schedule, time_zone, state, next_time, last_status, last_run, active_runs } = job;
-  const next = job.blocked_since ? `blocked since ${job.blocked_since}` : next_time ?? "";
-  const ago = last_run?.finished_at ? `, ${timeBetween(last_run.finished_at)} ago` : "";
-  return [
-    job.namespace,
-    job.name,
-    schedule === null ? "always" : withReason(schedule, time_zone),
-    active_runs.map(({ status, reason }) => withReason(status, reason)).join(", "),
-    last_status ? withReason(last_status, last_run?.reason ?? null) + ago : "",
-    state === "active" ? next : state,
-    job.origin ? describeOrigin(job.origin) : "",
-  ];
-}
 
 export const jobRender = defineCommand({
   brief: "Print a job's manifests, for kubectl, Argo CD or Flux",

@@ -33,6 +33,14 @@ function describeAdvice(advice: Advice): string {
         "or to read a folder, pass --history";
     case "undeploy":
       return `To stop the deployed job: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
+    case "resume":
+      return `To resume it: spark-on-k8s job resume ${advice.name} -n ${advice.namespace}`;
+    case "run_missed":
+      return `To catch up: spark-on-k8s job run ${advice.name} -n ${advice.namespace} --missed`;
+    case "rerun_time":
+      return "To run it again, pass --rerun";
+    case "wait_for_turn":
+      return "To run after it, pass --wait";
     case "rerun":
       return `To run it again, submit with --rerun ${advice.rerun}`;
     case "use_namespace":

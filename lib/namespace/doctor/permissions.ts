@@ -14,7 +14,6 @@ export async function checkCaller(context: CheckContext): Promise<Verdict> {
   const kinds = context.run?.dependents.map(({ kind }) => `create ${kind.toLowerCase()}s`) ?? [];
   const rights = {
     ...SUBMITTER_PERMISSIONS,
-    "cronjobs/status": [],
     ...!kinds.includes("create podgroups") && { podgroups: [] },
   };
   const missing = await denied(context, rights, "selfsubjectaccessreviews", {});
@@ -23,13 +22,17 @@ export async function checkCaller(context: CheckContext): Promise<Verdict> {
   const needed = missing.filter((right) => {
     // A build pod gets its inputs and gives its layers through a port-forward.
     if (context.run?.recipe && right.endsWith("portforward")) return true;
+    if (right.endsWith("/status")) return false;
     if (right.includes("jobs")) return right.includes("cron") ? root === "CronJob" : root !== "Pod";
     return !/ (secrets|configmaps|events|pods\/portforward)$|^get services/.test(right) ||
       kinds.includes(right);
   });
-  const forServers = missing.some((right) => / (secrets|pods\/portforward)$/.test(right));
+  const lost = [
+    missing.some((right) => / (secrets|pods\/portforward)$/.test(right)) && "use Spark Connect",
+    missing.some((right) => right.endsWith("/status")) && "run or resume a deployed job",
+  ].filter(Boolean).join(", or ");
   return (needed.length > 0 ? failed : warning)(
-    `you may not ${missing.join(", ")}${forServers ? ", and so cannot use Spark Connect" : ""}`,
+    `you may not ${missing.join(", ")}${lost && `, and so cannot ${lost}`}`,
     setupAdvice(context, true),
   );
 }
