@@ -7,7 +7,7 @@ source "$(dirname "$0")/cluster/common.sh"
 source "$(dirname "$0")/cluster/stages/install.sh"
 cd "$(dirname "$0")/../lib"
 
-apt_install clang-format fish openjdk-17-jdk-headless shellcheck shfmt zsh
+apt_install clang-format fish openjdk-17-jdk-headless python3-pip shellcheck shfmt zsh
 conda_install "spark-$SPARK_VERSION" --no-deps "pyspark=$SPARK_VERSION"
 spark=$(spark_home)
 classes=$(mktemp -d)
@@ -21,7 +21,8 @@ fish_indent --check cli/completions/script.fish
 
 ruff format --no-cache --check programs
 ruff check --no-cache programs
-PYTHONPATH=$spark/.. mypy --strict --cache-dir "$TOOLS/mypy-programs" programs/{,build/}*.py
+PYTHONPATH=$spark/.. mypy --strict --cache-dir "$TOOLS/mypy-programs" \
+  --python-executable /usr/bin/python3 programs/{,build/}*.py
 
 clang-format --dry-run --Werror programs/{,build/}*.java
 # Janino needs raw types and casts. Spark's jars name class paths that do not exist.

@@ -48,11 +48,14 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
     JAR_JAVA: read("programs/build/Jar.java"),
     JOB_FILES_JAVA: read("programs/build/JobFiles.java"),
     PACKAGES_JAVA: read("programs/build/Packages.java"),
+    PIP_ERRORS_PY: read("programs/build/pip_errors.py"),
+    PIP_INSTALLER_PY: read("programs/build/pip_installer.py"),
     PRECOMPILE_PYSPARK_PY: read("programs/build/precompile_pyspark.py"),
     START_JAVA_SH: read("programs/build/start-java.sh"),
     TRAINING_JAVA: read("programs/build/Training.java"),
     TRAINING_PY: read("programs/build/training.py"),
     TRANSFER_JAVA: read("programs/build/Transfer.java"),
+    UV_LOCK_PY: read("programs/build/uv_lock.py"),
   });
   const browser = moduleOf({
     BASE_CSS: read("console/styles/base.css"),

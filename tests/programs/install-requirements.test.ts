@@ -1,8 +1,10 @@
 // Runs the build pod's program with this machine's pip, against an index on the loopback address.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
+import { Buffer } from "node:buffer";
+import { inputFiles } from "../../lib/images/pod/inputs.ts";
 import { JobFile } from "../../lib/job/job-file.ts";
-import { INSTALL_REQUIREMENTS_PY } from "../../lib/programs/build/embedded.ts";
+import { buildRun } from "../../lib/plan/build.ts";
+import { sha256Of } from "../../lib/support/sha256.ts";
 import { filesBelow, folder, jobData } from "../support/files.ts";
 import { type Archive, wheel, zipOf } from "../support/wheels.ts";
 
@@ -34,7 +36,7 @@ const PACKAGES = [
 ];
 
 const archive = (start: string) => PACKAGES.find(({ name }) => name.startsWith(start))!;
-const hashOf = ({ bytes }: Archive) => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
+const hashOf = ({ bytes }: Archive) => `sha256:${sha256Of(bytes)}`;
 
 function serveIndex() {
   const paths: string[] = [];
@@ -93,18 +95,17 @@ async function install(
   for (const [name, it] of Object.entries(files)) {
     dir.write(name, typeof it === "string" ? fill(it) : it);
   }
-  const job = JobFile.read(dir.at("job.yaml")).job();
-  job.problems.throwIfFailed();
-  for (const input of job.requirements!.contents.inputs) {
-    dir.write(`inputs/${input.name}`, await new Blob([...input.chunks()] as BlobPart[]).bytes());
+  const { recipe } = buildRun(JobFile.read(dir.at("job.yaml")).job());
+  for (const file of inputFiles(recipe!, "python")) {
+    if ("text" in file) dir.write(file.name, file.text.replaceAll("/opt/spark", dir.at("spark")));
+    else dir.write(file.name, Buffer.concat([...file.chunks()]));
   }
   const env = { PIP_INDEX_URL: fill("http://HOST/simple") } as Record<string, string>;
   for (const [key, value] of Object.entries(secret ?? {})) {
     dir.write(`spark/build-secret/${key}`, env[key] = fill(value));
   }
   for (const path of ["spark/job-python", "out"]) Deno.mkdirSync(dir.at(path));
-  const program = INSTALL_REQUIREMENTS_PY.replaceAll("/opt/spark", dir.at("spark"));
-  const result = await python([...flags, dir.write("install.py", program), "inputs", "out"], {
+  const result = await python([...flags, "install_requirements.py", "requirements", "out"], {
     cwd: dir.path,
     clearEnv: true,
     // With nothing on PATH there is no compiler, as in Spark's image.
@@ -264,6 +265,10 @@ pipTest("each usual failure has its cause, and pip's own lines", async () => {
   assert.match(
     await failureOf(["leaf"], { secret }),
     /^The build pod cannot reach the index.*refused/s,
+  );
+  assert.match(
+    await failureOf(["--index-url http://index.invalid/simple", "leaf"]),
+    /^pip passes over an index without HTTPS/,
   );
   // Without the site module, Python finds no installed package.
   assert.match(await failureOf(["leaf"], { flags: ["-S"] }), /^The base image has no pip/);

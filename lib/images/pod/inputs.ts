@@ -2,13 +2,13 @@
 import type { ImageRecipe } from "../../job/image-recipe.ts";
 import type { RequirementInput } from "../../job/requirements/types.ts";
 import * as programs from "../../programs/build/embedded.ts";
-import { createHash } from "node:crypto";
+import { sha256Of } from "../../support/sha256.ts";
 
 /** In the order of the image, from the layer that changes least. */
 export const LAYER_KINDS = ["java", "packages", "python"] as const;
 export type LayerKind = typeof LAYER_KINDS[number];
 
-export type InputFile = { name: string; text: string } | Omit<RequirementInput, "size">;
+export type InputFile = { name: string; text: string } | RequirementInput;
 
 /** Empty if the job needs no such layer. */
 export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
@@ -27,9 +27,15 @@ export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
   if (kind === "python") {
     if (!recipe.requirements) return [];
     return [
-      ...named({ "install_requirements.py": programs.INSTALL_REQUIREMENTS_PY }),
+      ...named({
+        "install_requirements.py": programs.INSTALL_REQUIREMENTS_PY,
+        "pip_errors.py": programs.PIP_ERRORS_PY,
+        "pip_installer.py": programs.PIP_INSTALLER_PY,
+        "uv_lock.py": programs.UV_LOCK_PY,
+      }),
       ...recipe.requirements.inputs.map((file) => ({
         name: `requirements/${file.name}`,
+        size: file.size,
         sha256: () => file.sha256(),
         chunks: () => file.chunks(),
       })),
@@ -57,5 +63,5 @@ export function layerInputs(recipe: ImageRecipe, kind: LayerKind): string | unde
     kind !== "java" && recipe.secret,
     files.map((file) => [file.name, "text" in file ? file.text : file.sha256()]),
   ];
-  return createHash("sha256").update(JSON.stringify(inputs)).digest("hex");
+  return sha256Of(JSON.stringify(inputs));
 }
