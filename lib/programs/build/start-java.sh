@@ -39,7 +39,7 @@ quick_start=(
   -XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=200000 -XX:MetaspaceSize=128m
 )
 
-args=("$@") sorted='' reason='' main='' layout=(-XX:+IgnoreUnrecognizedVMOptions)
+args=("$@") sorted='' reason='' main='' layout=()
 for ((at = 0; at < $#; at++)); do
   case ${args[at]} in
     -cp | -classpath) class_path=$((++at)) ;;
@@ -61,7 +61,11 @@ else
   sort_class_path "${args[class_path]}"
   if [[ -z $sorted ]]; then reason="the class path does not name $jars/*"; fi
 fi
-archive=(-XX:SharedArchiveFile="$here/classes.jsa")
+# At a random address, each JVM would write to every page of the archive, and so need its own copy.
+archive=(
+  -XX:SharedArchiveFile="$here/classes.jsa"
+  -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0
+)
 if [[ $main == *.launcher.Main ]]; then
   # This short-lived JVM only works out the driver's command line.
   if [[ -n $reason ]]; then exec "$java" "$@"; fi
@@ -69,7 +73,7 @@ if [[ $main == *.launcher.Main ]]; then
 elif [[ -z $reason ]]; then
   # The JVM ignores an archive that does not fit, and says why only when it must use one.
   if ! trial=$("$java" "${layout[@]}" -Xshare:on "${archive[@]}" -cp "$sorted" -version 2>&1); then
-    reason=$(grep -v -e '^Picked up' -e '^An error has' -e '^Error occurred' <<<"$trial" | head -n 1)
+    reason=$(grep -vE '^(Picked up|An error has|Error occurred|Unable to use)' <<<"$trial" | tail -n 1)
     reason=${reason:-the JVM refused it}
   fi
 fi
