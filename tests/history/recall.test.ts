@@ -2,10 +2,11 @@
 import assert from "node:assert/strict";
 import { deflateRawSync } from "node:zlib";
 import { MONITOR_NAME } from "../../lib/history/names.ts";
+import { SUBMITTING_GATE } from "../../lib/job/run-identity.ts";
 import { monitored } from "../monitor/set-up.ts";
 import type { Json } from "../support/cluster.ts";
 import { logOf, START, tasks } from "../support/event-logs.ts";
-import { APP, exited, idOf, running } from "../support/fake-api.ts";
+import { APP, exited, idOf, running, soon } from "../support/fake-api.ts";
 import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
 import { at, refusal } from "../support/fake-store.ts";
 import { nameOf } from "../support/fault-server.ts";
@@ -177,6 +178,7 @@ Deno.test("a deployed job's last run is known after Kubernetes has removed it", 
   const [{ last_run, recent_runs }] = (await it.json("job", "list")).items;
   assert.deepEqual(recent_runs, [{ ...before.last_run, from_history: "folder" }]);
   assert.deepEqual(last_run, recent_runs[0]);
+  assert.match((await it.read("job", "list")).stderr, /removed are from the history folder/);
 });
 
 Deno.test("tuning takes the latest runs, and sizes for the largest of the month", async () => {
@@ -241,4 +243,71 @@ Deno.test("a monitor that cannot be reached is reported once, and the command go
   const { stdout, stderr } = await api.cli(["apps", "list"]);
   assert.ok(stdout.includes(idOf(pod)));
   assert.match(stderr, /has not answered for \d s. Only what the cluster knows is shown/);
+});
+
+Deno.test("a removed run's time is not missed, and a time without a run is, if it was watched", async () => {
+  await using it = await setUp();
+  const { api, dir } = it;
+  const last = new Date(Math.floor(Date.now() / 60_000) * 60_000 - 43_200_000);
+  const time = (day: number) => last.getTime() + day * 86_400_000;
+  const iso = (ms: number) => new Date(ms).toISOString().replace(".000", "");
+  const schedule = {
+    cron: `${last.getUTCMinutes()} ${last.getUTCHours()} * * *`,
+    keep_succeeded: 0,
+  };
+  await api.cli(["job", "deploy", dir.write("job.yaml", jobData({ schedule }))]);
+  const [cronJob] = ofKind(api, "CronJob");
+  Object.assign(cronJob.metadata, { annotations: {}, creationTimestamp: iso(time(-3) - 60_000) });
+  const jobs = [-3, -1, 0].map((day) => {
+    const job = fire(api, cronJob);
+    job.metadata.name = `etl-${time(day) / 60_000}`;
+    endJob(api, job, "Complete");
+    return job;
+  });
+  cronJob.status.lastScheduleTime = iso(time(0));
+  await it.once();
+  jobs.forEach((job) => api.store.remove(job));
+  const listed = async () => {
+    const [{ missed_times, unknown_until }] = (await it.json("job", "list")).items;
+    return [missed_times.map(Date.parse), unknown_until && Date.parse(unknown_until)];
+  };
+  assert.deepEqual(await listed(), [[], time(-2)]);
+  it.sql("REPLACE INTO notes VALUES ('watched', ?)", JSON.stringify([{ from: 0, to: Date.now() }]));
+  assert.deepEqual(await listed(), [[time(-2)], null]);
+  const again = await it.json("job", "run", "etl", "--at", iso(time(-1)));
+  assert.match(again.error.message, /has already succeeded/);
+  const running = it.read("job", "run", "etl", "--missed");
+  const started = await soon(
+    "a run starts",
+    () => ofKind(api, "Job").find((job) => !job.metadata.annotations[SUBMITTING_GATE]),
+  );
+  attempt(api, started, 0);
+  endJob(api, started, "Complete");
+  const { code, stderr } = await running;
+  assert.equal(code, 0, stderr);
+  assert.deepEqual(ofKind(api, "Job").map((job) => job.metadata.name), [
+    `etl-${time(-2) / 60_000}`,
+  ]);
+});
+
+Deno.test("a failed executor's log is there after Spark has deleted its pod", async () => {
+  await using it = await setUp();
+  const { api } = it;
+  const driver = await api.submit();
+  api.report(driver, "Running", { driver: running() });
+  await using _monitor = await it.start();
+  const executor = api.addExecutor(driver);
+  api.store.change(executor, ({ metadata }) => metadata.labels["spark-exec-id"] = "7");
+  api.logs[executor.metadata.name] = "first\nlast\n";
+  api.report(executor, "Failed", { executor: exited(52) });
+  await soon("its log is stored", () => it.logsOf(driver)[7]);
+  api.store.remove(executor);
+  const logs = (...flags: string[]) =>
+    it.read("app", "logs", idOf(driver), "--no-follow", ...flags);
+  const { stdout, stderr } = await logs("--executor=7");
+  assert.deepEqual([stdout, /from the history/.test(stderr)], ["first\nlast\n", true]);
+  api.report(driver, "Failed", { driver: exited(1) });
+  await it.complete(driver);
+  api.store.remove(driver);
+  assert.equal((await logs("--executor=all", "--tail=1")).stdout, "[executor 7] last\n");
 });

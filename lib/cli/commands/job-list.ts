@@ -7,6 +7,7 @@ import {
   timeBetween,
   withReason,
 } from "../../display/format.ts";
+import { historyName } from "../../display/trends.ts";
 import { shorten } from "../../support/text.ts";
 import { withAdvice } from "../output/advice.ts";
 import { table } from "../output/style.ts";
@@ -37,6 +38,10 @@ export const jobList = defineCommand({
       );
       if (items.length > 0) terminal.print(table(shown, { heading: terminal.style.bold }));
       else await noteEmpty(terminal, client, namespace, "No job is deployed");
+      const source = items.map(({ last_run }) => last_run?.from_history).find(Boolean);
+      if (source) {
+        terminal.note(`The runs that Kubernetes has removed are from ${historyName(source)}`);
+      }
       for (const { namespace, name, missed_times } of items) {
         if (missed_times.length === 0) continue;
         const missed = `Job ${name} never ran for ${someTimes(missed_times)}`;
