@@ -75,6 +75,8 @@ export const COMMON_IMAGE = `${K8S}container.image`;
 export const PULL_POLICY = `${K8S}container.image.pullPolicy`;
 export const EXECUTOR_TEMPLATE = `${K8S}executor.podTemplateFile`;
 export const PACKAGES = "spark.jars.packages";
+/** Tells a diagnosis which packages a built image has. Spark ignores it. */
+export const BUILT_PACKAGES = "spark.sparkOnK8s.builtPackages";
 export const RESOURCE_TYPE = `${K8S}resource.type`;
 
 /** The keys that list files for Spark to distribute. */

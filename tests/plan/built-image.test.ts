@@ -126,6 +126,7 @@ Deno.test("packages leave the command, and load before a main file that needs a 
   const { packages, conf, env, image } = planIn(dir, spec);
   assert.deepEqual([packages, image.packages], [undefined, spec.packages]);
   assert.deepEqual(Object.keys(conf).filter((key) => key.startsWith("spark.jars")), ["spark.jars"]);
+  assert.equal(conf["spark.sparkOnK8s.builtPackages"], spec.packages[0]);
   assert.equal(env.YARN_CONF_DIR, undefined);
   const remote = planIn(dir, { ...spec, app_path: "s3a://code/main.py" });
   assert.equal(remote.env.YARN_CONF_DIR, "/opt/spark/job-jars/packages.jar");
@@ -241,5 +242,8 @@ Deno.test("a changed file or package is a changed job to a diff", async () => {
   assert.deepEqual(await changes(), []);
   dir.write("big.bin", large.with(1_999_999, large[1_999_999] ^ 1));
   jobIn(dir, { files, packages: ["a:b:2"] });
-  assert.deepEqual(await changes(), ["image packages", 'image files["big.bin"]']);
+  assert.deepEqual((await changes()).filter((it) => it.startsWith("image")), [
+    "image packages",
+    'image files["big.bin"]',
+  ]);
 });

@@ -1,7 +1,7 @@
 import type { Role } from "../../pod/template.ts";
 import type { LivePod, V1Pod } from "../../pod/types.ts";
 import { GIVEN_SIZES, namesOfSize } from "../../spark/given-sizes.ts";
-import { KEYS } from "../../spark/keys.ts";
+import { BUILT_PACKAGES, KEYS } from "../../spark/keys.ts";
 import { type Size, sizeAfterShortage, sizeOf } from "../../spark/run-size.ts";
 import { parseSize } from "../../spark/values.ts";
 import { MIB } from "../../support/read-file.ts";
@@ -33,14 +33,18 @@ function option({ driver }: Side, name: string): string | undefined {
   return sparkContainer(driver).args?.find((_, index, args) => args[index - 1] === name);
 }
 
+function coordinates(side: Side): string | undefined {
+  return option(side, "--packages") ?? driverConf(side.driver, BUILT_PACKAGES);
+}
+
 /** The coordinates in `packages` and the jars that the job lists. */
 export function libraries(side: Side): string[] {
-  const lists = [option(side, "--packages"), driverConf(side.driver, "spark.jars")];
+  const lists = [coordinates(side), driverConf(side.driver, "spark.jars")];
   return lists.flatMap((list) => list?.split(",") ?? []);
 }
 
 export function packages(side: Side): string {
-  return `packages (now ${option(side, "--packages") ?? "none"})`;
+  return `packages (now ${coordinates(side) ?? "none"})`;
 }
 
 export function className(side: Side): string {

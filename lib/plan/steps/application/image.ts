@@ -7,6 +7,7 @@ import type { V1PodSpec } from "../../../pod/types.ts";
 import { USE_IMAGE_FILES_SH } from "../../../programs/embedded.ts";
 import { hideEmbeddedSecrets } from "../../../secrets/text.ts";
 import {
+  BUILT_PACKAGES,
   COMMON_IMAGE,
   DRIVER_ENV,
   EXECUTOR_ENV,
@@ -143,6 +144,7 @@ function takePackages(context: BuildContext): ImageRecipe["packages"] {
   const jars = [...conf.list(FILE_LISTS.jars), `local://${PACKAGES_JAR}`];
   conf.set(FILE_LISTS.jars, jars.join(","), conf.origin(FILE_LISTS.jars, PACKAGES));
   for (const key of [PACKAGES, REPOSITORIES, EXCLUDES]) conf.delete(key);
+  conf.set(BUILT_PACKAGES, coordinates.join(","));
   return packages;
 }
 
