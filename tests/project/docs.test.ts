@@ -74,7 +74,8 @@ async function check(words: string[]) {
   const stdin = words[1] === "assess-operator" ? MANIFEST : JOB;
   const { code, stderr } = await cli(args, { stdin });
   const isOffline = words[0] === "completions" ||
-    (words[0] === "job" && !/^(fit|submit|deploy|undeploy|list|tune|history)$/.test(words[1])) ||
+    (words[0] === "job" &&
+      !/^(fit|submit|deploy|undeploy|list|tune|history|run|pause|resume)$/.test(words[1])) ||
     words.includes("--event-log") ||
     words.includes("--dry-run") || words.includes("--help");
   const fails = words.some((word) => word.startsWith("--max-")) && /over the budget/.test(stderr);
