@@ -29,7 +29,10 @@ const run = { namespace: "spark", app_id: "etl", driver_pod: "etl-driver", drive
 /** What the docs' commands and snippets take for granted. */
 const FILES = {
   "job.yaml": JOB,
-  "jobs/a.yaml": jobData({}, { params: { date: { type: "date", default: "2026-01-01" } } }),
+  "jobs/a.yaml": jobData({}, {
+    params: { date: { type: "date", default: "2026-01-01" } },
+    profiles: { production: {} },
+  }),
   "spark-application.yaml": MANIFEST,
   "run.json": { schema_version: 1, run },
   "daily.yaml": jobData({}, { params: { date: { type: "date" } } }, "daily"),
