@@ -24,6 +24,7 @@ import type {
   PauseOptions,
   PauseReport,
   RunJobOptions,
+  RunMissedOptions,
 } from "../deploy/types.ts";
 import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 import { type RunEvent, submitWarning } from "../runs/events.ts";
@@ -287,8 +288,14 @@ export class SparkOnK8S implements Disposable {
    * `concurrency`, and a time runs once however many ask for it. Throws unless all went well.
    */
   async run(name: string, options: RunJobOptions = {}): Promise<JobRunReport> {
-    checkOptions(options, { ...rule.WAIT, at: rule.TEXT, rerun: rule.BOOLEAN, wait: rule.BOOLEAN });
-    const [place, guard] = [this.#place(name), new HandlerGuard(options)];
+    checkOptions(options, {
+      ...rule.WAIT,
+      namespace: rule.TEXT,
+      at: rule.TEXT,
+      rerun: rule.BOOLEAN,
+      wait: rule.BOOLEAN,
+    });
+    const [place, guard] = [this.#place(name, options), new HandlerGuard(options)];
     const report = await this.#call(
       options,
       (it, api, histories) => it.runJob(api, place, { ...guard.options, histories }),
@@ -300,9 +307,9 @@ export class SparkOnK8S implements Disposable {
    * Runs the times that a scheduled job has missed, one after another, and yields each run as it
    * ends. It throws after the last one unless all succeeded. `timeout` is for each run.
    */
-  runMissed(name: string, options: WaitOptions = {}): AsyncIterable<JobRunReport> {
-    checkOptions(options, rule.WAIT);
-    const [place, guarded] = [this.#place(name), new HandlerGuard(options).options];
+  runMissed(name: string, options: RunMissedOptions = {}): AsyncIterable<JobRunReport> {
+    checkOptions(options, { ...rule.WAIT, namespace: rule.TEXT });
+    const [place, guarded] = [this.#place(name, options), new HandlerGuard(options).options];
     return this.#stream(
       guarded,
       (it, api, histories) => it.runMissed(api, place, { ...guarded, histories }),
@@ -665,14 +672,17 @@ export class SparkOnK8S implements Disposable {
   }
 
   async #setPaused(name: string, paused: boolean, options: PauseOptions): Promise<PauseReport> {
-    checkOptions(options, { ...rule.CALL, on_event: rule.FUNCTION });
-    const [place, guarded] = [this.#place(name), new HandlerGuard(options).options];
+    checkOptions(options, { ...rule.CALL, namespace: rule.TEXT, on_event: rule.FUNCTION });
+    const [place, guarded] = [this.#place(name, options), new HandlerGuard(options).options];
     return await this.#call(guarded, (it, api) => it.setPaused(api, place, paused, guarded));
   }
 
-  #place(name: string): { namespace: string; name: string } {
+  #place(
+    name: string,
+    { namespace = this.namespace }: PauseOptions,
+  ): { namespace: string; name: string } {
     checkArgument("name", name, rule.TEXT);
-    return { namespace: this.namespace, name };
+    return { namespace, name };
   }
 
   #select(run: RunReference): Lookup {

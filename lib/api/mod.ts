@@ -101,6 +101,7 @@ export type {
   PauseOptions,
   PauseReport,
   RunJobOptions,
+  RunMissedOptions,
 } from "../deploy/types.ts";
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";

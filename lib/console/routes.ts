@@ -15,7 +15,7 @@ import type { Session } from "./live/session.ts";
 import { type Feed, openSocket } from "./live/socket.ts";
 import { reportFile } from "./report-file.ts";
 import { jobHistoryPage } from "./trends/job-history.ts";
-import { jobsPage } from "./views/jobs.ts";
+import { describePause, describeStart, jobsPage } from "./views/jobs.ts";
 import { errorPage } from "./views/layout.ts";
 import { executorIn } from "./views/log.ts";
 import type { Html } from "./views/parts.ts";
@@ -137,6 +137,16 @@ export function routes(session: Session, url: () => URL): Hono {
     app.post(`${RUN}/${action}`, async (context) => {
       const stopped = await client[action](runIn(context), { signal });
       return context.text(describeStop(site, stopped));
+    });
+  }
+  app.post("/jobs/:namespace/:name/run", async (context) => {
+    const { namespace, name } = jobIn(context);
+    return context.text(describeStart(await client.run(name, { namespace, signal })));
+  });
+  for (const action of ["pause", "resume"] as const) {
+    app.post(`/jobs/:namespace/:name/${action}`, async (context) => {
+      const { namespace, name } = jobIn(context);
+      return context.text(describePause(await client[action](name, { namespace, signal })));
     });
   }
 

@@ -91,12 +91,12 @@ export async function takeTurn(
     const ahead = live.filter(({ root, isGated }) =>
       !isGated || (placeOf(root) >= 0 && placeOf(root) < placeOf(job))
     );
-    if (manner === "refuse" && ahead.length > 0) throw refusal(place.name, ahead[0].summary);
     for (const run of manner === "replace" ? ahead.filter((each) => !each.isDeleting) : []) {
       await run.remove(api, briefRetries(options));
     }
     const blocker = ahead.at(0)?.summary ?? await stoppingDriver(api, place, options);
     if (!blocker) return true;
+    if (manner === "refuse") throw refusal(place.name, blocker);
     if (waitedMs - reportedMs < report_interval * 1000) return false;
     reportedMs = waitedMs;
     const message = `${manner === "replace" ? "Stopping" : "Waiting for the end of"} run ` +

@@ -86,8 +86,14 @@ export interface DeployReport {
   server: string;
 }
 
+/** Options of running the times that a deployed job has missed. */
+export interface RunMissedOptions extends WaitOptions {
+  /** The job's namespace; the client's unless given. */
+  namespace?: string;
+}
+
 /** Options of running a deployed job. Those of a wait count only with `wait` or `logs`. */
-export interface RunJobOptions extends WaitOptions {
+export interface RunJobOptions extends RunMissedOptions {
   /**
    * The time to run for, such as `2027-01-31T04:30`, in the schedule's zone unless it has an offset.
    * A day stands for the one scheduled time on it. It is the present minute unless given.
@@ -113,6 +119,8 @@ export interface JobRunReport extends RunReport {
 
 /** Options of a pause or a resume. */
 export interface PauseOptions extends CallOptions {
+  /** The job's namespace; the client's unless given. */
+  namespace?: string;
   /** Takes warnings and progress. */
   on_event?: EventHandler;
 }

@@ -44,6 +44,7 @@ Deno.test("every function refuses an unknown option and a wrong type, and contac
       deployAll: [[]],
       listNames: ["jobs"],
       undeploy: [job],
+      ...Object.fromEntries(["run", "runMissed", "pause", "resume"].map((it) => [it, ["etl"]])),
       build: [[job]],
       runMonitor: [],
       testAlerts: [],

@@ -89,6 +89,30 @@ browserTest("a blocked schedule is not active, and a page that is old is not liv
   await shows(cut, "[role=alert]", "does not answer");
 });
 
+browserTest("a job is run, paused and resumed from its row, and by no other site", async () => {
+  await using it = await setUp();
+  const { api, browser, served } = it;
+  const params = { date: { type: "date", from_schedule: "-1d" } };
+  const job = jobData({ schedule: { cron: "0 0 29 2 *", concurrency: "allow" } }, { params });
+  await api.cli(["job", "deploy", "-"], { stdin: JSON.stringify(job) });
+  const headers = { origin: "https://example.com" };
+  const forged = await fetch(`${served.url}jobs/default/etl/run`, { method: "POST", headers });
+  await forged.body?.cancel();
+  assert.deepEqual([forged.ok, ofKind(api, "Job")], [false, []]);
+  const page = await browser.open(`${served.url}jobs`);
+  const act = async (verb: string, notice: RegExp) => {
+    await page.getByRole("button", { name: verb, exact: true }).click();
+    await page.getByRole("button", { name: `${verb} job` }).click();
+    await shows(page, "#notice", notice);
+  };
+  await act("Pause", /Job etl was paused/);
+  await shows(page, "td.status", "Paused");
+  await act("Run", /Run etl-\d{8} was started \(date=2\d{3}-/);
+  assert.equal(ofKind(api, "Job").length, 1);
+  await act("Resume", /Job etl was resumed/);
+  assert.equal(ofKind(api, "CronJob")[0].spec.suspend, false);
+});
+
 browserTest("the chosen log stays chosen when an executor is added to the choices", async () => {
   await using it = await setUp();
   const pod = await it.api.submit();

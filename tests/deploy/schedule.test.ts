@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import type { Json } from "../support/cluster.ts";
-import { type FakeApi, fakeApi, soon } from "../support/fake-api.ts";
+import { exited, type FakeApi, fakeApi, soon } from "../support/fake-api.ts";
 import { attempt, endJob, ofKind } from "../support/fake-jobs.ts";
 import { refusal } from "../support/fake-store.ts";
 import { jobData } from "../support/files.ts";
@@ -31,6 +31,9 @@ async function nightly(age: number, schedule: object = {}, spec: object = {}) {
   cronJob.metadata.creationTimestamp = iso(time(-age) - MINUTE);
   const jobs = () => ofKind(api, "Job");
   const end = (job: Json, type: "Complete" | "Failed", ms = Date.now()) => {
+    for (const pod of api.pods().filter(({ status }) => status.phase === "Running")) {
+      api.report(pod, "Succeeded", { driver: exited(0) });
+    }
     endJob(api, job, type);
     job.status.conditions[0].lastTransitionTime = iso(ms);
     const active = cronJob.status.active?.filter(({ uid }: Json) => uid !== job.metadata.uid);

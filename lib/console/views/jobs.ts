@@ -1,12 +1,13 @@
 // The list of deployed jobs.
-import type { DeployedJob, RunList, RunSummary } from "../../api/mod.ts";
-import { timeBetween, withReason } from "../../display/format.ts";
+import type { DeployedJob, JobRunReport, PauseReport, RunList, RunSummary } from "../../api/mod.ts";
+import { paramPairs, someTimes, timeBetween, withReason } from "../../display/format.ts";
 import { layout } from "./layout.ts";
 import {
   ago,
   badge,
   clockTime,
   type Column,
+  confirmation,
   type Content,
   empty,
   type Html,
@@ -14,6 +15,7 @@ import {
   loading,
   longName,
   muted,
+  pairs,
   region,
   table,
 } from "./parts.ts";
@@ -22,7 +24,10 @@ import { commandFor, historyPath, jobPath, runPath, type Site } from "./site.ts"
 export function jobsPage(site: Site): Html {
   const page = { title: "Deployed jobs", section: "jobs", live: `${site.base}/jobs` } as const;
   return layout(site, page, [
-    html`<h1>Deployed jobs</h1>`,
+    html`
+      <h1>Deployed jobs</h1>
+      <p id="notice" role="status"></p>
+    `,
     region("content", loading("the deployed jobs")),
   ]);
 }
@@ -66,6 +71,7 @@ export function jobsView(
       cell: (job) => [
         lastOutcome(job, causes.get(`${job.namespace}/${job.last_run?.app_id}`)),
         blocker(site, job),
+        missedTimes(site, job),
         job.missing.length > 0 &&
         html`<p class="cause">Its runs cannot start without ${
           job.missing.join(" and ")
@@ -78,6 +84,7 @@ export function jobsView(
       cell: ({ next_time, blocked_since }) =>
         blocked_since ? "When that run ends" : next_time && nextTime(next_time),
     },
+    { title: "Actions", cell: (job) => html`<div class="actions">${actions(site, job)}</div>` },
   ];
   return html`<div class="card runs jobs">${table(columns, jobs)}</div>`;
 }
@@ -104,10 +111,57 @@ function blocker(site: Site, { blocked_since, active_runs: [run] }: DeployedJob)
   `;
 }
 
+function missedTimes(site: Site, { namespace, name, missed_times }: DeployedJob): Content {
+  const missed = `It never ran for ${someTimes(missed_times.map(clockTime), 3)}`;
+  return missed_times.length > 0 &&
+    html`<p>${site.withAdvice(missed, { action: "run_missed", namespace, name })}</p>`;
+}
+
+function actions(site: Site, { namespace, name, state, schedule }: DeployedJob): Content {
+  if (state === "incomplete" || state === "removing") return false;
+  const ask = (verb: string, effect: string): Html =>
+    confirmation({
+      id: [verb, namespace, name].join("_"),
+      verb,
+      noun: "job",
+      name,
+      effect,
+      path: `${site.base}/jobs/${
+        [namespace, name, verb.toLowerCase()].map(encodeURIComponent).join("/")
+      }`,
+    });
+  const [paused, resumed] = schedule === null
+    ? ["Its driver is stopped gracefully.", "Its driver starts within a minute."]
+    : [
+      "A run that has started goes on.",
+      "It starts at its next time, and makes up for no past one.",
+    ];
+  return [
+    schedule !== null && ask("Run", "The deployed version runs now, if its concurrency allows."),
+    state === "paused" || state === "suspended"
+      ? ask("Resume", resumed)
+      : ask("Pause", `No run starts until you resume it, even after a deploy. ${paused}`),
+  ];
+}
+
+export function describeStart({ run, attached, params }: JobRunReport): string {
+  const started = `Run ${run?.app_id} ${attached ? "had already started" : "was started"}`;
+  return `${withReason(started, paramPairs(params))}.`;
+}
+
+export function describePause({ name, action }: PauseReport): string {
+  return `Job ${name} ${action === "unchanged" ? "is" : "was"} ${action}.`;
+}
+
 const SIGNS = { Succeeded: "✓", Failed: "✕", Running: "•", Pending: "•", Unknown: "?" };
 
 function outcomeLink(site: Site, run: RunSummary): Html {
-  const label = `${withReason(run.status, run.reason)}, ${clockTime(run.created_at)}`;
+  const label = [
+    withReason(run.status, run.reason),
+    clockTime(run.created_at),
+    paramPairs(run.params),
+  ]
+    .filter(Boolean).join(", ");
   return html`
     <a class="${run.status.toLowerCase()}" href="${runPath(site, run)}" title="${label}"
       aria-label="${label}">${SIGNS[run.status]}</a>
@@ -118,6 +172,7 @@ function lastOutcome({ last_status, last_run }: DeployedJob, cause?: string | nu
   if (!last_status) return muted("None yet");
   return [
     html`${last_status} ${muted(last_run?.finished_at && ago(last_run.finished_at))}`,
+    pairs(last_run?.params),
     last_status === "Failed" && cause && html`<p class="cause">${cause}</p>`,
   ];
 }

@@ -170,3 +170,36 @@ export function pairs(values: Record<string, string> | null | undefined): Conten
 export function prose(text: string): Content {
   return text.split(/`([^`]+)`/).map((part, index) => index % 2 ? chip(part) : part);
 }
+
+/** An action that changes the cluster. */
+interface Question {
+  /** Unique on the page. */
+  id: string;
+  verb: string;
+  noun: string;
+  name: string;
+  effect: string;
+  /** Where to post. */
+  path: string;
+  /** The page to go to afterwards. */
+  next?: string;
+}
+
+/** A button that asks before it acts. */
+export function confirmation({ id, verb, noun, name, effect, path, next }: Question): Html {
+  return html`
+    <button id="ask-${id}" data-opens="confirm-${id}">${verb}</button>
+    <dialog id="confirm-${id}" aria-labelledby="question-${id}">
+      <form method="post" action="${path}" data-next="${next}">
+        <h2 id="question-${id}">${verb} this ${noun}?</h2>
+        <p><code>${name}</code></p>
+        <p>${effect}</p>
+        <output role="alert"></output>
+        <div class="actions">
+          <button formmethod="dialog" autofocus>Cancel</button>
+          <button class="danger">${verb} ${noun}</button>
+        </div>
+      </form>
+    </dialog>
+  `;
+}

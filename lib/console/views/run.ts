@@ -20,6 +20,7 @@ import {
   card,
   chip,
   clockTime,
+  confirmation,
   type Content,
   facts,
   failure,
@@ -126,22 +127,16 @@ function actions(site: Site, run: RunDetails, current: RunSummary): Content {
   const path = (action: string): string => runPath(site, run, `/${action}?uid=${run.driver_uid}`);
   const withRetries = run.attempt_of ?? run.attempts;
   const ask = (verb: string, effect: string, next?: string): Html =>
-    html`
-      <button id="ask-${verb}" data-opens="confirm-${verb}">${verb}</button>
-      <dialog id="confirm-${verb}" aria-labelledby="question-${verb}">
-        <form method="post" action="${path(verb.toLowerCase())}" data-next="${next}">
-          <h2 id="question-${verb}">${verb} this run?</h2>
-          <p><code>${run.app_id}</code></p>
-          <p>${effect} ${withRetries &&
-            "This applies to all of its attempts, and no other will start."}</p>
-          <output role="alert"></output>
-          <div class="actions">
-            <button formmethod="dialog" autofocus>Cancel</button>
-            <button class="danger">${verb} run</button>
-          </div>
-        </form>
-      </dialog>
-    `;
+    confirmation({
+      id: verb,
+      verb,
+      noun: "run",
+      name: run.app_id,
+      effect: effect +
+        (withRetries ? " This applies to all of its attempts, and no other will start." : ""),
+      path: path(verb.toLowerCase()),
+      next,
+    });
   const isLive = current.status === "Running" || current.status === "Pending";
   return [
     run.status === "Running" &&
@@ -237,7 +232,8 @@ function summary(run: RunDetails, listed?: WatchedRun): Html {
     Executors: status === "Running" && (run.executors.length || "None"),
     "Spark Connect server of": listed?.server_of,
     "Run key": listed?.key,
-    Params: pairs(listed?.params),
+    "Due at": run.scheduled_time && clockTime(run.scheduled_time),
+    Params: pairs(run.params ?? listed?.params),
     Driver: listed?.has_pod === false ? "No pod" : run.driver_pod,
   });
   const labels = listed && html`

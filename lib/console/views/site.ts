@@ -48,9 +48,10 @@ export function queryWith(
   return `?${next}`;
 }
 
-/** Advice to look at a run or to list runs needs no command, because the pages have links for both. */
+/** The pages have links to look at a run and to list runs, and have no flag to pass. */
 export function needsCommand(advice: Advice | null): boolean {
-  return advice !== null && !("run" in advice) && advice.action !== "list_all";
+  return advice !== null && !("run" in advice) && advice.action !== "list_all" &&
+    advice.action !== "wait_for_turn";
 }
 
 export function describeError(site: Site, error: unknown): string {
