@@ -32,7 +32,8 @@ function chooseTargets(args: string[]): string[] {
 function compile(target: string): string {
   const name = `spark-on-k8s-${target}${target.includes("windows") ? ".exe" : ""}`;
   const flags = ["--no-config", "--no-check", "--no-prompt", ...PERMISSIONS, `--target=${target}`];
-  const args = ["compile", ...flags, `--output=release/${name}`, "dist/main.js"];
+  // As files too, since `monitor install` reads them.
+  const args = ["compile", ...flags, "--include=dist", `--output=release/${name}`, "dist/main.js"];
   const { success, stderr } = new Deno.Command(Deno.execPath(), { args }).outputSync();
   const log = new TextDecoder().decode(stderr).trim();
   if (success) return name;

@@ -73,6 +73,10 @@ export async function embeddedModules(): Promise<Map<URL, string>> {
   return new Map([
     [inLib("programs/embedded.ts"), pods],
     [inLib("programs/build/embedded.ts"), buildPod],
+    [
+      inLib("monitor/install/embedded.ts"),
+      moduleOf({ START_JS: read("monitor/install/start.js") }),
+    ],
     [inLib("console/embedded.ts"), browser],
     [inLib("cli/completions/embedded.ts"), completions],
   ]);

@@ -10,7 +10,15 @@ import { DEFAULT_NAMESPACE } from "../job/settings.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import type { CallOptions } from "../kube/requests.ts";
 import type { AlertTest } from "../monitor/alerts/types.ts";
-import type { AlertTestOptions, MonitorHealth, MonitorOptions } from "../monitor/types.ts";
+import type { InstallOptions, InstallReport, UninstallOptions } from "../monitor/install/types.ts";
+import type {
+  AlertTestOptions,
+  Backup,
+  BackupOptions,
+  MonitorHealth,
+  MonitorOptions,
+  MonitorStatus,
+} from "../monitor/types.ts";
 import type { Fit } from "../namespace/fit/types.ts";
 import type { Check } from "../namespace/doctor/check.ts";
 import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
@@ -63,7 +71,7 @@ import { eventsOf, HandlerGuard } from "./events.ts";
 import { Images } from "./images.ts";
 import { JOB_HISTORY, LIMIT, USAGE } from "./history-rules.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
-import { ALERT_TEST_RULES, MONITOR_RULES } from "./monitor-rules.ts";
+import { ALERT_TEST_RULES, INSTALL_RULES, MONITOR_RULES } from "./monitor-rules.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
 import type { Origins } from "./origins.ts";
 import * as rule from "./option-rules.ts";
@@ -643,6 +651,51 @@ export class SparkOnK8S implements Disposable {
       const { testAlerts } = await import("../monitor/test-alerts.ts");
       return await testAlerts(api, this.namespace, options, this.#connections.env);
     });
+  }
+
+  /**
+   * Puts a monitor in the client's namespace, or brings the one there up to date, and resolves once it
+   * answers. It is safe to repeat.
+   */
+  async installMonitor(options: InstallOptions = {}): Promise<InstallReport> {
+    checkOptions(options, INSTALL_RULES);
+    const { givenIn, planInstall } = await import("../monitor/install/plan.ts");
+    if (options.dry_run) return await planInstall(this.namespace, options);
+    const given = givenIn(options);
+    return await this.#call(options, async (_, api) => {
+      const { applyMonitor } = await import("../monitor/install/install.ts");
+      const { awaitMonitor } = await import("../monitor/status.ts");
+      const report = await applyMonitor(api, this.namespace, given, options);
+      await awaitMonitor(api, this.namespace, options);
+      return report;
+    });
+  }
+
+  /** Whether the client's namespace has a monitor, and how it is doing. */
+  async monitorStatus(options: CallOptions = {}): Promise<MonitorStatus> {
+    checkOptions(options, rule.CALL);
+    const { monitorStatus } = await import("../monitor/status.ts");
+    return await this.#call(options, (_, api) => monitorStatus(api, this.namespace, options));
+  }
+
+  /** Copies the installed monitor's history, or a folder's, into a new folder. Both stay in use. */
+  async backUpHistory(folder: string, options: BackupOptions = {}): Promise<Backup> {
+    checkArgument("folder", folder, rule.NOT_EMPTY);
+    checkOptions(options, { history: rule.NOT_EMPTY, signal: rule.CALL.signal });
+    const { backUpFolder, backUpMonitor } = await import("../monitor/backup.ts");
+    const { history, signal } = options;
+    if (history !== undefined) return await backUpFolder(history, folder);
+    return await this.#call(
+      options,
+      (_, api) => backUpMonitor(api, this.namespace, folder, signal),
+    );
+  }
+
+  /** Removes the monitor of the client's namespace. Its history stays, unless told otherwise. */
+  async uninstallMonitor(options: UninstallOptions = {}): Promise<InstallReport> {
+    checkOptions(options, { ...rule.CALL, delete_history: rule.BOOLEAN });
+    const { uninstallMonitor } = await import("../monitor/install/install.ts");
+    return await this.#call(options, (_, api) => uninstallMonitor(api, this.namespace, options));
   }
 
   /** Closes the connection, which ends every call under way. */

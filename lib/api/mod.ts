@@ -157,8 +157,19 @@ export type {
 } from "../monitor/alerts/types.ts";
 export type {
   AlertTestOptions,
+  Backup,
+  BackupOptions,
   MonitorEvent,
   MonitorHealth,
   MonitorOptions,
+  MonitorStatus,
 } from "../monitor/types.ts";
+export type {
+  InstallOptions,
+  InstallReport,
+  MonitorChange,
+  MonitorObject,
+  MonitorSettings,
+  UninstallOptions,
+} from "../monitor/install/types.ts";
 export type { MonitorProblem } from "../monitor/watch/trouble.ts";

@@ -1,6 +1,8 @@
 import type { Retention } from "../history/limits.ts";
+import type { InstallOptions } from "../monitor/install/types.ts";
 import type { AlertTestOptions, MonitorOptions } from "../monitor/types.ts";
-import type { Rules } from "./option-check.ts";
+import { DNS_SUBDOMAIN } from "../pod/names.ts";
+import type { Rule, Rules } from "./option-check.ts";
 import * as rule from "./option-rules.ts";
 
 const RETENTION: Rules<Retention> = {
@@ -30,4 +32,21 @@ export const ALERT_TEST_RULES: Rules<AlertTestOptions> = {
   config: rule.NOT_EMPTY,
   to: rule.NOT_EMPTY,
   signal: rule.CALL.signal,
+};
+
+const NAME: Rule = [
+  (name) => typeof name === "string" && DNS_SUBDOMAIN.pattern.test(name),
+  "be the name of a Kubernetes object",
+];
+
+export const INSTALL_RULES: Rules<InstallOptions> = {
+  ...rule.CALL,
+  ...RETENTION,
+  image: [(image) => typeof image === "string" && /^[\w./:@-]+$/.test(image), "be an image"],
+  image_pull_secret: NAME,
+  storage_class: NAME,
+  config: rule.NOT_EMPTY,
+  dry_run: rule.BOOLEAN,
+  timeout: rule.COUNT,
+  on_progress: rule.FUNCTION,
 };

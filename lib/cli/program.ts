@@ -17,6 +17,12 @@ import { jobTune } from "./commands/job-tune.ts";
 import { jobValidate } from "./commands/job-validate.ts";
 import { jobAssessOperator, jobImport, jobInit, jobSchemaCommand } from "./commands/job-write.ts";
 import { monitorRun, monitorTest } from "./commands/monitor.ts";
+import {
+  monitorBackup,
+  monitorInstall,
+  monitorStatus,
+  monitorUninstall,
+} from "./commands/monitor-install.ts";
 import { doctor, namespaceSetup } from "./commands/namespace.ts";
 import { serve } from "./commands/serve.ts";
 import { appSubmit, sqlSubmit } from "./commands/submit.ts";
@@ -77,7 +83,14 @@ export const PROGRAM: Group = {
     },
     monitor: {
       brief: "Keep a history of runs, and send alerts",
-      commands: { run: monitorRun, test: monitorTest },
+      commands: {
+        install: monitorInstall,
+        status: monitorStatus,
+        test: monitorTest,
+        run: monitorRun,
+        backup: monitorBackup,
+        uninstall: monitorUninstall,
+      },
     },
     namespace: { brief: "Prepare a namespace", commands: { setup: namespaceSetup } },
     console: serve,

@@ -60,3 +60,35 @@ export interface AlertTestOptions {
   /** Stops the call. */
   signal?: AbortSignal;
 }
+
+/** How an installed monitor is doing. */
+export interface MonitorStatus {
+  /** The namespace. */
+  namespace: string;
+  /** Whether the namespace has a monitor. */
+  installed: boolean;
+  /** What is wrong; null if all is well. */
+  problem: string | null;
+  /** The image of its pod. */
+  image: string | null;
+  /** How often the container of that pod was restarted. */
+  restarts: number;
+  /** What the monitor itself says; null if it does not answer. */
+  health: MonitorHealth | null;
+}
+
+/** Options of a backup. */
+export interface BackupOptions {
+  /** Copies the history in this folder, and not that of the installed monitor. */
+  history?: string;
+  /** Stops the call, which then fails with the code `interrupted`. */
+  signal?: AbortSignal;
+}
+
+/** A copy of a history. */
+export interface Backup {
+  /** The folder, which is itself a history. */
+  folder: string;
+  /** Its size in bytes. */
+  size_bytes: number;
+}

@@ -49,7 +49,7 @@ export function setupObjects(setup: NamespaceSetup): SetupObject[] {
   ];
 }
 
-function grant(
+export function grant(
   namespace: string,
   part: string,
   permissions: Permissions,

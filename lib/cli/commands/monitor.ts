@@ -6,7 +6,7 @@ import { defineCommand } from "../parsing/command.ts";
 import * as flag from "../parsing/flags.ts";
 import { clientFor, CLUSTER_FLAGS } from "./cluster-flags.ts";
 
-const RETENTION_FLAGS = {
+export const RETENTION_FLAGS = {
   keep_for: flag.number("SECONDS", "Keep a run this long; 90d by default", flag.COUNT),
   keep_logs_for: flag.number("SECONDS", "Keep its logs this long; 30d by default", flag.COUNT),
   max_size: flag.number("MIB", "Keep the history below this size; 4g by default", flag.COUNT),

@@ -1,0 +1,3 @@
+// Written by `deno task generate` from the files that scripts/embed.ts lists. Do not edit.
+// deno-fmt-ignore-file
+export const START_JS: string = "// Unpacks this tool's own bundle, which an installed monitor has in a ConfigMap, and runs it.\nconst packed = await Deno.open(new URL(\"bundle.json.gz\", import.meta.url));\nconst unpacked = packed.readable.pipeThrough(new DecompressionStream(\"gzip\"));\nconst folder = \"/tmp/spark-on-k8s\";\nawait Deno.mkdir(folder, { recursive: true });\nfor (const [name, text] of Object.entries(await new Response(unpacked).json())) {\n  await Deno.writeTextFile(`${folder}/${name}`, text);\n}\nawait import(`${folder}/main.js`);\n";
