@@ -21,7 +21,7 @@ const filesIn = (objects: Json[]) => JSON.parse(gunzipSync(packedIn(objects)).to
 Deno.test("a dry run has the whole program, from the source and from a bundle", async () => {
   const words = ["monitor", "install", "--dry-run", "-n", "spark", "--max-size", "20g"];
   const objects: Json[] = loadAll((await cli(words)).stdout);
-  assert.equal(objects[0].spec.resources.requests.storage, "25600Mi");
+  assert.equal(objects[0].spec.resources.requests.storage, "25Gi");
   assert.ok(!objects.some(({ kind }) => kind === "Secret"));
   // A ConfigMap holds 1 MiB. Past this size, it is time for another way to ship the code.
   assert.ok(packedIn(objects).length < 800 * 1024);

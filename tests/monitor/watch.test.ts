@@ -62,6 +62,25 @@ Deno.test("credentials are hidden in a stored log, also without the right to rea
   }
 });
 
+Deno.test("a stored diagnosis never has a secret value that the job printed", async () => {
+  await using it = await monitored();
+  const { api } = it;
+  for (const mayRead of [true, false]) {
+    const pod = await api.submit("--secret-env-var", "DB_PASSWORD=s3cr3tValue9");
+    if (!mayRead) api.on("GET secrets", () => refusal(403, "forbidden"));
+    api.logs[pod.metadata.name] = "Traceback (most recent call last):\n" +
+      '  File "/app/main.py", line 1, in <module>\n' +
+      "ModuleNotFoundError: No module named 's3cr3tValue9'\n";
+    api.report(pod, "Failed", { driver: exited(1) });
+    await it.once();
+    const { uid } = pod.metadata;
+    const [{ exceptions }] = it.sql("SELECT exceptions FROM logs WHERE uid = ?", uid);
+    assert.deepEqual(JSON.parse(exceptions), [mayRead ? "No module named '<redacted>'" : null]);
+    assert.equal(it.rowOf(pod).cause, "module_missing");
+  }
+  assert.doesNotMatch(JSON.stringify(it.sql("SELECT * FROM runs, observations")), /s3cr3t/);
+});
+
 Deno.test("only the end of a long log is kept, from a whole line on", async () => {
   await using it = await monitored();
   const pod = await it.api.submit();

@@ -54,6 +54,11 @@ export function volumeMib(settings: MonitorSettings): number {
   return Math.ceil(Math.max(max_size * VOLUME_FACTOR, max_size + LEAST_EXTRA_MIB));
 }
 
+/** As the server writes it, so that a GitOps tool sees no difference. */
+function asQuantity(mib: number): string {
+  return mib % 1024 === 0 ? `${mib / 1024}Gi` : `${mib}Mi`;
+}
+
 /** In the order of creation. */
 export async function monitorObjects(
   namespace: string,
@@ -86,7 +91,7 @@ export async function monitorObjects(
       },
       spec: {
         accessModes: ["ReadWriteOnce"],
-        resources: { requests: { storage: `${volumeMib(installation)}Mi` } },
+        resources: { requests: { storage: asQuantity(volumeMib(installation)) } },
         ...storage_class && { storageClassName: storage_class },
       },
     },
@@ -142,7 +147,7 @@ function podSpec(
     volumes: [
       { name: "program", configMap: { name: PROGRAM_NAME } },
       { name: "config", configMap: { name: MONITOR_NAME } },
-      { name: "urls", projected: { sources } },
+      { name: "urls", projected: sources.length > 0 ? { sources } : {} },
       { name: "token", secret: { secretName: MONITOR_NAME, optional: true } },
       { name: "history", persistentVolumeClaim: { claimName: MONITOR_NAME } },
       { name: "tmp", emptyDir: {} },
@@ -179,7 +184,7 @@ function container(namespace: string, installation: Installation): V1Container {
       { name: "DENO_NO_UPDATE_CHECK", value: "1" },
     ],
     ports: [{ name: "metrics", containerPort: METRICS_PORT }],
-    resources: { requests: { cpu: "20m", memory: "256Mi" }, limits: { cpu: "1", memory: "1Gi" } },
+    resources: { requests: { cpu: "100m", memory: "256Mi" }, limits: { cpu: "1", memory: "1Gi" } },
     terminationMessagePolicy: "FallbackToLogsOnError",
     securityContext: {
       allowPrivilegeEscalation: false,

@@ -83,16 +83,19 @@ export class Archive {
     let hasMore = true;
     const drop = (): void => void (hasMore = dropSome(this.store, this.#retention));
     while (this.attempt(drop) && hasMore) await sleep(1, signal);
-    // On a disk that is too small for the retention, old logs make way.
-    const makeRoom = (): void => {
+    await this.makeRoom(signal);
+    while (this.#waiting.length > 0 && this.attempt(this.#waiting[0])) this.#waiting.shift();
+    if (this.#hasReserve && this.#waiting.length === 0) this.trouble.end();
+  }
+
+  /** Takes the reserve. On a disk that is too small for the retention, old logs make way for it. */
+  async makeRoom(signal: AbortSignal): Promise<void> {
+    let hasMore = true;
+    const drop = (): void => {
       hasMore = this.store.transaction(() => dropFiles(this.store, "logs"));
       this.store.shrink();
     };
-    while (this.#takeReserve() === "full" && this.attempt(makeRoom) && hasMore) {
-      await sleep(1, signal);
-    }
-    while (this.#waiting.length > 0 && this.attempt(this.#waiting[0])) this.#waiting.shift();
-    if (this.#hasReserve && this.#waiting.length === 0) this.trouble.end();
+    while (this.#takeReserve() === "full" && this.attempt(drop) && hasMore) await sleep(1, signal);
   }
 
   #takeReserve(): "taken" | "full" | "failed" {

@@ -120,7 +120,9 @@ export class Executors {
   /** Forgets the executors of every other driver, such as those of other tools. */
   keepOnly(isWanted: (driverUid: string) => boolean): void {
     for (const [uid, { pods }] of this.#teams) {
-      if (!isWanted(uid) && pods.values().every(({ endMs }) => endMs)) this.#teams.delete(uid);
+      if (isWanted(uid)) continue;
+      const isOver = this.#archive.stateOf(uid) || pods.values().every(({ endMs }) => endMs);
+      if (isOver) this.#teams.delete(uid);
     }
   }
 

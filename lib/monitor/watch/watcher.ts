@@ -68,7 +68,7 @@ export class Watcher {
     const [{ namespace, archive }, recorder] = [this.#options, this.#recorder];
     const [pods, jobs] = [pathOf("pods", namespace), pathOf("jobs", namespace)];
     const see = (item: Sighting, isGone: boolean): Promise<void> => recorder.see(item, isGone);
-    await archive.tidy(this.#signal);
+    await archive.makeRoom(this.#signal);
     // In this order, since a driver's diagnosis needs its executors, and a Job needs its attempts.
     await this.#open(once, {
       selection: { path: pods, labelSelector: EXECUTOR_SELECTOR },
