@@ -136,6 +136,17 @@ Deno.test("an outcome that was seen survives a stop of the monitor and the loss 
   assert.deepEqual([it.rowOf(pod).status, it.rowOf(pod).summary.exit_code], ["Failed", 1]);
 });
 
+Deno.test("a pod that goes before its log is read keeps its outcome, and the diagnosis says so", async () => {
+  await using it = await monitored();
+  await using _ = await it.start();
+  const pod = await it.api.submit();
+  it.api.report(pod, "Failed", { driver: exited(1) });
+  it.api.store.remove(pod);
+  const { summary, diagnosis: { findings } } = await it.complete(pod);
+  assert.deepEqual([summary.reason, findings.length, it.logsOf(pod)], ["Error", 1, {}]);
+  assert.match(findings[0].suggestion, /but it has gone with the pod$/);
+});
+
 Deno.test("logs that hang hold up no other run's diagnosis", async () => {
   await using it = await monitored();
   const { api } = it;

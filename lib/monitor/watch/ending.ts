@@ -24,10 +24,11 @@ const LIST_MS = 2000;
 /** `seen` is about an executor that the monitor saw fail. */
 export async function diagnosed(
   api: Api,
-  { root: driver, summary: { status, reason } }: LiveRun<LivePod>,
+  { root: driver, summary }: LiveRun<LivePod>,
   seen: Finding | undefined,
   signal: AbortSignal,
 ): Promise<Pick<StoredRun, "diagnosis" | "executors">> {
+  const { status, reason } = summary;
   const executor = savedFinding(driver, "executor") ?? seen;
   for (let tries = 1;; tries++) {
     const began = performance.now();
@@ -38,12 +39,17 @@ export async function diagnosed(
     ]);
     signal.throwIfAborted();
     const mayImprove = incomplete && tries < TRIES && performance.now() - began < TRY_AGAIN_MS;
-    // If the API server is down, this waits for it, as the true cause is worth more than haste.
-    if (mayImprove && await rereadPod(api, driver, { signal }).catch(() => undefined)) {
-      await sleep(PAUSE_MS, signal);
-      continue;
-    }
     const diagnosis = { findings, inspected_pods, inspected_events, incomplete };
+    if (mayImprove) {
+      // If the API server is down, this waits for it, as the true cause is worth more than haste.
+      if (await rereadPod(api, driver, { signal }).catch(() => driver)) {
+        await sleep(PAUSE_MS, signal);
+        continue;
+      }
+      // The pod has gone, so it is no use to try again or to check permissions.
+      const known = findings.filter(({ code }) => code !== "collection_incomplete");
+      diagnosis.findings = afterThePod(summary, known);
+    }
     return { diagnosis, executors: pods.map(describeExecutor) };
   }
 }
