@@ -254,6 +254,7 @@ Deno.test("a removed run's time is not missed, and a time without a run is, if i
   const schedule = {
     cron: `${last.getUTCMinutes()} ${last.getUTCHours()} * * *`,
     keep_succeeded: 0,
+    concurrency: "allow",
   };
   await api.cli(["job", "deploy", dir.write("job.yaml", jobData({ schedule }))]);
   const [cronJob] = ofKind(api, "CronJob");
