@@ -44,7 +44,11 @@ export async function* listPages<Item>(
 ): AsyncIterable<Page<Item>> {
   let token: string | undefined;
   do {
-    const query = { ...selectors(selection), limit: selection.pageSize ?? PAGE_SIZE, continue: token };
+    const query = {
+      ...selectors(selection),
+      limit: selection.pageSize ?? PAGE_SIZE,
+      continue: token,
+    };
     const request = {
       path: selection.path,
       headers: selection.headers,
