@@ -1,5 +1,7 @@
 // A monitor with destinations, on the fake API server.
+import assert from "node:assert/strict";
 import { receiver, writeConfig } from "../support/alerts.ts";
+import { cli } from "../support/cli.ts";
 import type { Json } from "../support/cluster.ts";
 import { exited } from "../support/fake-api.ts";
 import { at } from "../support/fake-store.ts";
@@ -13,6 +15,14 @@ export interface RunOptions {
   log?: string;
   /** In seconds. */
   ago?: number;
+}
+
+/** Each command that an alert names must get as far as looking for a cluster. */
+export async function assertCommandsExist(text: string) {
+  const lines = new Set([...text.matchAll(/spark-on-k8s ([\w -]+ -n \w+)/g)].map(([, it]) => it));
+  for (const line of lines) {
+    assert.match((await cli(line.split(" "))).stderr, /no kubeconfig/i, line);
+  }
 }
 
 export async function alerting() {
@@ -51,6 +61,10 @@ export async function alerting() {
       writeConfig(api.files, destinations, interval),
     once: () => world.once("--config", config),
     watch: () => world.start("--config", config),
-    [Symbol.asyncDispose]: () => hook.stop().then(world[Symbol.asyncDispose]),
+    async [Symbol.asyncDispose]() {
+      await hook.stop();
+      await world[Symbol.asyncDispose]();
+      await assertCommandsExist(JSON.stringify(hook.messages));
+    },
   };
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Json } from "../support/cluster.ts";
-import { idOf, running, soon, waiting } from "../support/fake-api.ts";
+import { idOf, running, waiting } from "../support/fake-api.ts";
 import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
 import { at } from "../support/fake-store.ts";
 import { jobData } from "../support/files.ts";
@@ -19,6 +19,7 @@ Deno.test("a failure is told once, with its params, cause and fix, and with no s
   world.end(1, { job: "other", log: trace("ValueError: bad row of Ada Lovelace") });
   world.end(0, { job: "fine" });
   world.end(1, { job: "silent", alerts: { on: [] } });
+  world.end(143, { job: "killed" }).metadata.annotations["spark-on-k8s.io/killed"] = "driver";
   world.end(1, { job: "old", ago: 7200 });
   await world.once();
   await world.once();
@@ -172,11 +173,12 @@ Deno.test("an always-on job has recovered once its driver has run for a while", 
   const crashed = fire(api, cronJob);
   attempt(api, crashed, 1);
   endJob(api, crashed, "Failed");
-  const driver = attempt(api, fire(api, cronJob));
+  const job = fire(api, cronJob);
+  const driver = attempt(api, job);
   await world.once();
   assert.deepEqual(hook.messages, []);
-  await using _ = await world.watch();
-  api.report(driver, "Running", { driver: { running: { startedAt: at(-601) } } });
-  await soon("it is told", () => hook.messages.length > 0);
+  api.store.remove(driver);
+  api.report(attempt(api, job), "Running", { driver: { running: { startedAt: at(-601) } } });
+  await world.once();
   assert.deepEqual(events(hook.alerts()), ["etl recovery"]);
 });

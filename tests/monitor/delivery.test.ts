@@ -55,6 +55,19 @@ Deno.test("an alert outlasts a redirect, a restart and the removal of its destin
   assert.deepEqual(world.hook.alerts().map(({ app_id }) => app_id), ["etl-1"]);
 });
 
+Deno.test("an alert that is refused holds up no other, and is kept", async () => {
+  await using world = await alerting();
+  const { hook } = world;
+  hook.refuses = (body) => body.includes("poison");
+  world.end(1, { job: "poison", ago: 9 });
+  world.end(1, { job: "fine" });
+  const once = () => world.api.cli([...world.command, "--config", world.config, "--once"]);
+  assert.match((await once()).stderr, /status 400/);
+  world.end(1, { job: "later" });
+  assert.match((await once()).stderr, /The next start has 1 alert to send/);
+  assert.deepEqual(hook.alerts().map(({ job }) => job).sort(), ["fine", "later"]);
+});
+
 Deno.test("a history that takes no writes stops no alert, and repeats none afterwards", async () => {
   await using world = await alerting();
   {

@@ -4,7 +4,7 @@ import cards from "adaptivecards/dist/adaptivecards.js";
 import { find as findLinks } from "linkifyjs";
 import { receiver } from "../support/alerts.ts";
 import type { Json } from "../support/cluster.ts";
-import { alerting } from "./alerting.ts";
+import { alerting, assertCommandsExist } from "./alerting.ts";
 
 const HOSTILE = {
   mention: "<!channel> <@U123> @here <at>Ada</at> & {{DATE(2017-02-14T06:00:00Z)}}",
@@ -23,6 +23,7 @@ async function messagesFor(type: string): Promise<Json[]> {
     world.end(1, { job: `${"j".repeat(50)}${job}`, params, alerts: { to: "none" } });
   }
   await world.once();
+  await assertCommandsExist(JSON.stringify(chat.messages));
   return chat.messages;
 }
 

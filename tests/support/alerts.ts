@@ -13,6 +13,7 @@ export async function receiver() {
     /** The time of each request. */
     calls: [] as number[],
     fault: undefined as ((response: Response) => unknown) | undefined,
+    refuses: undefined as ((body: string) => boolean) | undefined,
     /** What a webhook was told, in order. */
     alerts: (): Json[] => self.messages.flatMap(({ alerts }) => alerts),
     told: (count: number) =>
@@ -27,7 +28,7 @@ export async function receiver() {
     self.calls.push(Date.now());
     if (self.fault) return self.fault(response);
     const isJson = request.headers["content-type"] === "application/json";
-    if (request.method !== "POST" || !isJson || path !== `/${URL_TOKEN}`) {
+    if (request.method !== "POST" || !isJson || self.refuses?.(body) || path !== `/${URL_TOKEN}`) {
       return response.writeHead(400).end();
     }
     self.messages.push(JSON.parse(body));

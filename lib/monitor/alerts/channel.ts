@@ -18,4 +18,6 @@ export interface Message {
   body: unknown;
   /** Records that the destination has taken it. */
   sent(now: number): void;
+  /** Records that the destination will not take it as it is. */
+  refused?(now: number): void;
 }

@@ -8,6 +8,8 @@ import type { Alert } from "./types.ts";
 const WAITS = [1, 5, 15, 60, 240];
 /** After so many intervals without an alert, what waits is sent, and the next is a first again. */
 const QUIET = 30;
+/** An alert that is refused even by itself is set aside for so many intervals. */
+const ASIDE = 10;
 
 /** Keeps a message within Slack's 50 blocks, and a webhook's body small. */
 const MOST_GROUPS = 6;
@@ -16,6 +18,8 @@ const MOST_ALERTS = 1000;
 export interface Queued {
   to: string;
   alert: Alert;
+  /** Once a message with it was refused: when to try it again, and among how many alerts. */
+  retry?: { at: number; most: number };
 }
 
 /** How one kind of alert has been coming. */
@@ -41,11 +45,30 @@ const byTime = (left: Alert, right: Alert): number =>
 
 export function digests({ to, payload, intervalMs, queue, paces }: DigestOptions): Channel {
   const quietAt = ({ addedAt }: Pace): number => addedAt + QUIET * intervalMs;
-  const queued = (): Alert[] => queue.entries().flatMap(([, it]) => it.to === to ? it.alert : []);
+  const queued = (): Queued[] => queue.entries().flatMap(([, it]) => it.to === to ? it : []);
 
-  function dueAt(alert: Alert): number {
+  function dueAt({ alert, retry }: Queued): number {
     const pace = paces.get(kindOf(alert));
-    return pace ? Math.min(pace.sentAt + WAITS[pace.step] * intervalMs, quietAt(pace)) : 0;
+    if (retry || !pace) return retry?.at ?? 0;
+    return Math.min(pace.sentAt + WAITS[pace.step] * intervalMs, quietAt(pace));
+  }
+
+  /** New alerts come first. Refused ones go in ever smaller parts, which singles out a bad one. */
+  function dueAlerts(now: number): Alert[] {
+    const due = queued().filter((it) => dueAt(it) <= now);
+    // A recovery takes the failures before it along, so that they do not arrive after it.
+    const jobs = new Set(due.flatMap(({ alert, retry }) => retry ? [] : alert.job));
+    const most = due.reduce((largest, { retry }) => Math.max(largest, retry?.most ?? 0), 0);
+    const chosen = jobs.size > 0
+      ? queued().filter(({ alert, retry }) => !retry && jobs.has(alert.job))
+      : due.filter(({ retry }) => retry?.most === most).slice(0, most);
+    return chosen.map(({ alert }) => alert).sort(byTime);
+  }
+
+  function retryInHalves(alerts: Alert[], now: number): void {
+    const at = alerts.length > 1 ? now : now + ASIDE * intervalMs;
+    const retry = { at, most: Math.ceil(alerts.length / 2) };
+    for (const alert of alerts) queue.set(alert.id, { to, alert, retry });
   }
 
   function record(group: Alert[], now: number): void {
@@ -68,16 +91,17 @@ export function digests({ to, payload, intervalMs, queue, paces }: DigestOptions
       if (pace && now < quietAt(pace)) paces.set(kindOf(alert), { ...pace, addedAt: now });
       else paces.delete(kindOf(alert));
     },
-    dueAt: () => queued().reduce((first, alert) => Math.min(first, dueAt(alert)), Infinity),
+    dueAt: () => queued().reduce((first, it) => Math.min(first, dueAt(it)), Infinity),
     take(now): Message {
       for (const [kind, pace] of paces.entries()) if (now >= quietAt(pace)) paces.delete(kind);
-      const all = [...Map.groupBy(queued().sort(byTime), kindOf).values()]
-        .sort((left, right) => byTime(left[left.length - 1], right[right.length - 1]));
-      // A recovery takes the failures before it along, so that they do not arrive after it.
-      const jobs = new Set(all.filter(([it]) => dueAt(it) <= now).map(([{ job }]) => job));
-      const groups = all.filter(([{ job }]) => jobs.has(job)).slice(0, MOST_GROUPS)
-        .map((group) => group.slice(0, MOST_ALERTS));
-      return { body: payload(groups), sent: (now) => groups.forEach((it) => record(it, now)) };
+      const groups = [...Map.groupBy(dueAlerts(now), kindOf).values()]
+        .sort((left, right) => byTime(left[left.length - 1], right[right.length - 1]))
+        .slice(0, MOST_GROUPS).map((group) => group.slice(0, MOST_ALERTS));
+      return {
+        body: payload(groups),
+        sent: (now) => groups.forEach((group) => record(group, now)),
+        refused: (now) => retryInHalves(groups.flat(), now),
+      };
     },
     waiting: () => queued().length,
   };

@@ -3,7 +3,7 @@ import type { Notes, Table } from "../../history/notes.ts";
 import { anySignal, delayedSignal, failureText, sleep, within } from "../../support/abort.ts";
 import { getOwn } from "../../support/data.ts";
 import { alertmanager, type Firing } from "./alertmanager.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, Message } from "./channel.ts";
 import type { Destination, MonitorConfig } from "./config.ts";
 import { digests, type Pace, type Queued } from "./digests.ts";
 import { PAYLOADS } from "./payloads.ts";
@@ -109,8 +109,7 @@ export class Outbox {
         lane.wake = new AbortController();
         const [now, dueAt] = [Date.now(), Math.max(lane.notBefore, lane.channel.dueAt())];
         if (dueAt <= now) {
-          const message = lane.channel.take(now);
-          if (await this.#send(lane, message.body, late.signal)) message.sent(Date.now());
+          await this.#send(lane, lane.channel.take(now), late.signal);
           this.#options.save();
         } else if (once && (dueAt > lane.notBefore || dueAt > now + GAP_MS)) return;
         else await sleep(dueAt - now, anySignal(signal, lane.wake.signal)).catch(() => {});
@@ -126,8 +125,10 @@ export class Outbox {
     });
   }
 
-  async #send(lane: Lane, body: unknown, signal: AbortSignal): Promise<boolean> {
-    const failure = await post(lane.destination, body, this.#options, signal);
+  async #send(lane: Lane, message: Message, signal: AbortSignal): Promise<void> {
+    const failure = await post(lane.destination, message.body, this.#options, signal);
+    if (!failure) message.sent(Date.now());
+    else if (failure.isRefusal) message.refused?.(Date.now());
     const { reason = null, retryAfterMs = 0 } = failure ?? {};
     if (reason && reason !== lane.failure && !signal.aborted) {
       this.#options.warn(`Alerts wait for the destination ${lane.name}: ${reason}`);
@@ -138,6 +139,5 @@ export class Outbox {
     const backOffMs = GAP_MS * 2 ** Math.max(0, lane.failuresInARow - 1);
     lane.notBefore = Date.now() + Math.max(retryAfterMs, Math.min(backOffMs, LONGEST_RETRY_MS));
     if (retryAfterMs) this.#retryAfter.set(lane.name, lane.notBefore);
-    return !failure;
   }
 }

@@ -15,7 +15,7 @@ import { isOverdue } from "../../plan/steps/pods/controllers.ts";
 import type { LiveCronJob } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { type AlertPolicy, explanation, factsOf, wants } from "./policy.ts";
-import { newAlert } from "./wording.ts";
+import { fixForMissed, newAlert } from "./wording.ts";
 
 export class Patrol {
   readonly #api: Api;
@@ -122,7 +122,7 @@ export class Patrol {
         job: name,
         time: new Date(time).toISOString(),
         message: `The run that was due at ${time} did not start`,
-        fix: "Look at the events of its CronJob, and then run the missed times",
+        fix: fixForMissed(name, namespace),
       });
       if (time === lasting) this.#policy.open(alert, alertWishesOn(cronJob));
       else this.#policy.tell(alert, alertWishesOn(cronJob));

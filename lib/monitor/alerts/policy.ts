@@ -147,9 +147,11 @@ export class AlertPolicy {
   }
 
   #failed(run: StoredRun, mark: Mark): void {
+    const { reason } = run.summary;
+    const told = explanation(run.diagnosis?.findings ?? [], `The run failed (${reason})`);
+    // Whoever killed it knows. A submit that gave up on it has left another cause.
+    if (reason === "Killed" && (told.cause ?? "killed") === "killed") return;
     if (wants(run.alerts, "failure")) {
-      const { reason } = run.summary;
-      const told = explanation(run.diagnosis?.findings ?? [], `The run failed (${reason})`);
       const retried = run.attempts > 1 ? `. That was the last of ${run.attempts} attempts` : "";
       const facts = { ...mark.facts, ...told, message: told.message + retried };
       this.tell(newAlert("failure", mark.uid, facts), run.alerts, mark.isDeployed);

@@ -1,6 +1,7 @@
 // Sends one message. A destination's URL is a credential, and the errors of `fetch` quote it, so a
 // failure is told only in this file's own words.
 import { type Api, corePath } from "../../kube/api.ts";
+import { delayOf } from "../../kube/connection/failures.ts";
 import { secretValues } from "../../kube/secrets.ts";
 import type { LiveSecret } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
@@ -24,10 +25,13 @@ export function urlSources(api: Api, namespace: string, env: UrlSources["env"]):
 export interface SendFailure {
   reason: string;
   retryAfterMs?: number;
+  /** Whether it finds fault with this message, and may take another. */
+  isRefusal?: boolean;
 }
 
 const REPLY_MS = 15_000;
-const LONGEST_RETRY_AFTER_MS = 3_600_000;
+const LONGEST_WAIT_MS = 3_600_000;
+const REFUSALS = [400, 413, 422];
 const ALERTMANAGER_PATH = "/api/v2/alerts";
 
 const NETWORK_FAILURES: [RegExp, string][] = [
@@ -55,8 +59,11 @@ export async function post(
     });
     await reply.body?.cancel();
     if (reply.ok) return undefined;
-    const retryAfterMs = waitAskedFor(reply.headers.get("retry-after"));
-    return { reason: `it answered with status ${reply.status}`, retryAfterMs };
+    return {
+      reason: `it answered with status ${reply.status}`,
+      retryAfterMs: Math.min(delayOf(reply.headers.get("retry-after") ?? "") ?? 0, LONGEST_WAIT_MS),
+      isRefusal: REFUSALS.includes(reply.status),
+    };
   } catch (error) {
     if (error instanceof SparkOnK8SError) return { reason: error.message };
     if (signal.aborted) return { reason: `it did not answer within ${REPLY_MS / 1000} s` };
@@ -93,11 +100,4 @@ async function readUrl(
   if (!secret) return [`the text of ${file}`, readText(file, { regularOnly: true })];
   const { name, key } = secret;
   return [`the key ${key} of the Secret ${name}`, (await readSecret(name, signal))[key]];
-}
-
-/** `Retry-After` holds seconds or a date. */
-function waitAskedFor(header: string | null): number | undefined {
-  if (!header) return undefined;
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return ms > 0 ? Math.min(ms, LONGEST_RETRY_AFTER_MS) : undefined;
 }

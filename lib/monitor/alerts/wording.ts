@@ -51,8 +51,13 @@ export function newAlert(event: AlertEvent, about: string, facts: AlertFacts): A
 
 function commandFor(event: AlertEvent, job: string, appId: string | null): string {
   if (event === "test") return "monitor status";
-  if (!appId) return "job check";
+  if (!appId) return "job list --check";
   return event === "recovery" ? `job history ${job}` : `app diagnose ${appId}`;
+}
+
+export function fixForMissed(job: string, namespace: string): string {
+  return "The events of its CronJob may say why. To make up for it: " +
+    `spark-on-k8s job run ${job} --missed -n ${namespace}`;
 }
 
 export function titleOf({ namespace, job, event }: Alert, count: number): string {
