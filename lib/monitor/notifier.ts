@@ -40,7 +40,7 @@ export class Notifier {
     this.outbox = new Outbox({ ...sources, config, notes, warn, save: () => this.#save() });
     this.metrics = new Metrics(notes);
     this.#policy = new AlertPolicy(notes, this.outbox);
-    this.#patrol = new Patrol(api, namespace, notes, this.#policy);
+    this.#patrol = new Patrol(api, namespace, store.db, notes, this.#policy);
     this.#unstored = notes.table("alerts/unstored");
     this.#save();
   }

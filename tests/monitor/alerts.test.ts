@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { NOTES } from "../../lib/history/stored/notes.ts";
 import type { Json } from "../support/cluster.ts";
 import { idOf, running, waiting } from "../support/fake-api.ts";
 import { attempt, endJob, fire, ofKind } from "../support/fake-jobs.ts";
@@ -38,7 +39,7 @@ Deno.test("a failure is told once, with its params, cause and fix, and with no s
     unknown_destination: null,
   });
   assert.equal(time, pod.status.containerStatuses[0].state.terminated.finishedAt);
-  assert.match(`${message} ${fix}`, /module is missing: yaml.*main\.py:7 Ship your own module/);
+  assert.match(`${message} ${fix}`, /module is missing: yaml.*main\.py:7 .*`requirements/);
   assert.doesNotMatch(JSON.stringify(alerts), /Lovelace|hunter2/);
 });
 
@@ -162,6 +163,26 @@ Deno.test("a missed time and a run that blocks its schedule are told, and a paus
   await world.once();
   await world.once();
   assert.deepEqual(events(hook.alerts()), ["blocked stuck", "missed missed"]);
+});
+
+Deno.test("a missed time is told although only the history can prove it", async () => {
+  await using world = await alerting();
+  const { api, hook } = world;
+  const minutesAgo = (count: number) => new Date(Math.floor(Date.now() / 60_000 - count) * 60_000);
+  const [missed, ran] = [minutesAgo(20), minutesAgo(10)];
+  const schedule = `${missed.getUTCMinutes()},${ran.getUTCMinutes()} * * * *`;
+  const spec = { schedule, ttl_after_finished: 0, alerts: { on: ["missed"] } };
+  await api.cli(["job", "deploy", "-"], { stdin: JSON.stringify(jobData(spec)) });
+  const [cronJob] = ofKind(api, "CronJob");
+  cronJob.metadata.creationTimestamp = at(-1800);
+  delete cronJob.metadata.annotations["spark-on-k8s.io/schedule-record"];
+  cronJob.status = { lastScheduleTime: ran.toISOString() };
+  await world.once();
+  assert.deepEqual(hook.messages, []);
+  const watched = JSON.stringify([{ from: minutesAgo(30).getTime(), to: Date.now() }]);
+  world.sql("REPLACE INTO notes VALUES (?, ?)", NOTES.watched, watched);
+  await world.once();
+  assert.deepEqual(hook.alerts().map(({ time }) => time), [missed.toISOString()]);
 });
 
 Deno.test("an always-on job has recovered once its driver has run for a while", async () => {

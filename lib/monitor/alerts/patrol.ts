@@ -1,16 +1,20 @@
 // Finds the troubles that no ended run shows: runs that are missed, stuck or slow.
+import type { DatabaseSync } from "node:sqlite";
 import { listCronJobs, listDeployedRuns } from "../../deploy/deployed.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
 import type { Notes, Table } from "../../history/notes.ts";
+import { deployed } from "../../history/queries/schedules.ts";
 import type { StoredRun } from "../../history/stored/types.ts";
 import type { Api } from "../../kube/api.ts";
 import { briefRetries } from "../../kube/requests.ts";
 import { alertWishesOn } from "../../model/alert-wishes.ts";
+import type { PastRuns } from "../../model/due-times.ts";
 import type { Finding } from "../../model/finding.ts";
 import { cannotStart, type JobHealth, jobHealth } from "../../model/job-health.ts";
 import { findRun } from "../../model/lookup.ts";
 import { outcomeOf } from "../../model/outcome.ts";
 import type { SparkRun } from "../../model/run.ts";
+import { MAX_TIMES } from "../../model/schedule-record.ts";
 import { isOverdue } from "../../plan/steps/pods/controllers.ts";
 import type { LiveCronJob } from "../../pod/types.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
@@ -20,15 +24,17 @@ import { fixForMissed, newAlert } from "./wording.ts";
 export class Patrol {
   readonly #api: Api;
   readonly #namespace: string;
+  readonly #db: DatabaseSync;
   readonly #policy: AlertPolicy;
   /** By the UID of a CronJob, the latest missed time that was told. */
   readonly #missedUntil: Table<number>;
   /** By that UID, the version of the CronJob at which nothing was wrong. */
   #healthy = new Map<string, string | undefined>();
 
-  constructor(api: Api, namespace: string, notes: Notes, policy: AlertPolicy) {
+  constructor(api: Api, namespace: string, db: DatabaseSync, notes: Notes, policy: AlertPolicy) {
     this.#api = api;
     this.#namespace = namespace;
+    this.#db = db;
     this.#policy = policy;
     this.#missedUntil = notes.table("alerts/missed-until");
   }
@@ -91,7 +97,7 @@ export class Patrol {
     if (!wants(wishes, "missed") && !wants(wishes, "stuck")) return [];
     if (this.#healthy.get(uid) === resourceVersion && !isOverdue(cronJob)) return [];
     const runs = await listDeployedRuns(this.#api, { namespace, name }, { signal });
-    const health = jobHealth({ cronJob, runs });
+    const health = jobHealth({ cronJob, runs, past: this.#pastRuns(name) });
     const missed = wants(wishes, "missed") ? this.#tellMissed(cronJob, health) : [];
     const { kind, run } = health.problem ?? {};
     if (kind !== "stuck" || !run || !wants(wishes, "stuck")) return missed;
@@ -109,6 +115,12 @@ export class Patrol {
     });
     this.#policy.open(alert, wishes);
     return [...missed, alert.id];
+  }
+
+  #pastRuns(name: string): PastRuns {
+    const jobs = [{ namespace: this.#namespace, name, since_ms: 0 }];
+    const [{ times, watched }] = deployed(this.#db, { jobs, recent: 0, times: MAX_TIMES });
+    return { runs: times.map(([scheduled_time, status]) => ({ scheduled_time, status })), watched };
   }
 
   #tellMissed(cronJob: LiveCronJob, { missed_times, paused_times, problem }: JobHealth): string[] {
