@@ -143,13 +143,50 @@ export function timesBetween(
 
 /** The times of one day, in milliseconds, in order. */
 export function timesOn(cron: Calendar, zone: string, date: Temporal.PlainDate): number[] {
-  if (!isDueOn(cron, date)) return [];
+  const [start, before, after] = [0, -1, 1].map((days) => date.add({ days }).toZonedDateTime(zone));
+  if (start.hoursInDay !== 24 || before.hoursInDay !== 24) {
+    const from = before.subtract({ days: 1 }).startOfDay();
+    return stepThrough(cron, from, after).filter((ms) => ms >= start.epochMilliseconds);
+  }
   const [minutes, hours] = cron.fields;
-  const ofDay = hours.flatMap((hour) => minutes.map((minute) => hour * 60 + minute));
-  const start = date.toZonedDateTime(zone);
-  if (start.hoursInDay === 24) return ofDay.map((each) => start.epochMilliseconds + each * 60_000);
-  return ofDay.flatMap((each) => momentsOf(date.toPlainDateTime().add({ minutes: each }), zone))
-    .map((time) => time.epochMilliseconds).sort((left, right) => left - right);
+  return (isDueOn(cron, date) ? hours : []).flatMap((hour) =>
+    minutes.map((minute) => start.epochMilliseconds + (hour * 60 + minute) * 60_000)
+  );
+}
+
+/**
+ * Seeks times as Kubernetes does: by days, then by hours, then by minutes. Where the clocks skip
+ * midnight or change by half an hour, that steps over some times and adds others.
+ */
+function stepThrough(
+  cron: Calendar,
+  from: Temporal.ZonedDateTime,
+  until: Temporal.ZonedDateTime,
+): number[] {
+  const [minutes, hours] = cron.fields;
+  const times: number[] = [];
+  let seeks: "day" | "hour" | "minute" = "day";
+  for (let time = from; time.epochMilliseconds < until.epochMilliseconds;) {
+    if (seeks === "day" && !isDueOn(cron, time.toPlainDate())) time = nextDay(time);
+    else if (seeks !== "minute" && !hours.includes(time.hour)) {
+      time = time.add({ hours: 1 });
+      seeks = time.hour === 0 ? "day" : "hour";
+    } else {
+      const isDue = minutes.includes(time.minute);
+      if (isDue) times.push(time.epochMilliseconds);
+      time = time.add({ minutes: 1 });
+      seeks = isDue || time.minute === 0 ? "day" : "minute";
+    }
+  }
+  return times;
+}
+
+/** Go reads a skipped midnight with either offset, and the search then goes to the nearest hour 0. */
+function nextDay(time: Temporal.ZonedDateTime): Temporal.ZonedDateTime {
+  const offsetAt = (ms: number): number => zoned(ms, time.timeZoneId).offsetNanoseconds / 1e6;
+  const clock = time.epochMilliseconds + offsetAt(time.epochMilliseconds) + 86_400_000;
+  const next = zoned(clock - offsetAt(clock - offsetAt(clock)), time.timeZoneId);
+  return next.add({ hours: next.hour > 12 ? 24 - next.hour : -next.hour });
 }
 
 export function zoned(ms: number, zone: string): Temporal.ZonedDateTime {

@@ -119,6 +119,15 @@ Deno.test("the plan has the next three times, across clock changes and leap year
     short("2027-10-31T00:00Z", "30 * * * *", "Europe/Paris"),
     "2027-10-31T02:30+02:00 2027-10-31T02:30+01:00 2027-10-31T03:30+01:00",
   );
+  // These are what Kubernetes' cron library gives where the clocks do not change on the hour.
+  assert.equal(
+    short("2027-04-03T12:00Z", "15 */3 * * *", "Pacific/Chatham"),
+    "2027-04-04T03:15+13:45 2027-04-04T03:15+12:45 2027-04-04T06:15+12:45",
+  );
+  assert.equal(
+    short("2027-04-03T12:30Z", "0 */2 * * *", "Australia/Lord_Howe"),
+    "2027-04-04T00:00+11:00 2027-04-04T04:00+10:30 2027-04-04T06:00+10:30",
+  );
   assert.match(short("2027-01-01T00:00Z", "0 0 29 FEB ?"), /^2028-02-29.* 2032-02-29.* 2036-02-29/);
   // With both days restricted, either will do. 2027-01-04 is a Monday.
   assert.match(
