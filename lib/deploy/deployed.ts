@@ -193,7 +193,8 @@ function blockedSince(cronJob: LiveCronJob, runs: DeployedRun[]): string | null 
     !isOver && status?.active?.some(({ uid }) => uid === summary.driver_uid)
   );
   if (!isBlocked || spec.concurrencyPolicy !== "Forbid") return null;
-  const [due] = dueTimes(cronJob, 1, millis(status?.lastScheduleTime)) ?? [];
+  const since = millis(status?.lastScheduleTime ?? cronJob.metadata.creationTimestamp);
+  const [due] = dueTimes(cronJob, 1, since) ?? [];
   return due && Date.parse(due) < Date.now() ? due : null;
 }
 
