@@ -40,6 +40,7 @@ const FILES = {
   "jobs/nightly.yaml": read("examples/nightly.yaml").replace("name: nightly", "name: other"),
   "events.zstd": logOf({ name: "orders", stages: [tasks(4, { ms: 1000 })] }),
   "events": logOf({ name: "orders", stages: [tasks(4, { ms: 1000 })] }),
+  "monitor.yaml": read("examples/monitor/monitor.yaml"),
   "pod.yaml": { spec: {} },
   "report.sql": "SELECT 1",
   "requirements.txt": "numpy",
