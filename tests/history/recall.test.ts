@@ -47,7 +47,7 @@ async function setUp() {
 }
 
 /** A recording whose tasks read this much and keep this much cached, in MiB. */
-function recording(input: number, cached = 0) {
+function recording(input: number, cached = 0, executor = "1") {
   const peaks = { JVMHeapMemory: 400 + cached, ProcessTreeJVMRSSMemory: 700 + cached };
   const task = {
     ms: 1000,
@@ -57,6 +57,7 @@ function recording(input: number, cached = 0) {
   const conf = { "spark.executor.memory": "8192m", "spark.executor.instances": "1" };
   const shift = Date.now() - 80_000 - START;
   const log = logOf({ conf, stages: [tasks(8, task)] })
+    .replaceAll('"Executor ID":"1"', `"Executor ID":"${executor}"`)
     .replace(/\b\d{13}\b/g, (time) => String(Number(time) + shift));
   return `# start\n${deflateRawSync(log).toString("base64")}\n`;
 }
@@ -204,6 +205,27 @@ Deno.test("tuning takes the latest runs, and sizes for the largest of the month"
   const tuning = await it.json("job", "tune", file);
   assert.equal(heapOf(tuning), needed);
   assert.ok(tuning.runs.every((run: Json) => run.from_history === "folder"));
+  const { stdout } = await it.read("job", "tune", file);
+  assert.match(stdout, new RegExp(`^  ${idOf(pods[1])}  from the history folder$`, "m"));
+});
+
+Deno.test("usage has a saving for a recorded run, with executors or without", async () => {
+  await using it = await setUp();
+  const onExecutors = await it.ended("wide", 0, "--record-metrics");
+  it.api.logs[onExecutors.metadata.name] = recording(1);
+  const alone = await it.ended(
+    "alone",
+    0,
+    "--record-metrics",
+    "--local-mode",
+    "--driver-memory=8192",
+  );
+  it.api.logs[alone.metadata.name] = recording(1, 0, "driver");
+  await it.ended("unrecorded", 0);
+  await it.once();
+  const { groups } = await it.json("apps", "usage");
+  const saves = groups.map(({ name, saving }: Json) => [name, saving && saving.gib_hours > 0]);
+  assert.deepEqual(Object.fromEntries(saves), { wide: true, alone: true, unrecorded: null });
 });
 
 Deno.test("without a monitor a command sends one more request at most, and warns of nothing", async () => {

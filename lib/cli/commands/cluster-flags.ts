@@ -52,7 +52,7 @@ export function clientFor(
 
 export function noteRecalled(terminal: Terminal, { app_id, from_history }: RunSummary): void {
   if (from_history) {
-    terminal.note(`What follows about run ${app_id} is from ${historyName(from_history)}`);
+    terminal.note(`The answer for run ${app_id} is from ${historyName(from_history)}`);
   }
 }
 

@@ -43,7 +43,11 @@ export const jobTune = defineCommand({
     const variant = jobOptionsOf(terminal, { profile: flags.profile, param: flags.param });
     const job = JobSpec.fromFile(file, variant);
     const on_named = (run: Run): void => terminal.note(`The latest run is ${run.app_id}`);
-    using client = clientFor(terminal, flags, { use_defaults: false, on_named });
+    using client = clientFor(terminal, flags, {
+      use_defaults: false,
+      on_named,
+      ...from.length === 0 && { on_recalled: undefined },
+    });
     // Reading a log never yields, so a signal can stop it only if no handler is installed.
     const signal = event_logs.length === 0 ? terminal.signal : undefined;
     const prices = flag.valuesOf(PRICE_FLAGS, flags);

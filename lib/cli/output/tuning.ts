@@ -1,4 +1,5 @@
 import type { RunEstimate, Tuning } from "../../api/mod.ts";
+import { historyName } from "../../display/trends.ts";
 import { figure, formatMs, formatShare } from "../../support/amounts.ts";
 import { printable } from "../../support/text.ts";
 import { paragraphs, settingsBlock } from "./format.ts";
@@ -23,11 +24,13 @@ export function describeTuning(
         ...settingsBlock(local_mode.settings),
       ]
       : [],
-    runs
-      ? [printable(`The advice is based on ${runs.map(({ app_id }) => app_id).join(", ")}.`)]
-      : [],
+    runs ? ["The advice is based on these runs:", ...table(runs.map(runRow))] : [],
     notes.map(printable),
   ]);
+}
+
+function runRow({ app_id, from_history }: NonNullable<Tuning["runs"]>[number]): string[] {
+  return ["", String(app_id), from_history ? `from ${historyName(from_history)}` : ""];
 }
 
 function predictionRows({ current, advised }: NonNullable<Tuning["prediction"]>): string[][] {

@@ -1,5 +1,5 @@
 // What a driver pod and its executors took, and what a report on it is made from.
-import { HOUR_MS } from "../../analysis/numbers.ts";
+import { HOUR_MS, sum } from "../../analysis/numbers.ts";
 import { reportOn } from "../../analysis/report.ts";
 import type { ObservedRun } from "../../analysis/run.ts";
 import { shapeSeenIn, tune } from "../../analysis/tune.ts";
@@ -48,15 +48,29 @@ export function usageOf(driver: LivePod, run: ObservedRun, watched?: Resources):
   const [own, first] = [requestOf(driver), firstExecutorsOf(driver)];
   const executors = watched ?? { cores: first.cores * hours, gib: first.gib * hours };
   const { usage, totals } = reportOn(run, {});
-  const { current, advised } = tune([run], shapeSeenIn(run), {}).prediction ?? {};
-  const saved = (key: "core_hours" | "gib_hours"): number | null =>
-    current && advised ? current[key] - advised[key] : null;
+  const saved = savingOf(run, hours);
   return {
     core_hours: own.cores * hours + (usage.executors.core_hours.requested ?? executors.cores),
     gib_hours: own.gib * hours + (usage.executors.gib_hours.requested ?? executors.gib),
     is_estimate: usage.executors.core_hours.requested === null && !watched && hours > 0,
     input_bytes: totals?.input_bytes ?? null,
-    saved_core_hours: saved("core_hours"),
-    saved_gib_hours: saved("gib_hours"),
+    saved_core_hours: saved?.cores ?? null,
+    saved_gib_hours: saved?.gib ?? null,
   };
+}
+
+/** What the advice from this run alone would have saved, in hours. */
+function savingOf(run: ObservedRun, hours: number): Resources | undefined {
+  const { prediction, advice } = tune([run], shapeSeenIn(run), {});
+  if (prediction) {
+    const { current, advised } = prediction;
+    return {
+      cores: current.core_hours - advised.core_hours,
+      gib: current.gib_hours - advised.gib_hours,
+    };
+  }
+  // A run without executors has no prediction, and all its advice is about the driver's memory.
+  if (!run.local || !run.app || run.status !== "succeeded") return undefined;
+  const mib = sum(advice, ({ current, advised }) => Number(current) - Number(advised));
+  return { cores: 0, gib: mib / 1024 * hours };
 }
