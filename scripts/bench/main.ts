@@ -10,6 +10,7 @@ import { findKubectl } from "./kubectl.ts";
 import { LARGE_CLUSTER } from "./large-cluster.ts";
 import { LONG_LOG } from "./long-log.ts";
 import { manyRunsRows } from "./many-runs.ts";
+import { IDLE_MONITOR } from "./monitor.ts";
 import { offlineRows } from "./offline.ts";
 import { clusterRows } from "./on-cluster.ts";
 import { Report } from "./report.ts";
@@ -26,7 +27,7 @@ async function measureAll(): Promise<void> {
   await report.add(offlineRows(workspace));
   await report.add([diffRow(workspace)]);
   await report.add(eventLogRows(workspace));
-  await report.add([...manyRunsRows(), LONG_LOG, LARGE_CLUSTER]);
+  await report.add([...manyRunsRows(), LONG_LOG, LARGE_CLUSTER, IDLE_MONITOR]);
   await report.add(storedRunsRows(workspace));
   await report.add(consoleRows());
   // Deleting a namespace keeps the cluster busy for a while, so none goes before the end.
