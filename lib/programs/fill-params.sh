@@ -32,7 +32,7 @@ spark_value_at() {
   clock=$((time + offset))
   if ((months || days)); then
     printf -v civil '%(%Y%m%d)T' "$clock"
-    month=$((civil / 10000 * 12 + civil / 100 % 100 - 1 + months))
+    month=$((12 * (civil / 10000) + civil / 100 % 100 - 1 + months))
     spark_first_day_of $((month + 1))
     last=$((first - 1))
     spark_first_day_of "$month"

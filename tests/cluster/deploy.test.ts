@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { logIn } from "../support/accounts.ts";
 import { cli } from "../support/cli.ts";
-import { api, clusterTest, events, type Json, SMALL_PODS, until } from "../support/cluster.ts";
+import { clusterTest, type Json, SMALL_PODS, until } from "../support/cluster.ts";
 import { assertWhole, racingRounds } from "../support/racing-deploys.ts";
-import { realRuns } from "../support/real-runs.ts";
+import { realRuns, watchDrivers } from "../support/real-runs.ts";
 
 const MINUTES = { seconds: 240, everyMs: 500 };
 
@@ -75,9 +75,7 @@ async function streaming() {
       seen.add(pod.metadata.name);
       return { name: pod.metadata.name, from: Number(batches[0][1]) };
     }, MINUTES);
-  const pods = `/api/v1/namespaces/${runs.ns.name}/pods`;
-  const { resourceVersion } = (await api(pods)).metadata;
-  const history = mostAlive(`${pods}?watch=true&resourceVersion=${resourceVersion}`);
+  const most = await watchDrivers(runs.ns);
 
   assert.equal((await deploy("v1")).code, 0);
   const first = await nextDriver("v1");
@@ -98,20 +96,7 @@ async function streaming() {
 
   assert.equal((await runs.run("job", "undeploy", "stream")).code, 0);
   await runs.emptied();
-  assert.equal(await history, 1);
-}
-
-/** Follows every change of the pods, until three have come and gone. */
-async function mostAlive(watch: string) {
-  const [all, alive] = [new Set(), new Set()];
-  let most = 0;
-  for await (const { type, object: { metadata: { name }, status } } of events(watch)) {
-    all.add(name);
-    if (type === "DELETED" || /Succeeded|Failed/.test(status.phase)) alive.delete(name);
-    else alive.add(name);
-    most = Math.max(most, alive.size);
-    if (all.size >= 3 && alive.size === 0) return most;
-  }
+  assert.equal(await most(), 1);
 }
 
 clusterTest(

@@ -1,5 +1,14 @@
 import { cli, startCli } from "./cli.ts";
-import { cluster, createNamespace, type Json, SMALL_PODS, until } from "./cluster.ts";
+import {
+  api,
+  cluster,
+  createNamespace,
+  events,
+  type Json,
+  type Namespace,
+  SMALL_PODS,
+  until,
+} from "./cluster.ts";
 import { folder } from "./files.ts";
 
 export const SLEEPER = "import time\nprint('ready', flush=True)\ntime.sleep(600)\n";
@@ -104,3 +113,33 @@ export const RELEASABLE = template({
 
 /** A condition in Python. */
 export const IS_RELEASED = `("released" in open("/pod/labels").read())`;
+
+/** Follows every change of the drivers. The function that it gives tells the most alive at once. */
+export async function watchDrivers(ns: Namespace) {
+  const pods = `/api/v1/namespaces/${ns.name}/pods?labelSelector=spark-role%3Ddriver`;
+  let { resourceVersion } = (await api(pods)).metadata;
+  const alive = new Set();
+  let [most, isAsked] = [0, false];
+  const watching = (async () => {
+    for (let isLast = false; !isLast;) {
+      isLast = isAsked;
+      const query = `watch=true&allowWatchBookmarks=true&timeoutSeconds=3`;
+      const watch = events(`${pods}&${query}&resourceVersion=${resourceVersion}`);
+      for await (const { type, object: { metadata, status, message } } of watch) {
+        if (type === "ERROR") throw new Error(message);
+        resourceVersion = metadata.resourceVersion;
+        const isOver = type === "DELETED" || /Succeeded|Failed/.test(status?.phase);
+        if (isOver) alive.delete(metadata.name);
+        else if (type !== "BOOKMARK") alive.add(metadata.name);
+        most = Math.max(most, alive.size);
+      }
+      isLast ||= !await api(`/api/v1/namespaces/${ns.name}`);
+    }
+  })();
+  watching.catch(() => {});
+  return async () => {
+    isAsked = true;
+    await watching;
+    return most;
+  };
+}
