@@ -485,7 +485,8 @@ export class SparkOnK8S implements Disposable {
 
   /** A job's latest runs with their duration, input and cost, and where it got slower. */
   async jobHistory(name: string, options: JobHistoryOptions = {}): Promise<JobHistory> {
-    checkArgument("name", name, rule.FILTER.name);
+    const [isName] = rule.FILTER.name;
+    if (!isName(name)) throw new OptionError(() => "a job's name needs a letter or a digit");
     checkOptions(options, JOB_HISTORY);
     const { namespace = this.namespace } = options;
     const { jobHistory } = await import("../runs/trends/job-history.ts");

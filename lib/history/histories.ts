@@ -1,5 +1,6 @@
 import type { Connection } from "../kube/connection/connect.ts";
 import type { RunSummary } from "../model/types.ts";
+import { checkNamespace } from "../pod/names.ts";
 import { within } from "../support/abort.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { findHistories } from "./find.ts";
@@ -48,7 +49,7 @@ export class Histories {
     return new Histories({ ...this.options, onWarning });
   }
 
-  /** Asks the history of a namespace or, with null, of each. It throws if none answers in full. */
+  /** Asks the history of a namespace or, with null, of each. It throws unless each answers. */
   async require<Name extends QueryName>(
     namespace: string | null,
     name: Name,
@@ -103,6 +104,7 @@ export class Histories {
   }
 
   #find(namespace: string | null, signal?: AbortSignal): Promise<History[]> {
+    if (namespace !== null) checkNamespace(namespace);
     const { folder, connect } = this.options;
     return this.#found.getOrInsertComputed(
       namespace,

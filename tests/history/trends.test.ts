@@ -40,6 +40,7 @@ Deno.test("a job's history marks its deploys, and the one before it got slower",
   );
   assert.match(stderr, /from the history folder. For earlier runs, raise --limit/);
   assert.equal((await history.json("job", "history", "etl", "--since=2d")).runs.length, 2);
+  assert.match((await history.run("job", "history", "...")).stderr, /name needs a letter/);
   assert.match((await history.run("job", "history", "none")).stderr, /No such run of none/);
   assert.match((await history.run("job", "history", "etl", "-n", "b")).stderr, /namespace default/);
 });
