@@ -16,9 +16,9 @@ import { realRuns } from "../support/real-runs.ts";
 
 const POD = `${MONITOR}-0`;
 const BROKEN = `
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
-SparkSession.builder.getOrCreate().range(10).write.format("noop").mode("append").save()
+SparkContext().range(10, numSlices=1).count()
 import no_such_module
 `;
 

@@ -4,7 +4,7 @@ import { gzip } from "../../history/compression.ts";
 import { SparkOnK8SError } from "../../support/errors.ts";
 
 const ENTRY = "main.js";
-const CHUNK = /["'`]\.\/([\w.-]+\.js)["'`]/g;
+const CHUNK = /\b(?:from|import)[\s(]*["'`]\.\/([\w.-]+\.js)["'`]/g;
 
 /** The files of this tool's bundle by their names, as gzipped JSON. */
 export async function packOwnBundle(signal?: AbortSignal): Promise<Uint8Array> {

@@ -8,7 +8,7 @@ import { containerLog } from "../../kube/logs.ts";
 import { hasRun } from "../../kube/pod-status.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { hideEmbeddedSecrets } from "../../secrets/text.ts";
-import { failureText, within } from "../../support/abort.ts";
+import { failureText, sleep, within } from "../../support/abort.ts";
 import { MIB } from "../../support/read-file.ts";
 
 const [RETRY_MS, READ_MS] = [60_000, 120_000];
@@ -63,8 +63,10 @@ export async function readLogToKeep(
 }
 
 /** A piece without a credential stays as it is, byte for byte. */
-function* hidden(bytes: Buffer, hide: (text: string) => string): Iterable<Uint8Array> {
+async function* hidden(bytes: Buffer, hide: (text: string) => string): AsyncIterable<Uint8Array> {
   for (let start = 0, end; start < bytes.length; start = end) {
+    // A long log takes seconds, in which other runs must be seen to.
+    if (start > 0) await sleep(1);
     end = endOfPiece(bytes, start);
     const text = bytes.toString("utf8", start, end);
     const shown = hide(text);
