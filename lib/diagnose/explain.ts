@@ -177,7 +177,8 @@ function apply(
   const origin = isLocal(side.driver) ? "driver" : role;
   const name = nameIn(rule, text, redact);
   const message = name ? `${rule.message}: ${name}` : rule.message;
-  return { code, cause, reason, origin, message, ...rule.fix({ ...side, role: origin }, text) };
+  const fix = rule.fix({ ...side, role: origin }, text, name);
+  return { code, cause, reason, origin, message, ...fix };
 }
 
 /** The name is taken from redacted text, as a secret may begin before it or end after it. */

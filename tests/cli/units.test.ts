@@ -63,7 +63,7 @@ Deno.test("variables and every flag take them too", () => {
 Deno.test("an unknown setting gets only a hint that fits", async () => {
   await assertRefused({ owner: 3 }, /unknown setting$/);
   await assertRefused({ interval: "@daily" }, /unknown setting$/);
-  await assertRefused({ env: {} }, /driverEnv.NAME or spark.executorEnv.NAME$/);
+  await assertRefused({ environment: {} }, /goes in env, or in env_from_secrets$/);
   await assertRefused({ tolerations: [] }, /goes in driver_pod_template/);
   await assertRefused({ "spark.sql.ansi.enabled": true }, /goes in spark_conf$/);
   await assertRefused({ params: {} }, /at the top of the file$/);

@@ -45,7 +45,7 @@ function isBuilt(side: Side): boolean {
   return architecture !== undefined && image(side).includes("@sha256:");
 }
 
-function addModule(side: Side, text: string): Fix {
+function addModule(side: Side, text: string, quotable?: string): Fix {
   const [, module = "", name] = /No module named '?((\w{1,100})[\w.]{0,100})/.exec(text) ?? [];
   const inImage = sparkContainer(side.driver).env?.find((it) => it.name === LINKS_VARIABLE)?.value;
   const own = [...pythonFiles(side).slice(1), ...inImage?.split(" ") ?? []]
@@ -72,7 +72,8 @@ function addModule(side: Side, text: string): Fix {
   }
   // PySpark names a library that it lacks by its title.
   const [, title = "", least] = /(\w{1,40}) >= ([\d.]{1,20}) must be installed/.exec(text) ?? [];
-  const wanted = name ? distributionOf(module) : `${title.toLowerCase()}>=${least}`;
+  const wanted = quotable === (module || title) &&
+    (name ? distributionOf(module) : `${title.toLowerCase()}>=${least}`);
   const line = wanted
     ? `\`requirements: [${wanted}${/^pandas\b/.test(wanted) ? ", pyarrow" : ""}]\``
     : "its package to `requirements`";

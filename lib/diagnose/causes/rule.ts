@@ -21,7 +21,11 @@ export interface Rule {
   /** Where it arises, whatever the trace says. */
   role?: Side["role"];
   message: string;
-  fix(side: Side, text: string): Fix;
+  /**
+   * `text` may hold a secret, so the fix may take only numbers from it. `quotable` is what the
+   * pattern captured, with secrets masked. It is undefined if the pods' Secrets cannot be read.
+   */
+  fix(side: Side, text: string, quotable?: string): Fix;
 }
 
 export const raw = String.raw;
