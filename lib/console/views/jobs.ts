@@ -50,7 +50,16 @@ export function jobsView(
   );
   const columns: Column<DeployedJob>[] = [
     { title: "State", class: "status", cell: stateBadge },
-    { title: "Job", class: "name", cell: (job) => jobName(site, job, history !== null) },
+    {
+      title: "Job",
+      class: "name",
+      cell: (
+        job,
+      ) => [
+        jobName(site, job, history !== null),
+        html`<div class="actions">${actions(site, job)}</div>`,
+      ],
+    },
     {
       title: "Schedule",
       cell: ({ schedule, time_zone }) =>
@@ -84,7 +93,6 @@ export function jobsView(
       cell: ({ next_time, blocked_since }) =>
         blocked_since ? "When that run ends" : next_time && nextTime(next_time),
     },
-    { title: "Actions", cell: (job) => html`<div class="actions">${actions(site, job)}</div>` },
   ];
   return html`<div class="card runs jobs">${table(columns, jobs)}</div>`;
 }
