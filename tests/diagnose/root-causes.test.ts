@@ -430,4 +430,13 @@ Deno.test("a missing module is answered with the line to add", async () => {
     "spark.kubernetes.node.selector.kubernetes.io/arch=amd64",
   ].flatMap((entry) => conf(entry));
   assert.match(await verdict(missing("yaml"), ...built), /\[pyyaml\]`\. Ship your own module/);
+  // Anyone may own the package with the name of a job's own module.
+  assert.match(await verdict(missing("shop")), /\. Ship your own .* add its package to `requ/);
+  using dir = folder({ "src/shop/__init__.py": "" });
+  const shipping = ["--local-file", dir.at("src")];
+  assert.match(
+    await verdict(missing("shop"), ...shipping),
+    /keeps its name.* src\/\* or src\/shop /,
+  );
+  assert.doesNotMatch(await verdict(missing("yaml"), ...shipping), /keeps its name/);
 });

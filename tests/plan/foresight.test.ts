@@ -306,3 +306,27 @@ Deno.test("a near miss of any key of Spark 3.5 or 4.1 is named, and others' keys
     ai.enabled etl.enabled`.split(/\s+/);
   assert.equal(await warnings(conf(Object.fromEntries(others.map((k) => [`spark.${k}`, 1])))), "");
 });
+
+Deno.test("a package that is imported without the folder that it is shipped in is named", async () => {
+  const shop = { "src/shop/__init__.py": "" };
+  for (
+    const code of ["import shop", "import os, shop.cart as c\r\n", "  from shop.cart import a"]
+  ) {
+    assert.match(
+      await warnings({}, { "main.py": code, ...shop }),
+      /main.py imports shop, which is shipped as src.shop.* src\/\* or src\/shop in place of src/,
+    );
+  }
+  assert.match(await warnings({}, { "main.py": "import a", "lib/a.py": "" }), /or lib\/a.py in/);
+  for (
+    const [files, spec = {}] of [
+      [{ "main.py": "from src import shop\n# import shop", ...shop }],
+      [{ "main.py": "sys.path.append('src')\nimport shop", ...shop }],
+      [{ "main.py": "import shop", "shop.py": "", ...shop }],
+      [{ "main.py": "import shop", ...shop }, { files: ["main.py", "src/*"] }],
+      [{ "main.py": "import shop", ...shop }, { env: { PYTHONPATH: "src" } }],
+      [{ "src/run.py": "import shop", ...shop }, { app_path: "src/run.py" }],
+      [{ "main.py": "import kafka, json", "jobs/kafka.py": "", "jobs/json/a.py": "" }],
+    ] as [Files, object?][]
+  ) assert.equal(await warnings(spec, files), "");
+});

@@ -1,6 +1,6 @@
 // Which package to install for a module.
 
-/** Modules whose package has another name. Any other is taken to have the module's own. */
+/** Modules whose package has another name. */
 const DISTRIBUTIONS: Readonly<Record<string, string>> = {
   attr: "attrs",
   bs4: "beautifulsoup4",
@@ -38,13 +38,29 @@ const DISTRIBUTIONS: Readonly<Record<string, string>> = {
   yaml: "pyyaml",
 };
 
+/** Well-known modules whose package has their own name. */
+const SAME_NAME = new Set(
+  `boto3 botocore catboost click clickhouse_connect confluent_kafka cryptography duckdb elasticsearch
+  faker fastavro fastparquet fsspec gcsfs geopandas graphframes great_expectations h3 httpx jinja2
+  joblib jsonschema lightgbm loguru lxml matplotlib mlflow networkx nltk numba numpy openpyxl
+  oracledb orjson pandas pandera pendulum plotly polars psutil psycopg pyarrow pydantic pydeequ
+  pyiceberg pymongo pymysql pyodbc pyproj pytz redis requests s3fs scipy seaborn setuptools shapely
+  six spacy sqlalchemy statsmodels structlog tenacity tensorflow torch tqdm transformers
+  typing_extensions urllib3 xgboost zstandard`.split(/\s+/),
+);
+
 /** Many packages share each of these, and are mostly named after the next word too. */
 const NAMESPACE = /^(?:google(?:\.cloud)?|azure(?:\.storage|\.keyvault)?)\b(\.\w+)?/;
 
-/** Undefined if the module's name does not tell. */
+export function isWellKnown(module: string): boolean {
+  const [name] = module.split(".");
+  return NAMESPACE.test(module) || Object.hasOwn(DISTRIBUTIONS, name) || SAME_NAME.has(name);
+}
+
+/** Undefined if the module's name does not tell. Anyone may own a package with an unknown name. */
 export function distributionOf(module: string): string | undefined {
   const shared = NAMESPACE.exec(module);
-  if (shared && !shared[1]) return undefined;
+  if (!isWellKnown(module) || (shared && !shared[1])) return undefined;
   const name = shared?.[0] ?? module.split(".")[0];
   return Object.hasOwn(DISTRIBUTIONS, name) ? DISTRIBUTIONS[name] : name.replace(/[._]/g, "-");
 }

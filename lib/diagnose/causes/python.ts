@@ -1,10 +1,10 @@
 import { basename } from "pathe";
 import { ADD_BUILD } from "../../job/files.ts";
 import { LINKS_VARIABLE } from "../../plan/steps/application/image-files.ts";
-import { HIDING_FILE } from "../../plan/steps/warnings/python-pitfalls.ts";
+import { HIDING_FILE, SOURCE_FOLDER } from "../../plan/steps/warnings/python-pitfalls.ts";
 import { FILE_LISTS, K8S } from "../../spark/keys.ts";
 import { driverConf, sparkContainer } from "../../model/driver.ts";
-import { distributionOf } from "./distributions.ts";
+import { distributionOf, isWellKnown } from "./distributions.ts";
 import { type Fix, image, mainFile, present, type Side } from "./fixes.ts";
 import { listAt } from "./pods.ts";
 import { inConf, pattern, raw, type Rule } from "./rule.ts";
@@ -48,7 +48,8 @@ function isBuilt(side: Side): boolean {
 function addModule(side: Side, text: string, quotable?: string): Fix {
   const [, module = "", name] = /No module named '?((\w{1,100})[\w.]{0,100})/.exec(text) ?? [];
   const inImage = sparkContainer(side.driver).env?.find((it) => it.name === LINKS_VARIABLE)?.value;
-  const own = [...pythonFiles(side).slice(1), ...inImage?.split(" ") ?? []]
+  const linked = inImage?.split(" ") ?? [];
+  const own = [...pythonFiles(side).slice(1), ...linked]
     .find((file) => /^(\w+)(?:$|\.py$|[.-].*(?:zip|egg|whl)$)/.exec(file)?.[1] === (name ?? "")) ??
     (archiveWith(side, name) && name);
   const inFiles = (suggestion: string): Fix => ({ setting: "files", suggestion });
@@ -61,7 +62,13 @@ function addModule(side: Side, text: string, quotable?: string): Fix {
   const ofExecutors = side.role === "executor"
     ? ". Executors do not see what only the driver has"
     : "";
-  const ship = "Ship your own module with `files`";
+  const mayBeOwn = name !== undefined && !isWellKnown(module);
+  const aliases = listAt(side, FILE_LISTS.archives).map((uri) => uri.split("#")[1] ?? "");
+  const folder = mayBeOwn && [...aliases, ...linked].find((it) => SOURCE_FOLDER.test(it));
+  const ship = folder
+    ? `The job ships the folder ${folder}, and a folder keeps its name. To import what it holds, ` +
+      `write ${folder}/*${quotable === module ? ` or ${folder}/${name}` : ""} in \`files\``
+    : "Ship your own module with `files`";
   if (environment) {
     return inFiles(
       `${ship}, or install a library in the environment in ${environment}${ofExecutors}`,
@@ -78,10 +85,10 @@ function addModule(side: Side, text: string, quotable?: string): Fix {
     ? `\`requirements: [${wanted}${/^pandas\b/.test(wanted) ? ", pyarrow" : ""}]\``
     : "its package to `requirements`";
   const build = isBuilt(side) ? "" : `, and ${ADD_BUILD}`;
-  return {
-    setting: "requirements",
-    suggestion: `If it is a library, add ${line}${build}. ${ship}${ofExecutors}`,
-  };
+  const install = `If it is a library, add ${line}${build}`;
+  return mayBeOwn
+    ? inFiles(`${ship}. ${install}${ofExecutors}`)
+    : { setting: "requirements", suggestion: `${install}. ${ship}${ofExecutors}` };
 }
 
 /** Python's interpreter and modules. */

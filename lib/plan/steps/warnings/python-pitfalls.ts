@@ -23,11 +23,16 @@ export const HIDING_FILE = new RegExp(
   `^(${NEEDED_MODULES.replace(/\s+/g, "|")})(?:/__init__)?\\.py$`,
 );
 
+/** The usual names of a folder that holds packages, and is none itself. */
+export const SOURCE_FOLDER = /^(?:src|source|libs?|python)$/;
+
 export function checkPython(context: BuildContext, mainFile: string): void {
   if (context.job.shipment.files.length === 0) return;
   if (context.kind !== "python" && context.kind !== "sql") return;
   refuseNativeWheels(context);
-  warnOfHiddenModules(context, shippedFile(context, mainFile));
+  const main = shippedFile(context, mainFile);
+  warnOfHiddenModules(context, main);
+  if (main) warnOfBuriedPackages(context, main);
   checkInterpreters(context);
 }
 
@@ -67,6 +72,46 @@ function warnOfHiddenModules({ job, problems }: BuildContext, main?: ShippedFile
   for (const { name, files: [file], isFolder } of items) {
     const entries = !isFolder && /\.(?:zip|egg|whl)$/.test(name) && file.entries;
     if (entries) check(entries, "", ` in ${name}`);
+  }
+}
+
+const IMPORT = /^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))/gm;
+
+/** A folder keeps its name, so `import shop` does not find the `src/shop` of a shipped `src`. */
+function warnOfBuriedPackages(context: BuildContext, main: ShippedFile): void {
+  const { job: { shipment: { byName, items } }, conf, templateContainer, problems } = context;
+  const folders = items.filter(({ name, isFolder }) =>
+    isFolder && !byName.has(`${name}/__init__.py`)
+  );
+  if (folders.length === 0) return;
+  const code = new TextDecoder().decode(main.bytes);
+  const setsPath = code.includes("sys.path") || conf.has(`${DRIVER_ENV}PYTHONPATH`) ||
+    templateContainer?.env?.some(({ name }) => name === "PYTHONPATH");
+  if (setsPath) return;
+  const imported = new Set(
+    [...code.matchAll(IMPORT)].flatMap(([, from, names]) =>
+      from ?? names.split(",").map((it) => it.trim().split(/\W/)[0])
+    ),
+  );
+  const modules = [...byName.keys()].filter((path) => path.endsWith(".py"));
+  const isPackage = (path: string): boolean => modules.some((it) => it.startsWith(`${path}/`));
+  const isFound = (name: string): boolean =>
+    HIDING_FILE.test(`${name}.py`) ||
+    [name, join(dirname(main.name), name)].some((it) => isPackage(it) || byName.has(`${it}.py`));
+  for (const { name: folder } of folders.filter(({ name }) => !imported.has(name))) {
+    for (const name of imported) {
+      const path = `${folder}/${name}`;
+      // A lone file in any other folder, such as jobs/kafka.py, is often just named after a library.
+      const isModule = SOURCE_FOLDER.test(folder) && byName.has(`${path}.py`);
+      if (!(isModule || isPackage(path)) || isFound(name)) continue;
+      problems.warn(
+        ["files"],
+        `${main.name} imports ${name}, which is shipped as ${folder}.${name} because a folder ` +
+          `keeps its name; write ${folder}/* or ${path}${
+            isModule ? ".py" : ""
+          } in place of ${folder}`,
+      );
+    }
   }
 }
 
