@@ -1,6 +1,7 @@
 import type { ObservedRun } from "../analysis/run.ts";
 import type { Tuning, UsageReport } from "../analysis/types.ts";
 import type { Concern } from "../deploy/concerns.ts";
+import { namespaceOfFolder } from "../history/folder-namespace.ts";
 import type { Histories } from "../history/histories.ts";
 import { defaultOf } from "../job/environment.ts";
 import type { Job } from "../job/job.ts";
@@ -159,6 +160,7 @@ export interface DoctorReport {
 export class SparkOnK8S implements Disposable {
   readonly #options: ClientOptions;
   readonly #connections: Connections;
+  #folderNamespace?: string;
 
   /** Connects on first use. */
   constructor(options: ClientOptions = {}) {
@@ -180,8 +182,10 @@ export class SparkOnK8S implements Disposable {
 
   /** The namespace for runs and jobs that do not name one. */
   get namespace(): string {
-    return this.#options.namespace ?? defaultOf("namespace", this.#connections.defaults) ??
-      DEFAULT_NAMESPACE;
+    const { namespace = defaultOf("namespace", this.#connections.defaults), history } =
+      this.#options;
+    if (namespace !== undefined || history === undefined) return namespace ?? DEFAULT_NAMESPACE;
+    return this.#folderNamespace ??= namespaceOfFolder(history) ?? DEFAULT_NAMESPACE;
   }
 
   /**

@@ -19,7 +19,10 @@ export interface ClientOptions extends ClusterChoice {
   on_warning?: (message: string) => void;
   /** Receives the run that was chosen when a job's name was given in place of an ID. */
   on_named?: (run: Run) => void;
-  /** The folder of a monitor that runs elsewhere. Past runs are then not read from an installed one. */
+  /**
+   * The folder of a monitor that runs elsewhere. Past runs are then not read from an installed one,
+   * and the client's namespace is the folder's unless another is given.
+   */
   history?: string;
   /** Receives a run that a call answers for from a history, because the cluster has forgotten it. */
   on_recalled?: (run: RunSummary) => void;

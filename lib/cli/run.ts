@@ -24,7 +24,8 @@ export async function runCli(words: readonly string[], io: Io): Promise<number> 
       return terminal.finish(undefined, {});
     }
     const { command: { run, formats = ["text"] }, flags } = invocation;
-    terminal = new Terminal(io, flags.output as Format ?? formats[0]);
+    const history = typeof flags.history === "string" ? flags.history : undefined;
+    terminal = new Terminal(io, flags.output as Format ?? formats[0], history);
     result = await run(terminal, flags, invocation);
   } catch (error) {
     result = { error: asFailure(error) };

@@ -43,3 +43,9 @@ export function someTimes(times: readonly string[], limit = 10): string {
   const more = times.length - limit;
   return times.slice(0, limit).join(", ") + (more > 0 ? `, and ${more} more` : "");
 }
+
+/** What stands for a run in the cluster. One with retries or a schedule has a pod for each attempt. */
+export function driverObject({ driver_pod }: { driver_pod: string }): [kind: string, name: string] {
+  const [, job] = driver_pod.split("/");
+  return job ? ["Kubernetes Job", job] : ["Driver pod", driver_pod];
+}

@@ -1,5 +1,5 @@
 // Wording about histories, trends and usage that the command line and the console share.
-import type { Amounts, HistoryKind, Slowdown } from "../api/mod.ts";
+import type { Amounts, HistoryKind, Slowdown, Usage } from "../api/mod.ts";
 import { duration, figure } from "../support/amounts.ts";
 import { plural } from "../support/text.ts";
 import { describeOrigin } from "./format.ts";
@@ -33,9 +33,18 @@ export const ESTIMATE_NOTE =
 export function describeSaving(saving: Amounts | null): string {
   if (!saving) return "";
   const { core_hours, gib_hours, cost } = saving;
-  if (cost !== null) return cost > 0 ? figure(cost) : "";
+  // What is saved may be the one thing that has no price.
+  if (cost) return figure(cost);
   return [
     core_hours > 0 && `${figure(core_hours)} core-hours`,
     gib_hours > 0 && `${figure(gib_hours)} GiB-hours`,
   ].filter(Boolean).join(", ");
+}
+
+/** Undefined if some group has a saving to show. */
+export function whyNoSaving({ groups, total }: Usage): string | undefined {
+  if (groups.some(({ saving }) => describeSaving(saving))) return undefined;
+  return total.saving
+    ? "No saving is shown, because tuning would not make the recorded runs request less."
+    : "No saving is shown, because that takes a run that succeeded with record_metrics: true.";
 }

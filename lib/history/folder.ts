@@ -1,4 +1,5 @@
-import { asStorageError, databaseIn, openToRead, unusable } from "./stored/database.ts";
+import { asStorageError, openToRead, unusable } from "./stored/database.ts";
+import { databaseIn } from "./stored/file.ts";
 import type { History } from "./history.ts";
 import { runQuery } from "./queries/table.ts";
 import { NOTES, readNote } from "./stored/notes.ts";

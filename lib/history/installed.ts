@@ -5,10 +5,11 @@ import { text } from "node:stream/consumers";
 import { ApiError, corePath, hasStatus } from "../kube/api.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import { carry } from "../kube/connection/port-forward.ts";
+import { firstContact, send as sendToApi, unlessForbidden } from "../kube/requests.ts";
 import { secretValues } from "../kube/secrets.ts";
 import type { LiveSecret } from "../pod/types.ts";
 import { abortable, anySignal, within } from "../support/abort.ts";
-import { SparkOnK8SError } from "../support/errors.ts";
+import { type Advice, SparkOnK8SError } from "../support/errors.ts";
 import type { History } from "./history.ts";
 import { HISTORY_PORT, MONITOR_NAME, MONITOR_POD, TOKEN_KEY } from "./names.ts";
 
@@ -19,6 +20,23 @@ export function installedHistory(api: Connection, namespace: string): History {
     source: { type: "monitor", namespace },
     ask: (name, question, signal) => callMonitor(api, namespace, `query/${name}`, question, signal),
   };
+}
+
+/** Throws if the namespace is known to have no monitor. */
+export async function requireInstalled(
+  api: Connection,
+  namespace: string,
+  advice: Advice,
+  signal?: AbortSignal,
+): Promise<void> {
+  const path = corePath(namespace, "configmaps", MONITOR_NAME);
+  await unlessForbidden(sendToApi(api, { path }, firstContact({ signal }))).catch(
+    (error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+      const message = `No monitor is installed in namespace ${namespace}`;
+      throw new SparkOnK8SError("not_found", message, { advice: [advice] });
+    },
+  );
 }
 
 /** Sends JSON to one route of the monitor's own server, and resolves to the JSON of the reply. */

@@ -1,6 +1,7 @@
 import { DatabaseSync } from "node:sqlite";
-import { readFromMonitor } from "../history/installed.ts";
-import { asStorageError, databaseIn, openToRead, unusable } from "../history/stored/database.ts";
+import { readFromMonitor, requireInstalled } from "../history/installed.ts";
+import { asStorageError, openToRead, unusable } from "../history/stored/database.ts";
+import { databaseIn } from "../history/stored/file.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import { tryStat } from "../support/read-file.ts";
 import { temporaryBeside, unwritable, writing } from "../support/write-file.ts";
@@ -17,13 +18,14 @@ export function backUpFolder(from: string, to: string): Promise<Backup> {
   });
 }
 
-export function backUpMonitor(
+export async function backUpMonitor(
   api: Connection,
   namespace: string,
   to: string,
   signal?: AbortSignal,
 ): Promise<Backup> {
-  return writeBackup(to, async (file) => {
+  await requireInstalled(api, namespace, { action: "install_monitor", namespace }, signal);
+  return await writeBackup(to, async (file) => {
     using output = writing(file, () => Deno.openSync(file, { createNew: true, write: true }));
     for await (const chunk of readFromMonitor(api, namespace, "backup", {}, signal)) {
       for (let done = 0; done < chunk.length;) {

@@ -18,6 +18,8 @@ export interface NotifierParts {
   api: Api;
   namespace: string;
   store: HistoryStore;
+  /** The folder of the store, unless the monitor is installed. */
+  folder?: string;
   config: MonitorConfig;
   sources: UrlSources;
   onWarning(message: string): void;
@@ -35,9 +37,9 @@ export class Notifier {
   #patrolFailure?: string;
 
   constructor(parts: NotifierParts) {
-    const { api, namespace, store, config, sources, onWarning: warn } = this.#parts = parts;
+    const { api, namespace, store, folder, config, sources, onWarning: warn } = this.#parts = parts;
     const notes = this.#notes = new Notes(store);
-    this.outbox = new Outbox({ ...sources, config, notes, warn, save: () => this.#save() });
+    this.outbox = new Outbox({ ...sources, config, notes, folder, warn, save: () => this.#save() });
     this.metrics = new Metrics(notes);
     this.#policy = new AlertPolicy(notes, this.outbox);
     this.#patrol = new Patrol(api, namespace, store.db, notes, this.#policy);

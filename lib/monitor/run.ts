@@ -1,3 +1,4 @@
+import { resolve } from "pathe";
 import { checkNamespaceOf } from "../history/folder.ts";
 import { withDefaults } from "../history/limits.ts";
 import { bytesUsed } from "../history/retention.ts";
@@ -50,7 +51,16 @@ export async function runMonitor(
   const archive = new Archive(store, retention, troubleWith("write its history"));
   const outage = troubleWith("read the cluster");
   const sources = urlSources(api, namespace, env);
-  const notifier = new Notifier({ api, namespace, store, config, sources, onWarning });
+  const named = token_file === undefined ? resolve(Deno.cwd(), folder) : undefined;
+  const notifier = new Notifier({
+    api,
+    namespace,
+    store,
+    folder: named,
+    config,
+    sources,
+    onWarning,
+  });
   const save = (run: StoredRun): void => {
     notifier.runEnded(run, () => store.saveRun(run));
     const cause = run.diagnosis?.findings.find(isError)?.cause ?? null;
@@ -83,7 +93,7 @@ export async function runMonitor(
       canWrite: !archive.trouble.problem,
     });
   const test = ({ to }: { to?: string }): Promise<AlertTest[]> =>
-    sendTestAlert(config, { namespace, to, signal }, sources);
+    sendTestAlert(config, { namespace, to, signal, isInstalled: true }, sources);
   await using _metrics = metrics_address ? serveMetrics(metrics_address, metrics) : undefined;
 
   const loops: Promise<void>[] = [];

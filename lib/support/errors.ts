@@ -41,7 +41,7 @@ export type Advice =
   | { action: "install_monitor"; namespace: string | null }
   | { action: "undeploy" | "resume" | "run_missed"; namespace: string; name: string }
   | { action: "rerun"; rerun: "failed" | "finished" }
-  | { action: "rerun_time" | "wait_for_turn" }
+  | { action: "rerun_time" | "wait_for_turn" | "test_config" }
   | { action: "use_namespace"; context: string; namespace: string }
   | { action: "build" | "diff_with_commit" | "prune_or_keep" | "exact_csv" }
   | { action: "list_all" | "choose_cluster" | "choose_context" | "assess_operator" };

@@ -47,3 +47,8 @@ export function remember<Answer>(compute: (text: string) => Answer): (text: stri
 export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 3)}...` : text;
 }
+
+/** The text as one word of a command line that someone will paste into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

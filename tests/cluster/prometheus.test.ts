@@ -80,7 +80,7 @@ clusterTest(
         [labels.namespace, labels.spark_job, annotations.cause, annotations.command],
         [
           ...[namespace.name, "etl", "exit_code"],
-          `spark-on-k8s app diagnose a -n ${namespace.name}`,
+          `spark-on-k8s app diagnose a -n ${namespace.name} --history ${files.at("history")}`,
         ],
       );
     }

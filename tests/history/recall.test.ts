@@ -82,6 +82,11 @@ Deno.test("a run's answers are the same after its pod has gone, and say where th
     assert.deepEqual(await it.answers(idOf(pod)), { said: before[index].said, sources });
   }
   const id = idOf(pods[2]);
+  const next = `spark-on-k8s app logs ${id} -n default --history ${it.history}`;
+  assert.ok((await it.read("app", "diagnose", id)).stdout.includes(next));
+  assert.ok((await it.json("app", "diagnose", id)).findings[0].suggestion.endsWith(next));
+  const unknown = await it.read("app", "status", "other");
+  assert.ok(unknown.stderr.includes(`--all-namespaces --history ${it.history}`));
   assert.match(
     (await it.read("app", "logs", "broken")).stderr,
     /latest run[^]*from the history folder/,

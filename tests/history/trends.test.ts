@@ -41,7 +41,11 @@ Deno.test("a job's history marks its deploys, and the one before it got slower",
   assert.match(stderr, /from the history folder. For earlier runs, raise --limit/);
   assert.equal((await history.json("job", "history", "etl", "--since=2d")).runs.length, 2);
   assert.match((await history.run("job", "history", "...")).stderr, /name needs a letter/);
-  assert.match((await history.run("job", "history", "none")).stderr, /No such run of none/);
+  const typo = await history.run("job", "history", "othr");
+  assert.match(typo.stderr, /has no run of othr; did you mean "other"\?/);
+  const idle = await history.run("job", "history", "other", "--since=2999-01-01");
+  assert.match(idle.stderr, /No run of other that ended in this period/);
+  assert.deepEqual([typo.code, idle.code], [4, 0]);
   assert.match((await history.run("job", "history", "etl", "-n", "b")).stderr, /namespace default/);
 });
 
@@ -69,6 +73,36 @@ Deno.test("usage is priced, grouped by job or label, and ranked by what tuning w
     const { error } = await history.json("apps", "usage", `--by-label=${label}`);
     assert.match(error.message, /--by-label must be/);
   }
+});
+
+Deno.test("usage says why it shows no saving, and shows one that has no price", async () => {
+  const said = async (saved: Partial<MadeUpRun>) => {
+    using history = historyOf([{ job: "etl", endedMs: Date.now() - HOUR_MS, ...saved }]);
+    const { stdout, stderr } = await history.run("apps", "usage", "--cpu-price=1");
+    return stdout + stderr;
+  };
+  assert.match(await said({}), /No saving is shown.*record_metrics/);
+  assert.match(await said({ saved_core_hours: 0, saved_gib_hours: -1 }), /No saving.*request less/);
+  const small = await said({ saved_core_hours: 0, saved_gib_hours: 0.002 });
+  assert.match(small, /TUNING WOULD SAVE\n.* 0\.002 GiB-hours\n/);
+  assert.doesNotMatch(small, /No saving/);
+});
+
+Deno.test("a folder gives its namespace to a command that has none", async () => {
+  await using api = await fakeApi();
+  using dir = folder();
+  const deploy = { commit: "c", ms: 0 };
+  fillHistory(dir.path, [{ job: "etl", endedMs: Date.now() - HOUR_MS, deploy }], "trial");
+  const run = (line: string, env = {}) =>
+    api.cli([...line.split(" "), "--history", dir.path], { env });
+  for (const line of ["job history etl", "apps usage", "apps list", "app status etl"]) {
+    const { namespace, error } = (await run(`${line} -o json`)).json();
+    assert.deepEqual([namespace, error], ["trial", null], line);
+  }
+  assert.match((await run("app status etl")).stderr, /Kubernetes Job +etl-\d+ /);
+  const differs = /history of namespace trial, and not of default/;
+  assert.match((await run("apps usage -n default")).stderr, differs);
+  assert.match((await run("apps usage", { SPARK_ON_K8S_NAMESPACE: "default" })).stderr, differs);
 });
 
 Deno.test("the kept sums equal those of the runs, for any start and after runs are dropped", async () => {

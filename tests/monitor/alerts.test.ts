@@ -35,7 +35,7 @@ Deno.test("a failure is told once, with its params, cause and fix, and with no s
     app_id: idOf(pod),
     params: { date: "2027-01-03" },
     cause: "module_missing",
-    command: `spark-on-k8s app diagnose ${idOf(pod)} -n default`,
+    command: `spark-on-k8s app diagnose ${idOf(pod)} -n default --history ${world.history}`,
     unknown_destination: null,
   });
   assert.equal(time, pod.status.containerStatuses[0].state.terminated.finishedAt);

@@ -132,6 +132,28 @@ destinations:
   assert.ok(!(stdout + stderr).includes(URL_TOKEN));
   assert.deepEqual([(await test("--to=file")).code, hook.messages.length], [0, 4]);
   assert.match((await test("--to=fiel")).stderr, /no destination of that name.*file/);
+  assert.doesNotMatch(JSON.stringify(hook.messages), /monitor status|look further/);
+});
+
+Deno.test("a command for an installed monitor says when there is none", async () => {
+  await using world = await alerting();
+  const test = await world.api.cli(["monitor", "test"]);
+  assert.match(test.stderr, /No monitor is installed in namespace default\. .* pass --config/);
+  const backup = await world.api.cli(["monitor", "backup", world.dir.at("copy")]);
+  assert.match(backup.stderr, /No monitor is installed in namespace default\. .* pass --history/);
+  assert.deepEqual([test.code, backup.code], [4, 4]);
+});
+
+Deno.test("each command in a message names the folder of a monitor that is not installed", async () => {
+  await using world = await alerting();
+  const config = world.configure({ team: ["slack", world.hook.url] });
+  const history = world.dir.at("Ada's history");
+  for (const _ of [1, 2]) world.end(1);
+  await world.api.cli(["monitor", "run", "--history", history, "--config", config, "--once"]);
+  const { blocks }: { blocks: { text: { text: string } }[] } = world.hook.messages[0];
+  const flags = blocks.flatMap(({ text }) => /spark-on-k8s .*? (-n .*)/.exec(text.text)?.[1] ?? []);
+  const quoted = `-n default --history '${world.dir.path}/Ada'\\''s history'`;
+  assert.deepEqual(flags, [quoted, quoted]);
 });
 
 Deno.test("a bad config is refused with its place, and a URL in it is not repeated", async () => {

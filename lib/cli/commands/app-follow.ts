@@ -35,7 +35,7 @@ export const appWait = defineRunCommand({
     const success = `Run ${report.run?.app_id} succeeded`;
     if (!report.error && logs) terminal.note(success, "green");
     else if (!report.error) terminal.print(terminal.style.green(success));
-    return resultOf(report);
+    return resultOf(terminal, report);
   },
 });
 

@@ -1,5 +1,5 @@
 import type { Finding, RunDetails } from "../../api/mod.ts";
-import { paramPairs, timeBetween, withReason } from "../../display/format.ts";
+import { driverObject, paramPairs, timeBetween, withReason } from "../../display/format.ts";
 import { printable } from "../../support/text.ts";
 import { wordFinding } from "../output/advice.ts";
 import { runTime } from "../output/format.ts";
@@ -29,12 +29,13 @@ export const appStatus = defineRunCommand({
 });
 
 function describeRun(run: RunDetails): string[] {
+  const [kind, name] = driverObject(run);
   const facts = [
     ["Reason", run.reason ?? ""],
     ["Attempt of", run.attempt_of ?? ""],
     ["Due at", run.scheduled_time ?? ""],
     ["Params", paramPairs(run.params)],
-    ["Driver pod", withReason(run.driver_pod, run.pod_phase)],
+    [kind, withReason(name, run.pod_phase)],
     ["Exit code", String(run.exit_code ?? "")],
     ["Created", `${run.created_at} (${timeBetween(run.created_at)} ago)`],
     ["Run time", runTime(run)],
@@ -81,7 +82,7 @@ export const appDiagnose = defineRunCommand({
   async run(terminal, { pod_limit, event_limit }, client, target): Promise<Result> {
     const { signal } = terminal;
     const report = await client.diagnose(target, { pod_limit, event_limit, signal });
-    const findings = report.findings.map(wordFinding);
+    const findings = report.findings.map((it) => wordFinding(it, terminal.withAdvice));
     terminal.print(printable(`Run ${report.app_id}: ${withReason(report.status, report.reason)}`));
     if (report.params) terminal.print(printable(`Params: ${paramPairs(report.params)}`));
     if (findings.length === 0) terminal.print("No problem was found.");

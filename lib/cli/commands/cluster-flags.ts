@@ -6,7 +6,7 @@ import {
   SparkOnK8S,
 } from "../../api/mod.ts";
 import { historyName } from "../../display/trends.ts";
-import { withAdvice, wordFinding } from "../output/advice.ts";
+import { wordFinding } from "../output/advice.ts";
 import { asFailure, EXIT, exitCodeOf } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { refuseTogether } from "../parsing/command.ts";
@@ -74,7 +74,7 @@ export async function noteEmpty(
 ): Promise<void> {
   if (terminal.writesDocument) return;
   const advice = namespace === null ? [] : await client.adviseNamespace({ namespace });
-  terminal.note(withAdvice(`${nothing} in ${namespace ?? "any namespace"}`, ...advice));
+  terminal.note(terminal.withAdvice(`${nothing} in ${namespace ?? "any namespace"}`, ...advice));
 }
 
 export const WAIT_FLAGS = {
@@ -108,9 +108,12 @@ export function reportOf<Report extends RunReport>(call: Promise<Report>): Promi
   );
 }
 
-export function resultOf({ error, ...fields }: RunReport): Result {
+export function resultOf(terminal: Terminal, { error, ...fields }: RunReport): Result {
   return {
-    fields: { ...fields, findings: fields.findings.map(wordFinding) },
+    fields: {
+      ...fields,
+      findings: fields.findings.map((it) => wordFinding(it, terminal.withAdvice)),
+    },
     error,
     findings: fields.findings,
     exitCode: exitCodeOf(error, fields.ending),

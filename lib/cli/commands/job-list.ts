@@ -9,7 +9,6 @@ import {
 } from "../../display/format.ts";
 import { historyName } from "../../display/trends.ts";
 import { shorten } from "../../support/text.ts";
-import { withAdvice } from "../output/advice.ts";
 import { table } from "../output/style.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
@@ -45,7 +44,10 @@ export const jobList = defineCommand({
       for (const { namespace, name, missed_times } of items) {
         if (missed_times.length === 0) continue;
         const missed = `Job ${name} never ran for ${someTimes(missed_times)}`;
-        terminal.print(["", withAdvice(missed, { action: "run_missed", namespace, name })]);
+        terminal.print([
+          "",
+          terminal.withAdvice(missed, { action: "run_missed", namespace, name }),
+        ]);
       }
       const failures = check ? items.flatMap(troubleOf) : [];
       for (const job of items) {

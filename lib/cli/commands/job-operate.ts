@@ -63,7 +63,7 @@ export const jobRun = defineCommand({
       if (flags.missed) return await showEach(terminal, client.runMissed(name, options), logs);
       const report = await reportOf(client.run(name, { ...options, at, rerun, wait }));
       show(terminal, report, logs);
-      return resultOf(report);
+      return resultOf(terminal, report);
     });
   },
 });
@@ -95,7 +95,10 @@ async function showEach(
     }
   })().catch(asFailure) ?? null;
   if (!error && reports.length === 0) terminal.note("No time is known to be missed");
-  const results = reports.map((it) => ({ ...resultOf(it).fields, error: errorDocument(it.error) }));
+  const results = reports.map((it) => ({
+    ...resultOf(terminal, it).fields,
+    error: errorDocument(it.error, terminal.withAdvice),
+  }));
   const last = reports.findLast((report) => report.error);
   const ending = last?.error?.code === error?.code ? last?.ending : null;
   const findings = reports.flatMap((report) => report.error ? report.findings : []);

@@ -120,8 +120,8 @@ async function submitMany(
       operation: "submit",
       file,
       params,
-      ...report ? resultOf(report).fields : UNSUBMITTED,
-      error: errorDocument(error),
+      ...report ? resultOf(terminal, report).fields : UNSUBMITTED,
+      error: errorDocument(error, terminal.withAdvice),
     }
   ));
   const fields = { results: documents };

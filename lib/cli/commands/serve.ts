@@ -1,4 +1,3 @@
-import { withAdvice } from "../output/advice.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import { PRICE_FLAGS } from "./app-report.ts";
@@ -33,7 +32,7 @@ export const serve = defineCommand({
       prices,
       port,
       signal,
-      withAdvice,
+      withAdvice: terminal.withAdvice,
     });
     terminal.print(url);
     terminal.note("Open this URL in a browser, and do not share it. Ctrl-C stops the console");

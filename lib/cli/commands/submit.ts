@@ -5,7 +5,6 @@ import {
   type SparkOnK8S,
   type SubmitOptions,
 } from "../../api/mod.ts";
-import { withAdvice } from "../output/advice.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { UsageError } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";
@@ -92,14 +91,16 @@ export function submitOne(
   return withFields({ namespace: job.namespace }, async () => {
     const report = await reportOf(client.submit(job, { ...options, on_event }));
     const { run, dry_run, status, error } = report;
-    if (error) return resultOf(report);
+    if (error) return resultOf(terminal, report);
     if (dry_run) {
       terminal.print(
         `The server would admit the run (${describeCluster(report)}). Nothing was created.`,
       );
     } else if (run && status) terminal.note(`Run ${run.app_id} succeeded`, "green");
-    else if (run) terminal.note(withAdvice("Its outcome was not checked", { action: "wait", run }));
-    return resultOf(report);
+    else if (run) {
+      terminal.note(terminal.withAdvice("Its outcome was not checked", { action: "wait", run }));
+    }
+    return resultOf(terminal, report);
   });
 }
 

@@ -1,4 +1,5 @@
 import { type Advice, type Finding, SparkOnK8SError } from "../../api/mod.ts";
+import { shellWord } from "../../support/text.ts";
 
 const ON_A_RUN = {
   status: "To see how it is doing",
@@ -31,6 +32,8 @@ function describeAdvice(advice: Advice): string {
         advice.namespace ?? "NAMESPACE"
       }\`, ` +
         "or to read a folder, pass --history";
+    case "test_config":
+      return "To send from this machine, pass --config with a monitor's config";
     case "undeploy":
       return `To stop the deployed job: spark-on-k8s job undeploy ${advice.name} -n ${advice.namespace}`;
     case "resume":
@@ -70,25 +73,44 @@ function describeAdvice(advice: Advice): string {
   }
 }
 
-export function withAdvice(
-  text: string,
-  ...advice: readonly (Advice | null | undefined)[]
-): string {
-  const lines = new Set(advice.flatMap((each) => each ? describeAdvice(each) : []));
-  return lines.size > 0 ? `${text}. ${[...lines].join("\n")}` : text;
+/** Adds advice to a message. */
+export type Adviser = (text: string, ...advice: readonly (Advice | null | undefined)[]) => string;
+
+const READ_HISTORY: readonly Advice["action"][] = [
+  "status",
+  "diagnose",
+  "wait",
+  "logs",
+  "run_missed",
+  "list_all",
+];
+
+/** For a command that was given this history folder, which the commands that it suggests need too. */
+export function adviserFor(history?: string): Adviser {
+  const describe = (advice: Advice): string =>
+    history && READ_HISTORY.includes(advice.action)
+      ? `${describeAdvice(advice)} --history ${shellWord(history)}`
+      : describeAdvice(advice);
+  return (text, ...advice) => {
+    const lines = new Set(advice.flatMap((each) => each ? describe(each) : []));
+    return lines.size > 0 ? `${text}. ${[...lines].join("\n")}` : text;
+  };
 }
 
-export function wordFinding(finding: Finding): Finding {
-  return { ...finding, suggestion: withAdvice(finding.suggestion, finding.advice) };
+/** A command that takes --history uses its terminal's instead. */
+export const withAdvice: Adviser = adviserFor();
+
+export function wordFinding(finding: Finding, advise: Adviser): Finding {
+  return { ...finding, suggestion: advise(finding.suggestion, finding.advice) };
 }
 
 /** Returns the error with its advice added to the message of its last problem. */
-export function wordError(error: SparkOnK8SError): SparkOnK8SError {
+export function wordError(error: SparkOnK8SError, advise: Adviser = withAdvice): SparkOnK8SError {
   const { code, problems, advice } = error;
   const last = problems.at(-1);
   if (!last || advice.length === 0) return error;
   return new SparkOnK8SError(
     code,
-    problems.with(-1, { ...last, message: withAdvice(last.message, ...advice) }),
+    problems.with(-1, { ...last, message: advise(last.message, ...advice) }),
   );
 }

@@ -1,7 +1,6 @@
 import type { RunEvent } from "../../api/mod.ts";
 import { duration } from "../../support/amounts.ts";
 import { LineSplitter } from "../../support/lines.ts";
-import { withAdvice } from "./advice.ts";
 import { describeCluster } from "./format.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -29,7 +28,7 @@ export class EventPrinter {
         `${prefix}${done} ${event.run.app_id} (${describeCluster({ ...event, ...event.run })})`,
       );
     }
-    const message = withAdvice(event.message, event.advice);
+    const message = terminal.withAdvice(event.message, event.advice);
     if (event.type === "warning") return terminal.warn(prefix + message);
     const elapsed = duration((performance.now() - this.#began) / 1000).padStart(6);
     terminal.note(`${prefix}${elapsed}  ${message}`, "dim");

@@ -5,7 +5,7 @@ import {
   type Problem,
   SparkOnK8SError,
 } from "../../api/mod.ts";
-import { wordError } from "./advice.ts";
+import { type Adviser, wordError } from "./advice.ts";
 
 export const EXIT = {
   ok: 0,
@@ -70,9 +70,12 @@ interface ErrorDocument extends Problem {
   problems?: readonly Problem[];
 }
 
-export function errorDocument(error: SparkOnK8SError | null | undefined): ErrorDocument | null {
+export function errorDocument(
+  error: SparkOnK8SError | null | undefined,
+  advise?: Adviser,
+): ErrorDocument | null {
   if (!error) return null;
-  const { code, message, problems } = wordError(error);
+  const { code, message, problems } = wordError(error, advise);
   const located = problems.length > 1 || problems[0].message !== message;
   return { code, ...problems[0], message, ...(located && { problems }) };
 }

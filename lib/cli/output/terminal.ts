@@ -3,7 +3,7 @@ import { describePlace } from "../../support/errors.ts";
 import { systemReason } from "../../support/read-file.ts";
 import { printable } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
-import { wordError } from "./advice.ts";
+import { type Adviser, adviserFor, wordError } from "./advice.ts";
 import { errorDocument, EXIT, exitCodeOf } from "./failures.ts";
 import type { Io, StopSignal } from "./io.ts";
 import { type Style, styleFor } from "./style.ts";
@@ -34,13 +34,16 @@ export class Terminal {
   readonly format: Format;
   readonly style: Style;
   readonly noteStyle: Style;
+  readonly withAdvice: Adviser;
   readonly #abort = new AbortController();
   #listening = false;
   #stoppedBy?: StopSignal;
   #diverted?: (signal: StopSignal) => void;
   #writeError?: SparkOnK8SError;
 
-  constructor(io: Io, format: Format) {
+  /** `history` is the folder that the command was given. */
+  constructor(io: Io, format: Format, history?: string) {
+    this.withAdvice = adviserFor(history);
     this.io = io;
     this.format = format;
     this.style = styleFor(io, io.stdout);
@@ -96,7 +99,7 @@ export class Terminal {
 
   /** If a message names no place, its first line is the failure and the other lines explain it. */
   showError(error: SparkOnK8SError, prefix = "", [cause]: readonly Finding[] = []): void {
-    for (const problem of wordError(error).problems) {
+    for (const problem of wordError(error, this.withAdvice).problems) {
       const [headline, ...details] = describePlace(problem)
         ? [problem.message]
         : problem.message.split("\n");
@@ -149,7 +152,8 @@ export class Terminal {
     const failure = error ?? this.#writeError;
     if (failure && !(error && shown)) this.showError(failure, "", findings);
     if (this.writesDocument) {
-      const document = { schema_version: 1, operation, ...fields, error: errorDocument(failure) };
+      const worded = errorDocument(failure, this.withAdvice);
+      const document = { schema_version: 1, operation, ...fields, error: worded };
       this.write("stdout", this.format === "yaml" ? toYaml(document) : toJson(document));
     }
     if (this.#writeError && !failure?.message.includes(this.#writeError.message)) {

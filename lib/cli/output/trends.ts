@@ -6,6 +6,7 @@ import {
   ESTIMATE_NOTE,
   estimated,
   historyName,
+  whyNoSaving,
 } from "../../display/trends.ts";
 import { duration, formatBytes } from "../../support/amounts.ts";
 import { plural, printable } from "../../support/text.ts";
@@ -29,7 +30,9 @@ export function printJobHistory(terminal: Terminal, history: JobHistory): void {
   if (terminal.writesDocument) return;
   const { name, runs, slowdowns, is_cut } = history;
   const source = historyName(history.from_history);
-  if (runs.length === 0) return terminal.note(`No such run of ${name} is in ${source}`);
+  if (runs.length === 0) {
+    return terminal.note(`No run of ${name} that ended in this period is in ${source}`);
+  }
   const slower = new Set(slowdowns.map(({ run }) => run.driver_uid));
   printTable(terminal, [
     ["RUN", "STATUS", "AGE", "DURATION", "INPUT", ...AMOUNTS, "NOTE"],
@@ -76,5 +79,7 @@ export function printUsage(terminal: Terminal, usage: Usage, withNamespace: bool
     row("", "(total)", total),
   ]);
   if (total.is_estimate) terminal.note(ESTIMATE_NOTE);
+  const noSaving = whyNoSaving(usage);
+  if (noSaving) terminal.note(noSaving);
   terminal.note(`These are the runs that ended ${period}, from ${source}`);
 }

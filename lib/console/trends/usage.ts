@@ -1,6 +1,12 @@
 // What runs requested over a period.
 import type { Usage, UsageGroup } from "../../api/mod.ts";
-import { describeSaving, ESTIMATE_NOTE, estimated, historyName } from "../../display/trends.ts";
+import {
+  describeSaving,
+  ESTIMATE_NOTE,
+  estimated,
+  historyName,
+  whyNoSaving,
+} from "../../display/trends.ts";
 import { figure } from "../../support/amounts.ts";
 import { legend, percent } from "../report/axis.ts";
 import { type Bar, barChart } from "../report/bar-chart.ts";
@@ -58,6 +64,7 @@ export function usageView(site: Site, usage: Usage): Html {
     Cost: estimated(total.cost, total.is_estimate),
     "Tuning would save": describeSaving(total.saving),
   }, "facts large");
+  const noSaving = whyNoSaving(usage);
   const title = `${total.cost === null ? "Core-hours" : "Cost"} for each day`;
   const colors = legend([["used", "Needed"], ["color-1", "Tuning would save"]]);
   const shown = groups.length > MAX_ROWS &&
@@ -67,6 +74,7 @@ export function usageView(site: Site, usage: Usage): Html {
     ${card(title, barChart({ label: title, bars: dayBars(usage) }), muted(`in UTC, ${source}`))}
     ${card(`By ${by_label ?? "job"}`, groupTable(site, usage), [shown, colors])}
     ${total.is_estimate && html`<p class="muted">${ESTIMATE_NOTE}</p>`}
+    ${noSaving && html`<p class="muted">${noSaving}</p>`}
   `;
 }
 

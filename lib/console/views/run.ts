@@ -10,7 +10,7 @@ import type {
   Stopped,
   WatchedRun,
 } from "../../api/mod.ts";
-import { timeBetween } from "../../display/format.ts";
+import { driverObject, timeBetween } from "../../display/format.ts";
 import { historyName } from "../../display/trends.ts";
 import { layout, tab } from "./layout.ts";
 import { logPanel } from "./log.ts";
@@ -234,7 +234,7 @@ function summary(run: RunDetails, listed?: WatchedRun): Html {
     "Run key": listed?.key,
     "Due at": run.scheduled_time && clockTime(run.scheduled_time),
     Params: pairs(run.params ?? listed?.params),
-    Driver: listed?.has_pod === false ? "No pod" : run.driver_pod,
+    ...listed?.has_pod === false ? { Driver: "No pod" } : Object.fromEntries([driverObject(run)]),
   });
   const labels = listed && html`
     <details>

@@ -44,6 +44,17 @@ export function job_runs(db: DatabaseSync, { job, since_ms, limit }: JobQuestion
   }));
 }
 
+/** Each job that has a run, ended or not. It steps from name to name, so it reads no runs. */
+export function job_names(db: DatabaseSync, _: object): string[] {
+  return db.prepare(`
+    WITH RECURSIVE names (job) AS (
+      SELECT min(job) FROM runs
+      UNION ALL SELECT (SELECT min(job) FROM runs WHERE job > names.job) FROM names WHERE job IS NOT NULL
+    )
+    SELECT job FROM names WHERE job IS NOT NULL UNION SELECT record ->> 'job' FROM live_runs
+  `).all().map(({ job }) => String(job));
+}
+
 /** Of the runs that ended last, the successes with the most input and with the most core-hours. */
 export function largest_runs(db: DatabaseSync, { job, since_ms, limit }: JobQuestion): Run[] {
   const largest = (column: string): string =>

@@ -1,6 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { exceptions, logs, observation } from "./details.ts";
-import { job_runs, largest_runs, slower_jobs } from "./jobs.ts";
+import { job_names, job_runs, largest_runs, slower_jobs } from "./jobs.ts";
 import { list, list_of, run } from "./runs.ts";
 import { deployed } from "./schedules.ts";
 import { usage } from "./usage.ts";
@@ -14,6 +14,7 @@ import { watched } from "./watched.ts";
 const QUERIES = {
   deployed,
   exceptions,
+  job_names,
   job_runs,
   largest_runs,
   list,

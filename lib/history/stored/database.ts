@@ -1,16 +1,11 @@
 import { DatabaseSync } from "node:sqlite";
-import { join } from "pathe";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { tryStat } from "../../support/read-file.ts";
+import { BUSY_MS, databaseIn } from "./file.ts";
 import { migrate, MIGRATIONS, versionOf } from "./schema.ts";
 import type { StoredRun } from "./types.ts";
 
-const BUSY_MS = 5000;
 const WAL_LIMIT_BYTES = 8 << 20;
-
-export function databaseIn(folder: string): string {
-  return join(folder, "history.db");
-}
 
 export function openToRead(folder: string): DatabaseSync {
   const file = databaseIn(folder);

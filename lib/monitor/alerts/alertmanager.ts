@@ -46,7 +46,7 @@ export function postable(
       cause: alert.cause ?? undefined,
       fix: alert.fix ?? undefined,
       params: paramsOf(alert) || undefined,
-      command: alert.command,
+      command: alert.command ?? undefined,
       note: unknownDestinationOf(alert),
     }),
     startsAt: new Date(Math.min(Date.parse(startsAt), endsAt)).toISOString(),

@@ -9,6 +9,7 @@ import { digests, type Pace, type Queued } from "./digests.ts";
 import { PAYLOADS } from "./payloads.ts";
 import { post, urlOf, type UrlSources } from "./post.ts";
 import type { Alert, AlertEvent, DestinationState } from "./types.ts";
+import { namingFolder } from "./wording.ts";
 
 /** Slack takes one message a second. */
 const GAP_MS = 1000;
@@ -32,6 +33,8 @@ interface Lane {
 export interface OutboxOptions extends UrlSources {
   config: MonitorConfig;
   notes: Notes;
+  /** The folder of the history, unless commands find the monitor by themselves. */
+  folder?: string;
   /** Stores the notes if it can. */
   save(): void;
   warn(message: string): void;
@@ -73,7 +76,7 @@ export class Outbox {
 
   /** An alert for an unknown destination goes to the default one, and says so. */
   add(alert: Alert, to: string | undefined, lasts: boolean): void {
-    const { config, warn } = this.#options;
+    const { config, warn, folder } = this.#options;
     const unknown = to !== undefined && !this.#lanes.has(to) ? to : null;
     const lane = this.#lanes.get(unknown === null && to || (config.default_destination ?? ""));
     if (unknown && !this.#unknownNames.has(unknown)) {
@@ -81,7 +84,8 @@ export class Outbox {
       const fate = lane ? `go to ${lane.name}` : "go nowhere";
       warn(`The monitor's config has no destination ${unknown}, so ${alert.job}'s alerts ${fate}`);
     }
-    lane?.channel.add({ ...alert, unknown_destination: unknown }, lasts, Date.now());
+    const told = folder === undefined ? alert : namingFolder(alert, folder);
+    lane?.channel.add({ ...told, unknown_destination: unknown }, lasts, Date.now());
     lane?.wake.abort();
   }
 

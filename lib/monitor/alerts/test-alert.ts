@@ -10,10 +10,18 @@ import { newAlert } from "./wording.ts";
 /** Longer than Alertmanager's usual `group_wait`. */
 const FIRES_MS = 120_000;
 
+interface TestOptions {
+  namespace: string;
+  to?: string;
+  signal?: AbortSignal;
+  /** Whether an installed monitor sends it, which alone has a status to look at. */
+  isInstalled?: boolean;
+}
+
 /** Sends one alert to the destination `to`, or else to each, and tries only once. */
 export function sendTestAlert(
   { destinations }: MonitorConfig,
-  { namespace, to, signal }: { namespace: string; to?: string; signal?: AbortSignal },
+  { namespace, to, signal, isInstalled }: TestOptions,
   sources: UrlSources,
 ): Promise<AlertTest[]> {
   const names = Object.keys(destinations);
@@ -23,6 +31,7 @@ export function sendTestAlert(
   }
   const message = "This is a test, and nothing is wrong";
   const alert = newAlert("test", crypto.randomUUID(), { namespace, job: "monitor", message });
+  if (!isInstalled) alert.command = null;
   return Promise.all((to === undefined ? names : [to]).map(async (name) => {
     const { type } = destinations[name];
     const body = type === "alertmanager"

@@ -26,8 +26,8 @@ export interface Alert {
   message: string;
   /** What to do about it. */
   fix: string | null;
-  /** The command that says more. */
-  command: string;
+  /** The command that says more. A test alert of a monitor that is not installed has none. */
+  command: string | null;
   /** The destination that the job asked for, if the monitor's config has none of that name. */
   unknown_destination: string | null;
 }

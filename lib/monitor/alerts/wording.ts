@@ -1,7 +1,7 @@
 // What alerts say. They reach people through no front end, so this file may name commands.
 import type { Having } from "../../pod/types.ts";
 import { hideEmbeddedSecrets, isCredential } from "../../secrets/text.ts";
-import { printable } from "../../support/text.ts";
+import { printable, shellWord } from "../../support/text.ts";
 import type { Alert, AlertEvent } from "./types.ts";
 
 export interface Passage {
@@ -55,6 +55,17 @@ function commandFor(event: AlertEvent, job: string, appId: string | null): strin
   return event === "recovery" ? `job history ${job}` : `app diagnose ${appId}`;
 }
 
+/** The same alert from a monitor that is not installed, whose folder its commands must name. */
+export function namingFolder(alert: Alert, folder: string): Alert {
+  const { event, namespace, job, app_id, fix } = alert;
+  const flag = ` --history ${shellWord(printable(folder))}`;
+  return {
+    ...alert,
+    fix: event === "missed" ? fixForMissed(job, namespace) + flag : fix,
+    command: `spark-on-k8s ${commandFor(event, job, app_id)} -n ${namespace}${flag}`,
+  };
+}
+
 export function fixForMissed(job: string, namespace: string): string {
   return "The events of its CronJob may say why. To make up for it: " +
     `spark-on-k8s job run ${job} --missed -n ${namespace}`;
@@ -75,15 +86,16 @@ export function unknownDestinationOf({ unknown_destination: name }: Alert): stri
 /** Takes alerts with the same job, event and cause, oldest first. The latest speaks for all. */
 export function passageOf(alerts: readonly Alert[]): Passage {
   const latest = alerts[alerts.length - 1];
-  const { namespace, job, event, message, fix, command } = latest;
+  const { job, event, message, fix, command } = latest;
+  const flags = command?.slice(command.indexOf(" -n "));
   const params = [...new Set(alerts.map(paramsOf))].filter(Boolean).join("; ");
   const isSeveral = alerts.length > 1;
   const lines = [
     isSeveral ? `The latest: ${message}` : message,
     fix && `Fix: ${fix}`,
     params && `Params: ${params}`,
-    `To look further: ${command}`,
-    isSeveral && `To see all: spark-on-k8s job history ${job} -n ${namespace}`,
+    command && `To look further: ${command}`,
+    isSeveral && flags && `To see all: spark-on-k8s job history ${job}${flags}`,
     unknownDestinationOf(latest),
   ];
   const title = titleOf(latest, alerts.length);

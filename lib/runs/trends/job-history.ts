@@ -8,6 +8,8 @@ import { type MeasuredRun, oldestFirst, timingOf } from "../../history/queries/j
 import { cleanName } from "../../job/run-identity.ts";
 import { isError } from "../../model/finding.ts";
 import { durationOf } from "../../model/outcome.ts";
+import { SparkOnK8SError } from "../../support/errors.ts";
+import { suggest } from "../../support/suggest.ts";
 import { timeOf } from "../list/filter.ts";
 import type { JobHistory, JobHistoryOptions, PastRun, Slowdown } from "./types.ts";
 
@@ -21,6 +23,11 @@ export async function jobHistory(
   const job = cleanName(name);
   const question = { job, since_ms: timeOf(since), limit: limit + 1 };
   const [{ history, answer }] = await histories.require(namespace, "job_runs", question, signal);
+  const known = answer.length > 0 ? [job] : await history.ask("job_names", {}, signal);
+  if (!known.includes(job)) {
+    const message = `The history of namespace ${namespace} has no run of ${job}`;
+    throw new SparkOnK8SError("not_found", message + suggest(job, known));
+  }
   return {
     namespace,
     name: job,

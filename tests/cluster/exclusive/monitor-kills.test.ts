@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
-import { databaseIn } from "../../../lib/history/stored/database.ts";
+import { databaseIn } from "../../../lib/history/stored/file.ts";
 import { receiver, writeConfig } from "../../support/alerts.ts";
 import { clusterTest, createNamespace, restartApi, until } from "../../support/cluster.ts";
 import { folder } from "../../support/files.ts";

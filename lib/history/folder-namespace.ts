@@ -1,0 +1,15 @@
+// Every client loads this file, so it loads SQLite only when it is called.
+import { BUSY_MS, databaseIn } from "./stored/file.ts";
+import { NOTES, readNote } from "./stored/notes.ts";
+
+/** Undefined if the folder cannot tell. The call that then reads the folder says why. */
+export function namespaceOfFolder(folder: string): string | undefined {
+  const { DatabaseSync } = globalThis.process.getBuiltinModule("node:sqlite");
+  try {
+    using db = new DatabaseSync(databaseIn(folder), { readOnly: true });
+    db.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+    return readNote(db, NOTES.namespace);
+  } catch {
+    return undefined;
+  }
+}
