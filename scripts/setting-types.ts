@@ -7,7 +7,6 @@ export const TYPES_FILE = new URL("../lib/job/setting-types.ts", import.meta.url
 
 const HEAD = `// Written by \`deno task generate\` from settings.ts. Do not edit.
 // deno-fmt-ignore-file
-// deno-fmt-ignore-file
 
 /** A value that reaches Spark or Kubernetes as text. */
 export type Text = string | number | boolean;

@@ -1,6 +1,5 @@
 // Written by `deno task generate` from settings.ts. Do not edit.
 // deno-fmt-ignore-file
-// deno-fmt-ignore-file
 
 /** A value that reaches Spark or Kubernetes as text. */
 export type Text = string | number | boolean;
