@@ -42,7 +42,7 @@ export async function deployAll(
   const { jobs, stale, foreign, searched } = await survey(paths, options, { connections, origins });
   const report: DeployAllReport = {
     results: [],
-    stale: stale.map(({ job: { uid: _, ...job } }) => ({ ...job, removed: false })),
+    stale: stale.map(({ job: { uid: _, paused: __, ...job } }) => ({ ...job, removed: false })),
     searched_namespaces: searched,
   };
   const stopIf = (errors: SparkOnK8SError[], otherwise?: string): void => {
@@ -71,6 +71,16 @@ export async function deployAll(
     );
   const errorsOf = (results: DeployResult[]): SparkOnK8SError[] =>
     results.flatMap(({ error }) => error ?? []);
+  // Nothing tells a renamed job from a new one, so any new job may be the one that was paused.
+  const paused = stale.flatMap(({ job }) => prune && job.paused ? job : []);
+  if (paused.length > 0) {
+    const trials = await deployEach(() => ({ dry_run: "server" }));
+    stopIf(errorsOf(trials), "Nothing was changed");
+    const starting = trials.flatMap(({ job, report }) =>
+      report?.action === "created" && !contentsOf(job).job.settings.schedule?.suspend ? job : []
+    );
+    if (starting.length > 0) stopIf(paused.map((job) => refuseLostPause(job, starting)));
+  }
   // A renamed job goes before its successor comes, so that the two never run side by side.
   if (prune && !dry_run && stale.length > 0) {
     const unbuilt = await limit.map(
@@ -190,6 +200,18 @@ function refuseStale({ namespace, name, origin }: FoundJob): SparkOnK8SError {
   const message = `Job ${name} in namespace ${namespace} came from ${origin.path}, ` +
     "and this folder no longer deploys it";
   return new SparkOnK8SError("run_conflict", message, { advice: [{ action: "prune_or_keep" }] });
+}
+
+function refuseLostPause({ namespace, name }: FoundJob, starting: JobSpec[]): SparkOnK8SError {
+  const names = starting.map((job) => job.name).join(", ");
+  const canSuspend = starting.every((job) => contentsOf(job).job.settings.schedule);
+  const message = `Job ${name} in namespace ${namespace} is paused, and this deploy would remove ` +
+    `it and start ${names}, which may be the same work under a new name. Nothing was changed\n` +
+    `Resume or undeploy ${name} first` +
+    (canSuspend ? `, or deploy ${names} with schedule.suspend set to true` : "");
+  return new SparkOnK8SError("run_conflict", message, {
+    advice: [{ action: "resume", namespace, name }, { action: "undeploy", namespace, name }],
+  });
 }
 
 function refuseForeign({ namespace, name, origin }: FoundJob): SparkOnK8SError {

@@ -9,6 +9,7 @@ import { dueTimes } from "../plan/steps/pods/controllers.ts";
 import { checkNamespace, JOB_NAME } from "../pod/names.ts";
 import type { LiveConfigMap, LiveCronJob, LiveJob, LivePod, V1ObjectMeta } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
+import { closest } from "../support/suggest.ts";
 import { byAge, fromJobs } from "../model/from-job.ts";
 import { jobHealth } from "../model/job-health.ts";
 import { isPaused, SKIPPED_UNTIL } from "../model/schedule-record.ts";
@@ -67,15 +68,24 @@ export async function requireCronJob(
 ): Promise<LiveCronJob> {
   checkNamespace(place.namespace);
   const cronJob = JOB_NAME.pattern.test(place.name) && await readCronJob(api, place, options);
-  if (!cronJob || cronJob.metadata.deletionTimestamp) throw notDeployed(api, place);
+  if (!cronJob || cronJob.metadata.deletionTimestamp) throw await notDeployed(api, place, options);
   if (!isIncomplete(cronJob)) return cronJob;
   const message = `The first deploy of job ${place.name} was interrupted; deploy it again`;
   throw new SparkOnK8SError("operation_error", message);
 }
 
-export function notDeployed(api: Api, { namespace, name }: JobPlace): SparkOnK8SError {
+export async function notDeployed(
+  api: Api,
+  { namespace, name }: JobPlace,
+  options: CallOptions,
+): Promise<SparkOnK8SError> {
   const message = `No job ${JSON.stringify(name)} is deployed in namespace ${namespace}`;
-  return notFoundIn(api, namespace, message);
+  const error = notFoundIn(api, namespace, message);
+  // A failure to find a hint must not hide the answer.
+  const others = await listCronJobs(api, namespace, options).catch(() => []);
+  const likely = closest(name, others.map(({ metadata }) => metadata.name));
+  if (!likely || likely === name) return error;
+  return new SparkOnK8SError(error.code, `${error.message}; did you mean "${likely}"?`);
 }
 
 function list<Item extends Listed>(

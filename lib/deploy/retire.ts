@@ -166,5 +166,5 @@ export async function undeployJob(
   const configMaps = isName ? await listConfigMaps(api, place, options) : [];
   for (const each of configMaps) await deleteObject(api, "configmaps", each, retries);
   if (cronJob || configMaps.length > 0) return;
-  throw notDeployed(api, place);
+  throw await notDeployed(api, place, options);
 }

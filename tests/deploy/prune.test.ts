@@ -222,3 +222,49 @@ Deno.test("a deploy that fails after its prune says what is gone, and a second o
   assert.match(stderr, /Already removed: old\. .* until you deploy again/);
   assert.deepEqual([await api.prune(repo.path), api.jobs()], [[], ["new"]]);
 });
+
+Deno.test("a prune does not start a paused job under a new name", async () => {
+  await using api = await cluster();
+  using repo = repository({ "a.yaml": job("old"), "b.yaml": job("b"), "c.yaml": job("c") });
+  await api.deploy(repo.path);
+  for (const name of ["old", "b"]) assert.equal((await api.cli(["job", "pause", name])).code, 0);
+  repo.write("a.yaml", job("new"));
+  for (const flags of [[], ["--dry-run=server"]]) {
+    assert.match(
+      await api.refused(repo.path, "--prune", ...flags),
+      /Job old .* is paused, .* start new,[^]*schedule\.suspend[^]*job resume old[^]*job undeploy old/,
+    );
+  }
+  repo.write("a.yaml", job("new", { schedule: null, restart: "always" }));
+  assert.doesNotMatch(await api.refused(repo.path, "--prune"), /suspend/);
+  repo.write("a.yaml", job("new", { schedule: { cron: "@daily", suspend: true } }));
+  assert.deepEqual(await api.prune(repo.path), ["old"]);
+
+  // A job that its file suspends was not paused, and a paused job can go if none comes.
+  repo.write("a.yaml", job("newer"));
+  assert.deepEqual(await api.prune(repo.path), ["new"]);
+  repo.remove("b.yaml");
+  repo.write("c.yaml", job("c", { retries: 1 }));
+  assert.deepEqual(await api.prune(repo.path), ["b"]);
+
+  repo.write("a.yaml", job("newest"));
+  api.on("TRY cronjobs", async (_, proceed) => {
+    await api.cli(["job", "pause", "newer"]);
+    return proceed();
+  }, 1);
+  assert.match((await api.deploy(repo.path, "--prune")).stderr, /paused.* meanwhile/);
+  assert.deepEqual(api.jobs(), ["c", "newer"]);
+});
+
+Deno.test("a slip in the name of a deployed job gets the closest name", async () => {
+  await using api = await cluster();
+  await api.cli(["job", "deploy", "-"], { stdin: JSON.stringify(job("revenue")) });
+  for (const verb of ["pause", "resume", "run", "undeploy"]) {
+    const { code, stderr } = await api.cli(["job", verb, "revenu"]);
+    assert.equal(code, 4);
+    assert.match(stderr, /No job "revenu" .*; did you mean "revenue"\?/);
+  }
+  assert.doesNotMatch((await api.cli(["job", "pause", "orders"])).stderr, /did you mean/);
+  api.on("LIST cronjobs", () => refusal(403), 1);
+  assert.equal((await api.cli(["job", "pause", "revenu"])).code, 4);
+});
