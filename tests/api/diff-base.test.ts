@@ -366,3 +366,36 @@ wheels = [{ hash = "sha256:${"0".repeat(64)}" }]
   const { stdout } = await cli(["job", "diff", "--base=main", repo.path]);
   assert.match(stdout, /^1 job added in a profile\./m);
 });
+
+Deno.test("a diff shows each edit once, in the words of the job file", async () => {
+  const job = (from_schedule: string, word: string, spec: object) =>
+    jobData({
+      schedule: "@daily",
+      env: { MODE: word },
+      env_from_secrets: { DB: { name: "db", key: word } },
+      spark_conf: { "spark.kubernetes.driverEnv.OWN": word, "spark.executorEnv.OWN": `${word}2` },
+      ...spec,
+    }, { params: { day: { type: "date", from_schedule }, region: { default: word } } });
+  using repo = repository({
+    "a.csv": "1",
+    "etl.yaml": job("-1d", "old", { files: ["a.csv"] }),
+  });
+  repo.write("a.csv", "2");
+  repo.write("etl.yaml", job("-1mo6h", "new", { files: ["a.csv"], env: { MODE: "new", A: "b" } }));
+  const diff = async (...flags: string[]) =>
+    (await cli(["job", "diff", "--base=main", repo.path, ...flags])).stdout;
+  assert.deepEqual((await diff()).match(/(?<=^ {4})[-+~] .*/gm)?.sort(), [
+    '+ env.A: "b"',
+    '~ binaryData["a.csv"]: the file changed',
+    '~ conf["spark.executorEnv.OWN"]: "old2" -> "new2"',
+    '~ env.MODE: "old" -> "new"',
+    '~ env_from_secrets.DB: "db:old" -> "db:new"',
+    '~ params.day: "{ type: date, from_schedule: -1d }" -> "{ type: date, from_schedule: -1mo6h }"',
+    '~ params.region: "old" -> "new"',
+    '~ spec.containers.driver.env.OWN.value: "old" -> "new"',
+  ]);
+  const comment = await diff("--output=markdown");
+  assert.match(comment, /^\+ CronJob env\.MODE: "new"$[^]*^! .*a\.csv"\]: the file changed$/m);
+  assert.doesNotMatch(comment, /hidden|annotations|start\.sh/);
+  assert.match(await diff("--output=json"), /scheduled-params[^]*executorEnv\.MODE[^]*start\.sh/);
+});

@@ -1,7 +1,8 @@
 import { diffJobs, JobSpec } from "../../api/mod.ts";
+import { DESCRIPTOR_PATH, STDIN, tryStat } from "../../support/read-file.ts";
+import { describeChanges } from "../output/changes.ts";
 import { EXIT, UsageError } from "../output/failures.ts";
 import { describeDiff, diffAsMarkdown } from "../output/job-changes.ts";
-import { describeChanges } from "../output/plan.ts";
 import type { Result } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import * as flag from "../parsing/flags.ts";
@@ -55,6 +56,13 @@ export const jobDiff = defineCommand({
       return result({ base, ...diff });
     }
     if (terminal.format === "markdown") throw new UsageError("--output markdown needs --base");
+    const notFile = paths.find(isFolderOrCommit);
+    if (notFile !== undefined) {
+      throw new UsageError(
+        `${notFile} is not a job file; to compare with a git commit, pass it to --base, ` +
+          "as in `spark-on-k8s job diff jobs --base main`",
+      );
+    }
     if (paths.length === 0 || paths.length > 2) {
       throw new UsageError("give one job file or two, or a git commit with --base");
     }
@@ -75,3 +83,8 @@ export const jobDiff = defineCommand({
     return result({ from, to, changed, changes });
   },
 });
+
+function isFolderOrCommit(path: string): boolean {
+  if (path === STDIN || DESCRIPTOR_PATH.test(path)) return false;
+  return tryStat(path)?.isDirectory ?? !/\.(?:ya?ml|json)$/i.test(path);
+}

@@ -1,8 +1,9 @@
 // How the jobs of a repository have changed, for a terminal and for a pull request.
 import type { Change, JobChange, JobsDiff, RequestChange } from "../../api/mod.ts";
 import { byteLength, plural, printable } from "../../support/text.ts";
+import { describeChanges, foldChanges, inWords } from "./changes.ts";
 import { paragraphs } from "./format.ts";
-import { describeChanges, grouped } from "./plan.ts";
+import { grouped } from "./plan.ts";
 import { type Style, table } from "./style.ts";
 
 const JOB_CHANGES = {
@@ -116,7 +117,7 @@ export function diffAsMarkdown(diff: JobsDiff): string[] {
 /** Jobs that changed in the same way, as through shared defaults, have one section. */
 function detailsOf(jobs: readonly JobChange[]): string[] {
   const shown = ({ changes }: JobChange): Change[] =>
-    changes.filter(({ object }) => object !== "capacity");
+    foldChanges(changes).filter(({ object }) => object !== "capacity");
   const groups = groupProfiles(jobs.filter((job) => shown(job).length > 0), shown);
   const alike = Map.groupBy(groups, (group) => JSON.stringify([group.profiles, shown(group)]));
   return Array.from(alike.values(), (group) => {
@@ -138,10 +139,12 @@ function detailsOf(jobs: readonly JobChange[]): string[] {
   });
 }
 
-function diffLines({ object, path, change, from, to, hidden }: Change): string[] {
+function diffLines(each: Change): string[] {
+  const { object, path, change, from, to } = each;
   const line = (mark: string, value: unknown): string =>
     `${mark} ${object} ${path}: ${JSON.stringify(value)}`;
-  if (hidden) return [`! ${object} ${path}: a hidden value changed`];
+  const words = inWords(each);
+  if (words) return [`! ${object} ${path}: ${words}`];
   return [
     ...change === "added" ? [] : [line("-", from)],
     ...change === "removed" ? [] : [line("+", to)],

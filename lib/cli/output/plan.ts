@@ -1,7 +1,6 @@
 import type {
   Budget,
   Capacity,
-  Change,
   ContainerRequests,
   JobSpec,
   LoadedJob,
@@ -142,19 +141,4 @@ export function planTable(
     heading: bold,
     numeric,
   });
-}
-
-export function describeChanges(
-  changes: readonly Change[],
-  { bold, green, red, yellow }: Style,
-): string[] {
-  const show = (value: unknown): string => JSON.stringify(value);
-  const line = ({ path, change, from, to, hidden }: Change): string => {
-    if (change === "added") return green(printable(`  + ${path}: ${show(to)}`));
-    if (change === "removed") return red(printable(`  - ${path}: ${show(from)}`));
-    const what = hidden ? "a hidden value changed" : `${show(from)} -> ${show(to)}`;
-    return yellow(printable(`  ~ ${path}: ${what}`));
-  };
-  return [...Map.groupBy(changes, ({ object }) => object)]
-    .flatMap(([object, own]) => [bold(object), ...own.map(line)]);
 }
