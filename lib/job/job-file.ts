@@ -98,8 +98,8 @@ export class JobFile {
       ...profiles.flatMap((name) => this.#layersOf(name)),
       ...overrides,
     ];
-    const isScheduled = !forSubmit && !forServer &&
-      Object.values(this.params).some(({ from_schedule }) => from_schedule !== undefined) &&
+    const declared = Object.values(this.params);
+    const isScheduled = !forSubmit && !forServer && declared.length > 0 &&
       mergeLayers(layers).schedule !== undefined;
     const resolved = resolveJob({
       name: this.name,
@@ -114,9 +114,10 @@ export class JobFile {
       files: this.#files,
       requirements: this.#shared.requirements,
     });
-    const job: Job = isScheduled
-      ? { ...resolved, forSubmit: () => this.job({ ...selection, forSubmit: true }) }
-      : resolved;
+    const job: Job =
+      isScheduled && declared.some(({ from_schedule }) => from_schedule !== undefined)
+        ? { ...resolved, forSubmit: () => this.job({ ...selection, forSubmit: true }) }
+        : resolved;
     for (const file of this.#own.lineage) {
       for (const problem of file.problems(profiles)) job.problems.add(problem);
     }

@@ -18,10 +18,12 @@ import { FileLoader, isOnThisMachine, nameOfMainFile, type Shipment } from "./fi
 import { type Layer, layerOf, mergeLayers, rankOf, type Section } from "./layers.ts";
 import {
   type BoundParams,
+  checkSpelling,
   type Fill,
   fillText,
   fillValues,
   type GivenParams,
+  hasPlaceholder,
   refuseParamsInSql,
   usesIn,
 } from "./params.ts";
@@ -127,6 +129,8 @@ export function resolveJob(source: JobSource): Job {
   const paramUses: ParamUse[] = [];
   const fill: Fill | undefined = isEmpty(params) ? undefined : (text, path, isKey) => {
     if (!layerOf(layers, path).takesParams) return text;
+    checkSpelling(text, path, params, problems);
+    if (!hasPlaceholder(text)) return text;
     if (isKey) problems.error(path, "a param can fill a value, but not a key");
     const filled = fillText(text, path, params, problems.error, expandsEnv);
     paramUses.push(...usesIn(text, path, filled));
@@ -174,7 +178,7 @@ export function resolveJob(source: JobSource): Job {
   }
   const bound = compact(params) as BoundParams;
   if (fill && settings.sql) {
-    refuseParamsInSql(settings.sql, problems.error);
+    refuseParamsInSql(settings.sql, params, problems.error);
     settings.sql_params = paramsOfSql(settings.sql, bound);
   }
   return {

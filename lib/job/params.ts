@@ -60,6 +60,8 @@ export const paramsSchema = v.record(
 
 const PLACEHOLDER = /\$\{params\.([^{}]*)\}/g;
 const TIMESTAMP = /^.{10}T(?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:Z|[-+](?:0\d|1[0-4]):[0-5]\d)$/;
+/** A placeholder, or a slip for one such as `${param.a}`, `${ Params.a }` or `${{ params.a }}`. */
+const LIKE_PLACEHOLDER = /\$\{\{?\s*(param(?:eter)?s?\s*\.\s*(\w+))\s*\}\}?/gi;
 const UNCLOSED = /\$\{params\.[^{}]*(?:\{|$)/;
 
 function reportOn(layers: readonly Layer[]): Problems {
@@ -117,6 +119,9 @@ export function bindParams(
     if (!Object.hasOwn(params, name)) problems.error([], unknownParam(name, names));
   }
   problems.throwIfFailed();
+  const hasMarkers = isScheduled &&
+    Object.values(params).some(({ from_schedule }) => from_schedule !== undefined);
+  let lacksValue = false;
   const bound = mapValues(params, (param, name) => {
     const own = getOwn(given, name) ?? undefined;
     const { type, from_schedule } = param;
@@ -128,18 +133,27 @@ export function bindParams(
       : scalarText(own);
     if (mayLack && own === undefined && value === undefined) return undefined;
     const fault = value === undefined ? "must be text or a number" : faultOf(param, value);
-    const where = from_schedule === undefined ? "" : " outside a scheduled run";
     if (own === undefined && fault) {
-      problems.error([name], `is required${where}, and no value was given`);
+      lacksValue = true;
+      problems.error([name], whyRequired(param, isScheduled));
     } else if (fault) problems.error([name], `the given value ${fault}`);
     if (value === undefined) return undefined;
-    if (isScheduled && value.includes(markerOf("").slice(0, -2))) {
+    if (hasMarkers && value.includes(markerOf("").slice(0, -2))) {
       problems.error([name], "the value must not hold a marker such as {{schedule.NAME}}");
     }
     return { type, value, isDefault: value === param.default, from_schedule };
   });
-  problems.throwIfFailed();
+  problems.throwIfFailed(lacksValue ? [{ action: "give_param" }] : []);
   return bound;
+}
+
+function whyRequired({ type, values, from_schedule }: Param, isScheduled?: boolean): string {
+  const where = from_schedule === undefined ? "" : " outside a scheduled run";
+  const offset = type === "date" ? "-1d" : type === "timestamp" && "-1h";
+  const hint = isScheduled && offset && !values
+    ? `; for scheduled runs, add from_schedule, as in { type: ${type}, from_schedule: ${offset} }`
+    : "";
+  return `is required${where}, and no value was given${hint}`;
 }
 
 export function unknownParam(name: string, known: readonly string[]): string {
@@ -200,6 +214,30 @@ export function fillText(
   return isNumber ? new Unquoted(filled) : filled;
 }
 
+export function hasPlaceholder(text: string): boolean {
+  return text.includes("${params.");
+}
+
+/** Finds text that was meant as a declared param, and that the run would get as it is. */
+export function checkSpelling(
+  text: string,
+  path: Path,
+  params: GivenParams,
+  problems: Problems,
+): void {
+  for (const [written, , name] of text.matchAll(LIKE_PLACEHOLDER)) {
+    const right = `\${params.${name}}`;
+    if (written.startsWith(right) || !Object.hasOwn(params, name)) continue;
+    problems.error(path, `${written} is not filled in; write ${right}`);
+  }
+  // Elsewhere, `${name}` may be Spark's own syntax.
+  if (path[0] !== "app_arguments" && path[0] !== "env") return;
+  for (const [written, name] of text.matchAll(/\$\{\s*(\w+)\s*\}/g)) {
+    if (!Object.hasOwn(params, name)) continue;
+    problems.warn(path, `${written} is not filled in; for the param, write \${params.${name}}`);
+  }
+}
+
 /** The uses of params that made `filled` of `written`. */
 export function usesIn(written: string, path: Path, filled: string | Unquoted): ParamUse[] {
   const text = scalarText(filled) ?? "";
@@ -215,28 +253,31 @@ export function isReadByKubelet(path: Path, expandsEnv: boolean): boolean {
   return /[cC]ontainers\.\d+\.(?:env\.\d+\.value|(?:command|args)\.\d+)$/.test(path.join("."));
 }
 
-/** A copy of parsed YAML in which `fill` has replaced each text that holds a placeholder. */
+/** A copy of parsed YAML in which `fill` has replaced each text that may hold a placeholder. */
 export function fillValues(
   value: unknown,
   path: Path,
   fill: Fill,
 ): unknown {
-  if (typeof value === "string") return value.includes("${params.") ? fill(value, path) : value;
+  if (typeof value === "string") return value.includes("${") ? fill(value, path) : value;
   if (Array.isArray(value)) return value.map((item, i) => fillValues(item, [...path, i], fill));
   if (!isMapping(value)) return value;
   return mapValues(value, (item, key) => {
-    if (key.includes("${params.")) fill(key, [...path, key], true);
+    if (hasPlaceholder(key)) fill(key, [...path, key], true);
     return fillValues(item, [...path, key], fill);
   });
 }
 
 /** A value that is pasted into a statement could change what the statement does. */
-export function refuseParamsInSql(sql: string, complain: Complain): void {
-  const [found] = sql.matchAll(PLACEHOLDER);
+export function refuseParamsInSql(sql: string, params: GivenParams, complain: Complain): void {
+  const variables = Array.from(sql.matchAll(/\bset\s+([\w.]+)/gi), ([, name]) => name);
+  const [exact] = sql.matchAll(PLACEHOLDER);
+  const found = exact ?? sql.matchAll(LIKE_PLACEHOLDER)
+    .find(([, variable, name]) => Object.hasOwn(params, name) && !variables.includes(variable));
   if (!found) return;
   const line = sql.slice(0, found.index).split("\n").length;
   complain(
     ["sql", line],
-    `a param is never pasted into SQL; write the marker :${found[1]}, with no quotes`,
+    `a param is never pasted into SQL; write the marker :${found.at(-1)}, with no quotes`,
   );
 }

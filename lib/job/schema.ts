@@ -115,12 +115,19 @@ export const specSchema = v.strictObject(jobSettings, hintFor);
 export const submitSchema = v.strictObject({ ...jobSettings, ...programSettings });
 export const kubernetesSchema = v.strictObject(entriesOf(CLUSTER_SETTINGS));
 
+/** The hint for a setting that stands outside its section. */
+function sectionFor({ input }: { input: unknown }): string {
+  const key = String(input);
+  if (Object.hasOwn(jobSettings, key)) return "; it belongs under spec";
+  return Object.hasOwn(kubernetesSchema.entries, key) ? "; it belongs under kubernetes" : "";
+}
+
 /** The frame of a job file. Its sections are checked only after a profile is merged into them. */
 export function jobFileSchema(
   parts: Record<"spec" | "kubernetes" | "profile" | "params" | "parents", v.GenericSchema>,
   kind: string = KIND,
 ): v.GenericSchema {
-  const metadata = v.strictObject({ name: matching(JOB_NAME) });
+  const metadata = v.strictObject({ name: matching(JOB_NAME) }, sectionFor);
   return v.strictObject({
     apiVersion: v.picklist([API_VERSION]),
     kind: v.picklist([kind]),
@@ -133,9 +140,9 @@ export function jobFileSchema(
       v.record(filled, parts.profile),
       "Named changes, merged over the sections above.",
     ),
-  });
+  }, sectionFor);
 }
 
 export function profileSchema(spec: v.GenericSchema, kubernetes: v.GenericSchema): v.GenericSchema {
-  return v.strictObject({ spec: v.nullish(spec), kubernetes: v.nullish(kubernetes) });
+  return v.strictObject({ spec: v.nullish(spec), kubernetes: v.nullish(kubernetes) }, sectionFor);
 }

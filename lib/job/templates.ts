@@ -11,7 +11,7 @@ import { scalarText } from "../support/scalars.ts";
 import { hideEmbeddedSecrets } from "../secrets/text.ts";
 import { parseDocument } from "../yaml/parse.ts";
 import { type Layer, layerOf } from "./layers.ts";
-import { type Fill, fillValues } from "./params.ts";
+import { type Fill, fillValues, hasPlaceholder } from "./params.ts";
 
 export interface LoadedTemplate extends Written {
   pod?: V1Pod;
@@ -92,7 +92,7 @@ export class TemplateLoader {
     if (fill && template) {
       fillValues(template.data, [], (text, path) => {
         const message = "a template file takes no params; list a mapping with this value after it";
-        if (problems.warnings.length < MAX_PROBLEMS) {
+        if (hasPlaceholder(text) && problems.warnings.length < MAX_PROBLEMS) {
           problems.warnings.push({ ...template.place(path), message });
         }
         return text;

@@ -43,7 +43,7 @@ export type Advice =
   | { action: "rerun"; rerun: "failed" | "finished" }
   | { action: "rerun_time" | "wait_for_turn" | "test_config" }
   | { action: "use_namespace"; context: string; namespace: string }
-  | { action: "build" | "diff_with_commit" | "prune_or_keep" | "exact_csv" }
+  | { action: "build" | "diff_with_commit" | "prune_or_keep" | "exact_csv" | "give_param" }
   | { action: "list_all" | "choose_cluster" | "choose_context" | "assess_operator" };
 
 /** The error that every function of this library throws. */

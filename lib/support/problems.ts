@@ -1,5 +1,11 @@
 import type { Path } from "./data.ts";
-import { describeProblem, type Place, type Problem, SparkOnK8SError } from "./errors.ts";
+import {
+  type Advice,
+  describeProblem,
+  type Place,
+  type Problem,
+  SparkOnK8SError,
+} from "./errors.ts";
 
 /** Takes a problem with the value at a path. */
 export type Complain = (path: Path, message: string) => void;
@@ -50,13 +56,15 @@ export class Problems {
     this.#unreadable ||= unreadable;
   }
 
-  throwIfFailed(): void {
+  throwIfFailed(advice?: readonly Advice[]): void {
     if (this.#problems.length === 0) return;
     const problems = this.#problems.slice(0, MAX_PROBLEMS).map(this.#redacted).sort(inReadingOrder);
     if (this.#problems.length > MAX_PROBLEMS) {
       problems.push({ file: problems[0].file, message: `stopped after ${MAX_PROBLEMS} errors` });
     }
-    throw new SparkOnK8SError(this.#unreadable ? "read_error" : "invalid_job", problems);
+    throw new SparkOnK8SError(this.#unreadable ? "read_error" : "invalid_job", problems, {
+      advice,
+    });
   }
 }
 

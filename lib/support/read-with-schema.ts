@@ -3,7 +3,7 @@ import { getOwn, isMapping, type Mapping, type Path, setOwn } from "./data.ts";
 import { readAsKubectl } from "./kubectl-values.ts";
 import type { Complain } from "./problems.ts";
 import { NULL_IS_NOT_TEXT, scalarText, toBoolean, toNumber, Unquoted } from "./scalars.ts";
-import { suggest } from "./suggest.ts";
+import { closest, suggest } from "./suggest.ts";
 import { parseWithUnit, type Unit } from "./units.ts";
 
 /** The parts of the valibot schemas that the walk looks into. */
@@ -80,10 +80,9 @@ function readObject(schema: Schema, value: Mapping, path: Path, complain: Compla
     const item = value[key];
     if (item === undefined) continue;
     if (!field && schema.type === "strict_object") {
-      complain(
-        [...path, key],
-        `unknown setting${suggest(key, Object.keys(entries)) || messageOf(schema, "", key)}`,
-      );
+      const known = Object.keys(entries);
+      const own = closest(key, known) ? "" : messageOf(schema, "", key);
+      complain([...path, key], `unknown setting${own || suggest(key, known)}`);
     } else if (item !== null) {
       const found = field
         ? read(field.wrapped ?? field, item, [...path, key], complain)

@@ -128,8 +128,9 @@ function explain({ reason, mark }: YAMLException, text: string, events: Event[])
     return "invalid YAML: inside [] or {}, a value with ${...} needs quotes";
   }
   if (mark?.name === "limit") return reason;
-  // As in `schedule: */5 * * * *` and `schedule: @daily`.
-  const [, sign] = /^[\w .-]+: +([*@])/.exec(text.split(/\r\n?|\n/)[mark?.line ?? -1] ?? "") ?? [];
+  // As in `schedule: */5 * * * *` and `schedule: { cron: @daily }`.
+  const line = text.split(/\r\n?|\n/)[mark?.line ?? -1] ?? "";
+  const sign = /alias node/.test(reason) ? "*" : /(?:^|[{,])[\w .-]+: +([*@])/.exec(line)?.[1];
   if (sign) return `invalid YAML: quote a value that starts with ${sign}`;
   const pasted = text.includes("\u00a0")
     ? "; the file has a no-break space, which is no space to YAML"

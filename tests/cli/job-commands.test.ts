@@ -225,6 +225,10 @@ Deno.test("a usage error exits 2, with a document if one was asked for", async (
     const [args, message] of [
       [["job", "plna"], /did you mean `spark-on-k8s job plan`/],
       [["app", "list"], /did you mean `spark-on-k8s apps list`/],
+      [["job", "run", "a", "--missed", "--dry-run"], /job list` shows the times/],
+      [["job", "run", "a", "--dry-run=server"], /job list` shows the times/],
+      [["job", "diff", ".", "main"], /pass it to --base/],
+      [["job", "diff", "a.yaml", "origin/main"], /pass it to --base/],
       [["job", "plan"], /missing PATH/],
       [["job", "export", "a", "b"], /too many arguments/],
       [["job", "plan", "a", "--profil", "b"], /did you mean --profile/],

@@ -54,10 +54,18 @@ Deno.test("a broken file is refused with its cause", async () => {
     [`${JOB_HEAD}profiles: {a: {metadata: {}}}`, /profiles.a.metadata: unknown setting/],
     [`${JOB_HEAD}kubernetes: {in_cluster: true, context: a}`, /in_cluster: excludes context/],
     [JOB_HEAD.replace("kind: ", "kind:\u00a0"), /no-break space/],
-    ...["*/5 * * * *", "* * * * *", "@daily"].map((cron) => [
-      `${JOB_HEAD}  schedule: ${cron}\n`,
-      /quote a value that starts with [*@]/,
+    ...["*/5 * * * *", "* * * * *", "@daily"].flatMap((cron) =>
+      [cron, `{ cron: ${cron} }`, `\n    cron: ${cron}`].map((schedule) => [
+        `${JOB_HEAD}  schedule: ${schedule}\n`,
+        /quote a value that starts with [*@]/,
+      ])
+    ),
+    ...["schedule", "env", "files", "image", "namespace"].map((key) => [
+      `${JOB_HEAD}${key}: a`,
+      /unknown setting; it belongs under spec$/,
     ]),
+    [`${JOB_HEAD}profiles: { a: { image: b } }`, /it belongs under spec$/],
+    [`${JOB_HEAD}context: a`, /it belongs under kubernetes$/],
     [`${JOB_HEAD}kubernetes: dev`, /kubernetes: expected a mapping/],
     [`${JOB_HEAD}  max_runtime: 010`, /leading zero is ambiguous/],
   ];

@@ -185,3 +185,56 @@ Deno.test("a placeholder in a template file gets a warning", () => {
   assert.deepEqual([file, line], [dir.at("eu.yaml"), 3]);
   assert.match(message, /takes no params/);
 });
+
+Deno.test("a slip in a placeholder does not reach the run as text", async () => {
+  const job = (spec: object) => jobData(spec, { params: { date: { default: "x" } } });
+  for (
+    const slip of [
+      "param.date",
+      "parameters.date",
+      "Params.date",
+      " params.date ",
+      "{ params.date }",
+    ]
+  ) {
+    const text = `a\${${slip}}`;
+    for (
+      const spec of [
+        { app_arguments: [text] },
+        { spark_conf: { "spark.a": text } },
+        { driver_pod_template: { metadata: { annotations: { a: text } } } },
+      ]
+    ) {
+      assert.match(
+        (await problemsOf(job(spec))).join(),
+        /not filled in; write \$\{params\.date\}$/,
+      );
+    }
+    const sql = job({ app_path: null, sql: `SELECT '${text}'` });
+    assert.match((await problemsOf(sql)).join(), /write the marker :date/);
+  }
+  for (const spec of [{ app_arguments: ["${date}"] }, { env: { DAY: "${date}" } }]) {
+    const { warnings } = await planOf(job(spec));
+    assert.match(JSON.stringify(warnings), /for the param, write \$\{params\.date\}/);
+  }
+  for (
+    const spec of [
+      { app_arguments: ["${param.other}", "${other}"], spark_conf: { "spark.a": "${date}" } },
+      { app_path: null, sql: "SET param.date=1; SELECT '${param.date}', :date" },
+    ]
+  ) assert.deepEqual((await planOf(job(spec))).warnings, []);
+});
+
+Deno.test("a param without a value says how to give one", async () => {
+  const said = async (verb: string, type: string, spec: object = {}) => {
+    const stdin = JSON.stringify(jobData(spec, { params: { a: { type } } }));
+    return (await cli(["job", verb, "-"], { stdin })).stderr;
+  };
+  const schedule = "@daily";
+  assert.match(await said("deploy", "date", { schedule }), /from_schedule: -1d.*--param NAME=/);
+  assert.match(await said("deploy", "timestamp", { schedule }), /from_schedule: -1h/);
+  for (const text of [await said("deploy", "string", { schedule }), await said("submit", "date")]) {
+    assert.match(text, /no value was given\. To give a param its value, pass --param NAME=VALUE$/m);
+  }
+  assert.throws(() => load(DATED), /no value was given$/);
+});

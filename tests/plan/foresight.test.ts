@@ -260,7 +260,6 @@ Deno.test("a main file that the pod is unlikely to have is named", async () => {
   for (
     const fine of [
       "main.py",
-      "inside.py",
       "/app/main.py",
       "/opt/spark/job-files/./main.py",
       "local:///opt/spark/work-dir/main.py",
@@ -269,6 +268,15 @@ Deno.test("a main file that the pod is unlikely to have is named", async () => {
       "s3a://code/mian.py",
     ]
   ) assert.equal(await said(fine), "", fine);
+  for (const spec of [{}, { files }, { build: { repository: "registry.example/jobs" } }]) {
+    assert.match(await said("inside.py", spec), /is not shipped, so the image must have it/);
+  }
+  for (
+    const spec of [
+      { driver_pod_template: mounting(CLAIM, "/opt/spark/work-dir") },
+      conf({ "spark.files": "https://example.com/inside.py" }),
+    ]
+  ) assert.doesNotMatch(await said("inside.py", spec), /is not shipped/);
   assert.equal(await said("/home/a/etl.py", { driver_pod_template: mounting(CLAIM, "/home") }), "");
   for (const spec of [{}, { driver_pod_template: mounting(CLAIM, "/opt") }]) {
     const app_path = "/opt/spark/job-files/mian.py";

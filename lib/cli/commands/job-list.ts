@@ -19,6 +19,9 @@ const HEADINGS = ["NAMESPACE", "JOB", "SCHEDULE", "NOW", "LAST", "NEXT", "MISSED
 
 export const jobList = defineCommand({
   brief: "List deployed jobs, with the last outcome, the next time and the missed times of each",
+  description:
+    "Lists deployed jobs, with the last outcome, the next time and the missed times of each.\n" +
+    "The times of a pause are listed as missed, but do not make --check fail.",
   examples: ["spark-on-k8s job list -n spark", "spark-on-k8s job list -A --check"],
   operation: "job_list",
   flags: {

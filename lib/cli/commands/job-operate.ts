@@ -51,6 +51,7 @@ export const jobRun = defineCommand({
     ...WAIT_FLAGS,
     ...READING_FLAGS,
   },
+  absentFlags: { "dry-run": "`spark-on-k8s job list` shows the times that --missed would run" },
   positional: DEPLOYED_JOB,
   async run(terminal, flags, { args: [name] }): Promise<Result> {
     refuseTogether(flags, "missed", "at");

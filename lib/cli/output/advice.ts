@@ -58,6 +58,8 @@ function describeAdvice(advice: Advice): string {
       return "To read all old files from git: spark-on-k8s job diff --base main";
     case "prune_or_keep":
       return "Nothing was changed: pass --prune to remove such jobs, or --keep to leave them";
+    case "give_param":
+      return "To give a param its value, pass --param NAME=VALUE";
     case "build":
       return "Run `spark-on-k8s job build` with the same file and flags first";
     case "exact_csv":

@@ -34,6 +34,8 @@ export interface CommandSpec<Flags> {
   formats?: readonly Format[];
   /** Each key is a flag's name, with underscores for its dashes. */
   flags: Flags;
+  /** What to say of a flag that people expect, and that the command lacks. */
+  absentFlags?: Readonly<Record<string, string>>;
   positional?: Positional;
   /** Whether what follows `--` goes to `rest`. Otherwise it is more positional arguments. */
   takesRest?: boolean;

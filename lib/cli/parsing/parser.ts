@@ -184,8 +184,13 @@ function explain(error: unknown, command: Command): string {
   }
   if (error instanceof AliasNotFoundError) return `unknown flag -${error.input}; see --help`;
   if (error instanceof FlagNotFoundError) {
-    const likely = closest(error.input, Object.keys(flagDefinitions(command)));
-    return `unknown flag --${error.input}; ${likely ? `did you mean --${likely}?` : "see --help"}`;
+    const { absentFlags = {} } = command;
+    const likely = closest(
+      error.input,
+      Object.keys({ ...flagDefinitions(command), ...absentFlags }),
+    );
+    const hint = likely ? absentFlags[likely] ?? `did you mean --${likely}?` : "see --help";
+    return `unknown flag --${error.input}; ${hint}`;
   }
   return (error as Error).message;
 }

@@ -38,7 +38,7 @@ function needsConnector(uri: string): boolean {
   return /^(?!(?:file|local|https?|ftp|hdfs):)[a-z][a-z\d+.-]+:\/\//i.test(uri);
 }
 
-const LIST_KEYS: string[] = Object.values(FILE_LISTS);
+export const LIST_KEYS: string[] = Object.values(FILE_LISTS);
 
 /** Puts generated files, and the job's own unless its image has them, in a ConfigMap. */
 export function shipFiles(

@@ -1,9 +1,9 @@
 // A main file that is not shipped must be in the pod by other means. This warns of paths that seldom are.
-import { basename, dirname, normalize } from "pathe";
+import { basename, dirname, join, normalize } from "pathe";
 import { FILES_DIRECTORY, pathOnDisk } from "../../../job/files.ts";
 import { closest, suggest } from "../../../support/suggest.ts";
 import type { BuildContext } from "../context.ts";
-import { WORK_DIRECTORY } from "./files.ts";
+import { LIST_KEYS, WORK_DIRECTORY } from "./files.ts";
 
 const ORIGIN = ["app_path"];
 /** Where macOS, Windows and a shell keep a person's files. */
@@ -24,6 +24,7 @@ export function checkUnshippedMainFile(context: BuildContext, uri: string): void
   if (!written.startsWith(`${FILES_DIRECTORY}/`)) {
     const doubt = doubtAbout(context, uri, written, names);
     if (doubt && !mountPath()) problems.warn(ORIGIN, doubt);
+    if (!doubt) checkRelativePath(context, written);
     return;
   }
   const wanted = normalize(written.slice(FILES_DIRECTORY.length + 1));
@@ -34,6 +35,21 @@ export function checkUnshippedMainFile(context: BuildContext, uri: string): void
   } else if (!names.some((name) => [name, encodeURI(name)].includes(wanted.replace(/^\//, "")))) {
     problems.error(ORIGIN, `is not one of the shipped files${suggest(wanted, names)}`);
   }
+}
+
+/** A relative path is looked up in the driver's working directory, which Spark's images leave empty. */
+function checkRelativePath(context: BuildContext, path: string): void {
+  if (path.startsWith("/") || path === "spark-internal") return;
+  const inPod = join(context.templateContainer?.workingDir ?? WORK_DIRECTORY, path);
+  const [first] = normalize(path).split("/");
+  const isFetched = LIST_KEYS.flatMap((key) => context.conf.list(key))
+    .some((uri) => uri.split(/[/#]/).at(-1) === first);
+  if (isFetched || context.driverMountAt(inPod)) return;
+  context.problems.warn(
+    ORIGIN,
+    "is not shipped, so the image must have it; name it in files to ship it, " +
+      "or write the image's own file as local:///PATH",
+  );
 }
 
 function doubtAbout(
