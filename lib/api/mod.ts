@@ -106,7 +106,7 @@ export type {
 export type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
 export type { EventHandler, Notice, RunEvent, RunState } from "../runs/events.ts";
 export type { Finding, FindingCode } from "../model/finding.ts";
-export type { JobHealth, JobProblem } from "../model/job-health.ts";
+export type { JobHealth, JobProblem } from "../model/schedule/job-health.ts";
 export type { RunFilter } from "../runs/list/filter.ts";
 export type * from "../runs/trends/types.ts";
 export type { Concern } from "../deploy/concerns.ts";

@@ -2,7 +2,7 @@
 import type { Histories } from "../history/histories.ts";
 import type { Api } from "../kube/api.ts";
 import { type CallOptions, unlessForbidden } from "../kube/requests.ts";
-import { cannotStart } from "../model/job-health.ts";
+import { cannotStart } from "../model/schedule/job-health.ts";
 import { REDEPLOYED } from "../model/outcome.ts";
 import type { Run } from "../model/types.ts";
 import type { ListedRun } from "../runs/list/list.ts";

@@ -11,8 +11,8 @@ import type { LiveConfigMap, LiveCronJob, LiveJob, LivePod, V1ObjectMeta } from 
 import { SparkOnK8SError } from "../support/errors.ts";
 import { closest } from "../support/suggest.ts";
 import { byAge, fromJobs } from "../model/from-job.ts";
-import { jobHealth } from "../model/job-health.ts";
-import { isPaused, SKIPPED_UNTIL } from "../model/schedule-record.ts";
+import { jobHealth } from "../model/schedule/job-health.ts";
+import { isPaused, SKIPPED_UNTIL } from "../model/schedule/schedule-record.ts";
 import { listJobs } from "../model/jobs.ts";
 import { originOf } from "../model/origin.ts";
 import { withSetupAdvice } from "../model/rights.ts";

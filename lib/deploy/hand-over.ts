@@ -2,8 +2,8 @@
 import { type Api, ApiError, pathOf } from "../kube/api.ts";
 import { millis } from "../kube/pod-status.ts";
 import { briefRetries, type CallOptions, patchObject, unlessForbidden } from "../kube/requests.ts";
-import { judgeTimes, updatedRecord, withoutMissed } from "../model/due-times.ts";
-import { readEvidence } from "../model/note-times.ts";
+import { judgeTimes, updatedRecord, withoutMissed } from "../model/schedule/due-times.ts";
+import { readEvidence } from "../model/schedule/cron-job.ts";
 import { submitterSetup } from "../model/rights.ts";
 import {
   isPaused,
@@ -13,7 +13,7 @@ import {
   SKIPPED_UNTIL,
   timingOf,
   withRecord,
-} from "../model/schedule-record.ts";
+} from "../model/schedule/schedule-record.ts";
 import { isOverdue } from "../plan/steps/pods/controllers.ts";
 import type { LiveCronJob, V1CronJob } from "../pod/types.ts";
 import { isAlwaysOn, isIncomplete } from "./deployed.ts";

@@ -1,8 +1,8 @@
 // Pauses and resumes a deployed job. A deploy keeps a pause.
 import type { Api } from "../kube/api.ts";
-import { jobHealth } from "../model/job-health.ts";
-import { readEvidence, saveCronJob, untilUncontested } from "../model/note-times.ts";
-import { isPaused } from "../model/schedule-record.ts";
+import { jobHealth } from "../model/schedule/job-health.ts";
+import { readEvidence, saveCronJob, untilUncontested } from "../model/schedule/cron-job.ts";
+import { isPaused } from "../model/schedule/schedule-record.ts";
 import { dueTimes } from "../plan/steps/pods/controllers.ts";
 import { submitWarning } from "../runs/events.ts";
 import { isAlwaysOn, type JobPlace, requireCronJob } from "./deployed.ts";

@@ -2,8 +2,8 @@
 import type { WithHistories } from "../history/histories.ts";
 import type { Api } from "../kube/api.ts";
 import { identityOf } from "../model/driver.ts";
-import { jobHealth } from "../model/job-health.ts";
-import { noteTimes, readEvidence } from "../model/note-times.ts";
+import { jobHealth } from "../model/schedule/job-health.ts";
+import { noteTimes, readEvidence } from "../model/schedule/cron-job.ts";
 import type { LiveCronJob } from "../pod/types.ts";
 import { submitWarning } from "../runs/events.ts";
 import { emptyReport } from "../runs/wait/ending.ts";

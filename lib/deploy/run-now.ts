@@ -19,11 +19,16 @@ import {
   MANUAL_ANNOTATION,
   type ScheduleEvidence,
   updatedRecord,
-} from "../model/due-times.ts";
+} from "../model/schedule/due-times.ts";
 import { readJob } from "../model/jobs.ts";
-import { noteTimes, readEvidence, saveCronJob, untilUncontested } from "../model/note-times.ts";
+import {
+  noteTimes,
+  readEvidence,
+  saveCronJob,
+  untilUncontested,
+} from "../model/schedule/cron-job.ts";
 import { withSetupAdvice } from "../model/rights.ts";
-import { minuteOf, withRecord, zoneOf } from "../model/schedule-record.ts";
+import { minuteOf, withRecord, zoneOf } from "../model/schedule/schedule-record.ts";
 import { writeTime } from "../pod/cron.ts";
 import type { LiveCronJob, LiveJob } from "../pod/types.ts";
 import { ownedBy } from "../runs/create/objects.ts";

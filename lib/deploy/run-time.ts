@@ -1,6 +1,6 @@
 // Reads the time that a person gives for a run of a scheduled job.
 import { FIRST_YEAR, inZone } from "../job/scheduled-params.ts";
-import { zoneOf } from "../model/schedule-record.ts";
+import { zoneOf } from "../model/schedule/schedule-record.ts";
 import { momentsOf, parseCron, timesOn, writeTime } from "../pod/cron.ts";
 import type { LiveCronJob } from "../pod/types.ts";
 import { SparkOnK8SError } from "../support/errors.ts";

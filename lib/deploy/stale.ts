@@ -2,7 +2,7 @@
 import type { Api } from "../kube/api.ts";
 import { type CallOptions, unlessForbidden } from "../kube/requests.ts";
 import { originOf } from "../model/origin.ts";
-import { isPaused } from "../model/schedule-record.ts";
+import { isPaused } from "../model/schedule/schedule-record.ts";
 import type { LiveCronJob } from "../pod/types.ts";
 import { canonicalJson } from "../support/data.ts";
 import { SparkOnK8SError } from "../support/errors.ts";

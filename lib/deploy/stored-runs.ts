@@ -1,8 +1,8 @@
 import type { WithHistories } from "../history/histories.ts";
 import { millis } from "../kube/pod-status.ts";
 import type { CallOptions } from "../kube/requests.ts";
-import type { PastRuns } from "../model/due-times.ts";
-import { MAX_TIMES } from "../model/schedule-record.ts";
+import type { PastRuns } from "../model/schedule/due-times.ts";
+import { MAX_TIMES } from "../model/schedule/schedule-record.ts";
 import type { RunSummary } from "../model/types.ts";
 import type { LiveCronJob } from "../pod/types.ts";
 

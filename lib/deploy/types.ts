@@ -1,7 +1,7 @@
 import type { CallOptions } from "../kube/requests.ts";
 import type { BudgetLimits } from "../plan/budget.ts";
 import type { Change } from "../plan/diff.ts";
-import type { JobHealth } from "../model/job-health.ts";
+import type { JobHealth } from "../model/schedule/job-health.ts";
 import type { EventHandler } from "../runs/events.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import type { Origin, Run, RunSummary } from "../model/types.ts";

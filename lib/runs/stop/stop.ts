@@ -6,7 +6,7 @@ import { driverState, identityOf } from "../../model/driver.ts";
 import { deleteOrphans } from "../../model/executors.ts";
 import { freeKey, recordOutcome } from "../../model/key-record.ts";
 import { findRun } from "../../model/lookup.ts";
-import { noteTimes } from "../../model/note-times.ts";
+import { noteTimes } from "../../model/schedule/cron-job.ts";
 import { parentOf } from "../../model/read.ts";
 import { withSetupAdvice } from "../../model/rights.ts";
 import type { KillOptions, SparkRun } from "../../model/run.ts";

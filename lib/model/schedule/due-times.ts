@@ -1,11 +1,11 @@
 // What became of each past time of a schedule. No controller of ours saw them pass, so a time counts
 // as missed only where the evidence rules out a run that has been deleted since.
-import { DEPLOYED_LABEL, SUBMITTING_GATE } from "../job/run-identity.ts";
-import { millis } from "../kube/pod-status.ts";
-import { parseCron, timesBetween, timeZoneProblem } from "../pod/cron.ts";
-import type { LiveCronJob, LiveJob } from "../pod/types.ts";
-import { annotation } from "./driver.ts";
-import type { LiveRun } from "./run.ts";
+import { DEPLOYED_LABEL, SUBMITTING_GATE } from "../../job/run-identity.ts";
+import { millis } from "../../kube/pod-status.ts";
+import { parseCron, timesBetween, timeZoneProblem } from "../../pod/cron.ts";
+import type { LiveCronJob, LiveJob } from "../../pod/types.ts";
+import { annotation } from "../driver.ts";
+import type { LiveRun } from "../run.ts";
 import {
   type Fate,
   isPaused,
@@ -18,7 +18,7 @@ import {
   timingOf,
   zoneOf,
 } from "./schedule-record.ts";
-import type { RunSummary } from "./types.ts";
+import type { RunSummary } from "../types.ts";
 
 /** Marks a Job that the CronJob did not start itself. kubectl sets it too. */
 export const MANUAL_ANNOTATION = "cronjob.kubernetes.io/instantiate";

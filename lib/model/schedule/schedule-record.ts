@@ -1,11 +1,11 @@
 // Kubernetes keeps only the last few runs of a CronJob. So each command that changes a deployed job
 // first notes what is known of its past times, in one annotation of the CronJob.
 import * as v from "valibot";
-import { DEPLOYED_LABEL, SUBMITTING_GATE } from "../job/run-identity.ts";
-import { DEFAULT_TIME_ZONE } from "../job/settings.ts";
-import type { V1CronJob } from "../pod/types.ts";
-import { parseJson } from "../support/data.ts";
-import { annotation } from "./driver.ts";
+import { DEPLOYED_LABEL, SUBMITTING_GATE } from "../../job/run-identity.ts";
+import { DEFAULT_TIME_ZONE } from "../../job/settings.ts";
+import type { V1CronJob } from "../../pod/types.ts";
+import { parseJson } from "../../support/data.ts";
+import { annotation } from "../driver.ts";
 
 export const SCHEDULE_RECORD = "spark-on-k8s.io/schedule-record";
 

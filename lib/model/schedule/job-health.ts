@@ -1,11 +1,11 @@
 // Whether a deployed job needs someone, from its CronJob and its runs alone.
-import { inZone } from "../job/scheduled-params.ts";
-import { millis } from "../kube/pod-status.ts";
-import { writeTime } from "../pod/cron.ts";
+import { inZone } from "../../job/scheduled-params.ts";
+import { millis } from "../../kube/pod-status.ts";
+import { writeTime } from "../../pod/cron.ts";
 import { type DueTime, judgeTimes, type ScheduleEvidence } from "./due-times.ts";
-import type { SparkRun } from "./run.ts";
+import type { SparkRun } from "../run.ts";
 import { MAX_TIMES, zoneOf } from "./schedule-record.ts";
-import type { RunSummary } from "./types.ts";
+import type { RunSummary } from "../types.ts";
 
 /** What is wrong with the latest run of a deployed job. */
 export interface JobProblem {

@@ -1,14 +1,14 @@
-// Writes what is known of a deployed job's times to its CronJob.
-import { DEPLOYED_LABEL, LABELS } from "../job/run-identity.ts";
-import { type Api, hasStatus, pathOf, saving } from "../kube/api.ts";
-import { isOwnedBy } from "../kube/pod-status.ts";
-import { briefRetries, type CallOptions, send, unlessAbsent } from "../kube/requests.ts";
-import type { LiveCronJob } from "../pod/types.ts";
-import { canonicalJson } from "../support/data.ts";
+// Reads and saves the CronJob of a deployed job, with what is known of its times.
+import { DEPLOYED_LABEL, LABELS } from "../../job/run-identity.ts";
+import { type Api, hasStatus, pathOf, saving } from "../../kube/api.ts";
+import { isOwnedBy } from "../../kube/pod-status.ts";
+import { briefRetries, type CallOptions, send, unlessAbsent } from "../../kube/requests.ts";
+import type { LiveCronJob } from "../../pod/types.ts";
+import { canonicalJson } from "../../support/data.ts";
 import { type ScheduleEvidence, updatedRecord } from "./due-times.ts";
-import { byAge, fromJob } from "./from-job.ts";
-import { listJobs } from "./jobs.ts";
-import { withSetupAdvice } from "./rights.ts";
+import { byAge, fromJob } from "../from-job.ts";
+import { listJobs } from "../jobs.ts";
+import { withSetupAdvice } from "../rights.ts";
 import { withRecord } from "./schedule-record.ts";
 
 /** Kubernetes changes a CronJob as each run starts and ends, and so may another command. */
