@@ -3,7 +3,7 @@ import type { Histories } from "../history/histories.ts";
 import type { Api } from "../kube/api.ts";
 import { type CallOptions, unlessForbidden } from "../kube/requests.ts";
 import { cannotStart } from "../model/schedule/job-health.ts";
-import { REDEPLOYED } from "../model/outcome.ts";
+import { wasStoppedOnPurpose } from "../model/outcome.ts";
 import type { Run } from "../model/types.ts";
 import type { ListedRun } from "../runs/list/list.ts";
 import { currentSlowdowns } from "../runs/trends/job-history.ts";
@@ -38,7 +38,6 @@ export interface Concern {
 const DAY_MS = 86_400_000;
 const ORDER: readonly Concern["kind"][] = ["failed", "stuck", "missed", "broken", "slower"];
 const NO_DETAILS = { run: null, runs: 0, cause: null, scheduled_time: null, slowdown: null };
-const ON_REQUEST: readonly (string | null)[] = ["Killed", "Deleted", REDEPLOYED.reason];
 
 /** One concern of each kind for each job, the most pressing first. `runs` are oldest first. */
 export async function findConcerns(
@@ -70,7 +69,7 @@ function ofRuns(runs: readonly ListedRun[]): Concern[] {
   const lastSuccess = runs.findLastIndex(({ status }) => status === "Succeeded");
   const latestAttempts = new Map(runs.map((run) => [run.attempt_of ?? run.app_id, run]));
   const failed = runs.filter((run, index) =>
-    run.status === "Failed" && !ON_REQUEST.includes(run.reason) && run.made_good_by === null &&
+    run.status === "Failed" && !wasStoppedOnPurpose(run, run.cause) && run.made_good_by === null &&
     latestAttempts.get(run.attempt_of ?? run.app_id) === run &&
     now - Date.parse(run.finished_at ?? run.created_at) < DAY_MS &&
     // A success for one date of a backfill does not make good another date.
@@ -95,8 +94,8 @@ function ofDeployed(deployed: DeployedJob, runs: readonly ListedRun[]): Concern[
   if (!problem) return [];
   const { kind, scheduled_time } = problem;
   const run = problem.run ?? (kind === "failed" ? deployed.last_run : null);
-  if (run && ON_REQUEST.includes(run.reason)) return [];
   const listed = runs.findLast((it) => (it.attempt_of ?? it.app_id) === run?.app_id);
+  if (run && wasStoppedOnPurpose(run, listed?.cause)) return [];
   const cause = listed?.cause_message ?? run?.reason ?? null;
   return [{ ...about, kind, run, runs: run ? 1 : 0, cause, scheduled_time }];
 }

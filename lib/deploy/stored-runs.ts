@@ -1,4 +1,5 @@
 import type { WithHistories } from "../history/histories.ts";
+import type { DeployedAnswer } from "../history/queries/schedules.ts";
 import { millis } from "../kube/pod-status.ts";
 import type { CallOptions } from "../kube/requests.ts";
 import type { PastRuns } from "../model/schedule/due-times.ts";
@@ -11,6 +12,10 @@ export const RECENT_RUNS = 10;
 export interface StoredRuns extends PastRuns {
   /** The runs that ended last, oldest first. */
   recent: RunSummary[];
+}
+
+export function pastRunsIn({ times, watched }: DeployedAnswer): PastRuns {
+  return { runs: times.map(([scheduled_time, status]) => ({ scheduled_time, status })), watched };
 }
 
 /** What a history knows of each deployed job, in the order given. */
@@ -26,11 +31,10 @@ export async function storedRunsOf(
   const question = { jobs, recent: RECENT_RUNS, times: MAX_TIMES };
   const found = new Map<string, StoredRuns>();
   for (const { history, answer } of await histories.ask(namespace, "deployed", question, signal)) {
-    for (const { namespace, name, recent, times, watched } of answer) {
-      found.set(`${namespace}/${name}`, {
-        runs: times.map(([scheduled_time, status]) => ({ scheduled_time, status })),
-        watched,
-        recent: recent.map((run) => ({ ...run, from_history: history.source.type })),
+    for (const job of answer) {
+      found.set(`${job.namespace}/${job.name}`, {
+        ...pastRunsIn(job),
+        recent: job.recent.map((run) => ({ ...run, from_history: history.source.type })),
       });
     }
   }

@@ -41,6 +41,14 @@ export function retirementOf(
   return target === "version" ? REDEPLOYED : target === "pause" ? PAUSED : undefined;
 }
 
+/**
+ * Whether a failure needs nobody, because whoever killed the run knows of it. A submit that gives up
+ * kills its run too, but leaves another cause. A deleted pod may be an accident.
+ */
+export function wasStoppedOnPurpose({ reason }: Outcome, cause?: string | null): boolean {
+  return reason === "Killed" && (cause ?? "killed") === "killed";
+}
+
 /** For a Spark Connect server that has served, these ends are successes, under these names. */
 const SERVER_ENDS: Record<string, string | undefined> = {
   DeadlineExceeded: "Expired",

@@ -1,6 +1,7 @@
 // Finds the troubles that no ended run shows: runs that are missed, stuck or slow.
 import type { DatabaseSync } from "node:sqlite";
 import { listCronJobs, listDeployedRuns } from "../../deploy/deployed.ts";
+import { pastRunsIn } from "../../deploy/stored-runs.ts";
 import { diagnosePod } from "../../diagnose/diagnose.ts";
 import type { Notes, Table } from "../../history/notes.ts";
 import { deployed } from "../../history/queries/schedules.ts";
@@ -119,8 +120,7 @@ export class Patrol {
 
   #pastRuns(name: string): PastRuns {
     const jobs = [{ namespace: this.#namespace, name, since_ms: 0 }];
-    const [{ times, watched }] = deployed(this.#db, { jobs, recent: 0, times: MAX_TIMES });
-    return { runs: times.map(([scheduled_time, status]) => ({ scheduled_time, status })), watched };
+    return pastRunsIn(deployed(this.#db, { jobs, recent: 0, times: MAX_TIMES })[0]);
   }
 
   #tellMissed(cronJob: LiveCronJob, { missed_times, paused_times, problem }: JobHealth): string[] {

@@ -4,7 +4,7 @@ import type { StoredRun } from "../../history/stored/types.ts";
 import type { AlertWishes } from "../../job/alerts.ts";
 import { DEPLOYED_LABEL } from "../../job/run-identity.ts";
 import { type Finding, isError } from "../../model/finding.ts";
-import { PAUSED, REDEPLOYED } from "../../model/outcome.ts";
+import { PAUSED, REDEPLOYED, wasStoppedOnPurpose } from "../../model/outcome.ts";
 import { duration } from "../../support/amounts.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { Outbox } from "./outbox.ts";
@@ -149,8 +149,7 @@ export class AlertPolicy {
   #failed(run: StoredRun, mark: Mark): void {
     const { reason } = run.summary;
     const told = explanation(run.diagnosis?.findings ?? [], `The run failed (${reason})`);
-    // Whoever killed it knows. A submit that gave up on it has left another cause.
-    if (reason === "Killed" && (told.cause ?? "killed") === "killed") return;
+    if (wasStoppedOnPurpose(run.summary, told.cause)) return;
     if (wants(run.alerts, "failure")) {
       const retried = run.attempts > 1 ? `. That was the last of ${run.attempts} attempts` : "";
       const facts = { ...mark.facts, ...told, message: told.message + retried };
