@@ -8,12 +8,7 @@ import { type ObservedRun, ranThrough } from "./run.ts";
 import type { Size } from "../spark/run-size.ts";
 import { timelineOf } from "./timeline.ts";
 import type * as Report from "./types.ts";
-
-const MEASURED = "in an image with getconf and in stages that last a second or more.";
-const NO_MEMORY = {
-  event_log: `Some memory was not measured. record_metrics: true measures it, ${MEASURED}`,
-  recording: `Some memory was not measured. A recording measures it only ${MEASURED}`,
-};
+import { notesOnUnmeasured } from "./unmeasured.ts";
 
 /** `cores` are counts to predict the time for, besides some around the run's own. */
 export function reportOn(
@@ -29,7 +24,6 @@ export function reportOn(
       ? null
       : memoryUse(sizes.executor, app && executorFootprint(app, sizes.executor)),
   };
-  const lacksMemory = app && Object.values(memory).some((use) => use?.peak_resident_mib === null);
   return {
     source: run.source,
     ...run.fromHistory && { from_history: run.fromHistory },
@@ -55,7 +49,7 @@ export function reportOn(
     timeline: app ? timelineOf(run, app) : null,
     scaling: app && ranThrough(run) ? scalingOf(run, app, cores) : [],
     findings: findProblems(run, stages),
-    notes: [...run.notes, ...lacksMemory && run.source !== "pods" ? [NO_MEMORY[run.source]] : []],
+    notes: [...run.notes, ...notesOnUnmeasured(run)],
   };
 }
 

@@ -4,11 +4,12 @@ import { MIN_OVERHEAD, RESERVED_HEAP } from "../spark/sizing.ts";
 import { formatBytes, formatShare } from "../support/amounts.ts";
 import { MIB } from "../support/read-file.ts";
 import { describeShortage, gcShare, HIGH_GC_SHARE, partToRaise } from "./findings.ts";
-import { type Application, executorsOf } from "./log/application.ts";
+import type { Application } from "./log/application.ts";
 import { driverFootprint, executorFootprint, type Footprint, largestResult } from "./memory.ts";
 import { most } from "./numbers.ts";
 import { type ObservedRun, ranThrough } from "./run.ts";
 import type { SettingAdvice } from "./types.ts";
+import { hasSampledTasks } from "./unmeasured.ts";
 import { type Size, sizeAfterShortage } from "../spark/run-size.ts";
 
 /** What a run shows to be needed, in MiB. */
@@ -53,9 +54,12 @@ export function needsOf(run: ObservedRun, role: Role, terms: Terms): Needs {
   const { app } = run;
   const needs: Needs = {};
   if (app && ranThrough(run)) {
-    if (role === "driver") Object.assign(needs, ofDriver(app, size, run.source, terms));
-    else if (!run.local) Object.assign(needs, ofExecutor(app, size, terms));
-    if (run.local && needs.heap) needs.heap = withTasks(app, size, terms.job, needs.heap);
+    const ranTasks = role === (run.local ? "driver" : "executor");
+    if (ranTasks && !hasSampledTasks(run)) needs.heap = underPressure(app, size);
+    else if (role === "driver") {
+      Object.assign(needs, ofDriver(app, size, run.source, terms));
+      if (ranTasks && needs.heap) needs.heap = withTasks(app, size, terms.job, needs.heap);
+    } else if (ranTasks) Object.assign(needs, ofExecutor(app, size, terms));
   }
   for (const shortage of run.shortages.filter((each) => each.role === role)) {
     const part = partToRaise(shortage, size);
@@ -136,9 +140,8 @@ function unmeasuredOverhead(size: Size, heap: number): Need {
 
 function ofExecutor(app: Application, size: Size, { job, leastHeap, crowding }: Terms): Needs {
   const seen = executorFootprint(app, size);
+  if (!seen) return {};
   const scale = Math.max(1, job.cores / size.cores);
-  const pressure = underPressure(app, size, seen);
-  if (!seen || most(executorsOf(app), ({ samples }) => samples) < 2) return { heap: pressure };
   const grown = (amount: number): number =>
     Math.max(0, amount - seen.storage) * scale + seen.storage * crowding;
   const need = Math.max(
@@ -146,7 +149,7 @@ function ofExecutor(app: Application, size: Size, { job, leastHeap, crowding }: 
     HEAP_PER_CORE * job.cores,
     heapFor(seen, app, grown),
   );
-  const heap = pressure ?? {
+  const heap = underPressure(app, size, seen) ?? {
     mib: Math.min(need, size.heap * Math.max(scale, seen.storage > size.heap / 20 ? crowding : 1)),
     reason: `About ${mib(seen.live)} was live, of a peak of ${mib(seen.peakHeap)} with garbage`,
   };

@@ -12,6 +12,7 @@ import { roundUp, type Size } from "../spark/run-size.ts";
 import { suggestLocalMode } from "./tune-local.ts";
 import { type Need, type Needs, needsOf, type SizeAdvice } from "./tune-memory.ts";
 import type { Prices, RunEstimate, SettingAdvice, TunedSettings, Tuning } from "./types.ts";
+import { notesOnUnmeasured } from "./unmeasured.ts";
 
 /** A run that came to its end on executors, and so can be replayed. */
 interface Replayable {
@@ -91,7 +92,7 @@ export function tune(runs: readonly ObservedRun[], job: Shape, prices: Prices): 
       : null,
     local_mode: alone ? null : suggestLocalMode(runs, job.sizes, memory),
     notes: [
-      ...new Set(runs.flatMap(({ notes }) => notes)),
+      ...new Set(runs.flatMap((run) => [...run.notes, ...notesOnUnmeasured(run)])),
       ...proven.length === 1 && !alone
         ? ["The advice is based on one run. If the input varies, also name the largest run."]
         : [],

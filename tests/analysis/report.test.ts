@@ -29,7 +29,7 @@ const TOTALS = {
   shuffle_write_bytes: 120,
   disk_spill_bytes: 28,
 };
-const LINES = [...logLines(RUN)];
+const LINES = [...logLines({ ...RUN, isUnmeasured: true })];
 const LOG = LINES.join("");
 
 Deno.test("a report says where the time went, what it cost, and what is unknown", async () => {
@@ -295,7 +295,8 @@ Deno.test("a run with record_metrics is never told to set it", async () => {
   api.report(driver, "Succeeded", { driver: exited(0) });
   assert.match(await notes(), /recording is empty or lost/);
   const unmeasured = await notes(`# start\n${deflateRawSync(LOG).toString("base64")}\n`);
-  assert.match(unmeasured, /^Some memory was not measured. A recording measures it only/);
+  assert.match(unmeasured, /^The heap was not measured while tasks ran, because too little work/);
+  assert.doesNotMatch(unmeasured, /Set |record_metrics/);
 });
 
 Deno.test("tasks that had not ended count as tasks in a live or killed run", async () => {

@@ -93,6 +93,45 @@ Deno.test("memory goes up after a death or a spill, and never down without evide
   );
 });
 
+Deno.test("a heap that was seldom sampled is not cut, and each missing setting is named", async () => {
+  const peaks = { JVMHeapMemory: 400 };
+  const advise = (ms, edit = (log) => log, spec = sized(8192)) => {
+    const conf = { "spark.executor.memory": "8g", "spark.driver.memory": "8g" };
+    const log = edit(logOf({ conf, isUnmeasured: true, stages: [tasks(8, { ms, peaks })] }));
+    return tuneJob(JobSpec.fromText(JSON.stringify(jobData(spec))), {
+      event_logs: [new TextEncoder().encode(log)],
+      succeeded: true,
+    });
+  };
+  const named = ({ notes }) => notes.join().match(/(?<=Set spark\.)\S+/g);
+  const [polling, stages, tree] = [
+    "executor.metrics.pollingInterval",
+    "eventLog.logStageExecutorMetrics",
+    "executor.processTreeMetrics.enabled",
+  ];
+  const short = await advise(9000);
+  assert.deepEqual([short.settings, named(short)], [{}, [polling, stages, tree]]);
+  const long = await advise(90_000);
+  assert.ok(long.settings.executor_resources.memory < 8192);
+  assert.deepEqual(named(long), [stages, tree]);
+
+  const alone = await advise(
+    9000,
+    (log) =>
+      log.replaceAll('"Executor ID":"1"', '"Executor ID":"driver"')
+        .replace('"spark.driver.memory"', '"spark.driver.cores":"2",$&'),
+    { local_mode: true, driver_resources: { cpu: 2, memory: 8192 } },
+  );
+  assert.deepEqual([alone.settings, named(alone)], [{}, [polling, tree]]);
+  assert.match(alone.advice[0].reason, /Too little was measured/);
+  const old = await advise(9000, (log) => log.replace('"4.1.2"', '"2.4.8"'));
+  assert.match(old.notes[0], /^Spark 2.4.8 measures no memory/);
+  assert.match(
+    (await tuned(sized(8192), garbage({ ProcessTreeJVMRSSMemory: 0 }))).notes.join(),
+    /getconf/,
+  );
+});
+
 Deno.test("a run in another mode is said to be no evidence, also when it died", async () => {
   const run = { conf: conf(1024), stages: [tasks(4, { ms: 9000 })], failure: "OutOfMemoryError" };
   const { advice } = await tuned({ local_mode: true }, run);

@@ -102,6 +102,8 @@ corpusTest("real logs have no gaps, their warm-up is no skew, and a part is refu
     const { code, stdout } = await report(log);
     assert.equal(code, 0, log);
     assert.doesNotMatch(stdout, /^skew:|Events are missing/m, log);
+    // None of them was written with the keys that measure memory.
+    assert.match(stdout, /Set spark\.executor\.processTreeMetrics|use Spark 3/, log);
   }
   const part = "event-logs/eventlog_v2_local-1623876083964/events_2_local-1623876083964.zstd";
   assert.match((await report(join(data, part))).stderr, /lacks the start of its application/);

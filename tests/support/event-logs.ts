@@ -23,7 +23,15 @@ export interface RunSpec {
   /** Why the first executor is removed at the end. */
   removal?: string;
   failure?: string;
+  /** Leaves out the conf keys with which Spark measures memory. */
+  isUnmeasured?: boolean;
 }
+
+const MEASURING = {
+  "spark.executor.metrics.pollingInterval": "500ms",
+  "spark.eventLog.logStageExecutorMetrics": "true",
+  "spark.executor.processTreeMetrics.enabled": "true",
+};
 
 const zeros = (names: string): Record<string, number> =>
   Object.fromEntries(names.split(",").map((name) => [name, 0]));
@@ -79,7 +87,7 @@ export function* logLines(run: RunSpec): Generator<string> {
   yield line("LogStart", { "Spark Version": "4.1.2" });
   yield line("EnvironmentUpdate", {
     "JVM Information": {},
-    "Spark Properties": run.conf ?? {},
+    "Spark Properties": { ...run.isUnmeasured ? {} : MEASURING, ...run.conf },
     "Hadoop Properties": {},
     "System Properties": {},
     "Classpath Entries": {},

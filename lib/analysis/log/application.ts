@@ -5,6 +5,13 @@ import type { Peaks, TaskMetrics } from "./task-events.ts";
 /** The executor ID of the driver, which in local mode also runs tasks. */
 export const DRIVER = "driver";
 
+/** The conf keys that decide how much of its memory Spark measures. */
+export const METRICS_KEYS = {
+  polling: "spark.executor.metrics.pollingInterval",
+  stages: "spark.eventLog.logStageExecutorMetrics",
+  processTree: "spark.executor.processTreeMetrics.enabled",
+} as const;
+
 /** The task attempts of a stage, by column, since there may be millions. */
 interface TaskColumns {
   launch: number[];
@@ -100,7 +107,7 @@ export interface Application {
   failure?: string;
   /** Whether events are missing before the last. */
   hasGaps: boolean;
-  /** Only the conf keys that set sizes. */
+  /** Only the conf keys that set sizes, and `METRICS_KEYS`. */
   conf: Map<string, string>;
   /** In the order of their submission. */
   stages: Stage[];

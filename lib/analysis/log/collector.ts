@@ -5,6 +5,7 @@ import {
   type Application,
   DRIVER,
   LONG_TASK_MS,
+  METRICS_KEYS,
   type Process,
   type Share,
   type Stage,
@@ -108,7 +109,9 @@ export class Collector {
         for (const [key, value] of Object.entries(event["Spark Properties"] ?? {})) {
           if (key === RUN_KEY) this.#app.run = textOf(value);
           if (key.length > 200) continue;
-          const kept = SIZE_KEY.test(key) ? String(value) : limitingPartOf(key, String(value));
+          const isHarmless = SIZE_KEY.test(key) ||
+            Object.values<string>(METRICS_KEYS).includes(key);
+          const kept = isHarmless ? String(value) : limitingPartOf(key, String(value));
           if (kept !== undefined) this.#app.conf.set(key, kept);
         }
       },
