@@ -182,11 +182,13 @@ function describe(
     name: metadata.name,
     schedule: scheduled ? spec.schedule : null,
     time_zone: scheduled ? spec.timeZone ?? null : null,
+    concurrency: scheduled
+      ? (spec.concurrencyPolicy ?? "Allow").toLowerCase() as DeployedJob["concurrency"]
+      : null,
     state,
     origin: originOf(cronJob),
     missing: state === "broken" ? missing : [],
     next_time: dueTimes(cronJob, 1)?.[0] ?? null,
-    blocked_since: blockedSince(cronJob, runs),
     last_status: last_run?.status as DeployedJob["last_status"] ??
       (isLost ? "Unknown" : succeededAt ? "Succeeded" : null),
     last_run,
@@ -194,18 +196,6 @@ function describe(
     active_runs,
     ...jobHealth({ cronJob, runs, past }),
   };
-}
-
-/** Under `forbid`, Kubernetes passes over each due time and leaves the last scheduled one as it is. */
-function blockedSince(cronJob: LiveCronJob, runs: DeployedRun[]): string | null {
-  const { spec, status } = cronJob;
-  const isBlocked = runs.some(({ isOver, summary }) =>
-    !isOver && status?.active?.some(({ uid }) => uid === summary.driver_uid)
-  );
-  if (!isBlocked || spec.concurrencyPolicy !== "Forbid") return null;
-  const since = millis(status?.lastScheduleTime ?? cronJob.metadata.creationTimestamp);
-  const [due] = dueTimes(cronJob, 1, since) ?? [];
-  return due && Date.parse(due) < Date.now() ? due : null;
 }
 
 function stateOf(cronJob: LiveCronJob, missing: string[]): DeployedJob["state"] {

@@ -37,7 +37,7 @@ import { failureText } from "../support/abort.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { poll } from "../support/poll.ts";
 import { type DeployedRun, type JobPlace, requireCronJob } from "./deployed.ts";
-import { enlist, type Manner, refusal, release, takeTurn, WAITING } from "./turn.ts";
+import { enlist, type OnOverlap, refusal, release, takeTurn, WAITING } from "./turn.ts";
 import type { RunJobOptions } from "./types.ts";
 
 export interface RunRequest {
@@ -66,14 +66,14 @@ export async function startRun(
   options: RunJobOptions,
 ): Promise<Started | undefined> {
   const start = new Start(api, request, options);
-  const outcome = await poll(
+  const result = await poll(
     { firstMs: 100, everyMs: 1000, signal: options.signal },
     start.attempt,
   );
-  return outcome === "has run" ? undefined : outcome;
+  return result === "has run" ? undefined : result;
 }
 
-type Outcome = Started | "has run";
+type StartResult = Started | "has run";
 
 class Start {
   /** The runs for this time that had ended before it was asked for. */
@@ -87,25 +87,25 @@ class Start {
   ) {}
 
   /** Resolves to nothing if someone else is starting this time right now. */
-  readonly attempt = async (): Promise<Outcome | undefined> => {
-    const { api, options, request: { place } } = this;
+  readonly attempt = async (): Promise<StartResult | undefined> => {
+    const { api, options, request: { place, past } } = this;
     const evidence = await this.#read(options);
     const settled = this.#settled(evidence);
     if (settled) return settled;
-    const manner = this.#manner(evidence.cronJob);
+    const onOverlap = this.#onOverlap(evidence.cronJob);
     const [active] = evidence.runs.filter((run) => !run.isOver && !run.isGated);
-    if (active && manner === "refuse") throw refusal(place.name, active.summary);
+    if (active && onOverlap === "refuse") throw refusal(place.name, active.summary);
     const rival = this.#runsOfTime(evidence).find(({ isGated }) => isGated);
     if (rival) return await this.#giveWay(rival);
-    await noteTimes(api, place, options);
+    await noteTimes(api, place, { ...options, past });
     const wanted = this.#jobFor(evidence);
-    let outcome: Outcome | undefined;
+    let result: StartResult | undefined;
     try {
       const job = await this.#create(wanted, evidence.cronJob);
-      if (job && manner) await takeTurn(api, place, job, manner, options);
-      return outcome = job && await this.#begin(job, evidence.cronJob);
+      if (job && onOverlap) await takeTurn(api, place, job, onOverlap, options);
+      return result = job && await this.#begin(job, evidence.cronJob);
     } finally {
-      if (typeof outcome !== "object" || outcome.attached) await this.#withdraw(wanted);
+      if (typeof result !== "object" || result.attached) await this.#withdraw(wanted);
     }
   };
 
@@ -119,8 +119,8 @@ class Start {
     return runs.filter(({ summary }) => minuteOf(millis(summary.scheduled_time) ?? 0) === minute);
   }
 
-  /** The outcome if no new run is called for. It throws if one would need a rerun. */
-  #settled(evidence: ScheduleEvidence): Outcome | undefined {
+  /** The result if no new run is called for. It throws if one would need a rerun. */
+  #settled(evidence: ScheduleEvidence): StartResult | undefined {
     const { ms, accepts, place } = this.request;
     const runs = this.#runsOfTime(evidence).filter(({ isGated }) => !isGated);
     const earlier = this.#earlier ??= new Set(
@@ -143,7 +143,7 @@ class Start {
     return writeTime(inZone(this.request.ms, zoneOf(cronJob)));
   }
 
-  #manner({ spec }: LiveCronJob): Manner | undefined {
+  #onOverlap({ spec }: LiveCronJob): OnOverlap | undefined {
     const { accepts, queues } = this.request;
     if (spec.concurrencyPolicy === "Forbid") return queues ? "wait" : "refuse";
     // Making up for an old time is no reason to stop the run of a newer one.
@@ -165,7 +165,9 @@ class Start {
     const { metadata: { namespace, name }, spec: { jobTemplate } } = evidence.cronJob;
     const numbers = this.#runsOfTime(evidence)
       .map(({ summary }) => Number(RERUN_NUMBER.exec(summary.app_id)?.[1] ?? 1));
-    const stem = numbers.length === 0 ? name : `${name.slice(0, 48)}-r${Math.max(...numbers) + 1}`;
+    const prefix = numbers.length === 0
+      ? name
+      : `${name.slice(0, 48)}-r${Math.max(...numbers) + 1}`;
     const annotations = {
       ...jobTemplate.metadata?.annotations,
       [MANUAL_ANNOTATION]: "manual",
@@ -174,7 +176,7 @@ class Start {
     };
     const { labels } = jobTemplate.metadata ?? {};
     const metadata = {
-      name: `${stem}-${minuteOf(this.request.ms)}`,
+      name: `${prefix}-${minuteOf(this.request.ms)}`,
       namespace,
       labels,
       annotations,
@@ -200,8 +202,8 @@ class Start {
    * The time is noted as unknown first. If the command dies here, the time then reads as neither
    * missed nor run. An interrupt waits for these few requests.
    */
-  async #begin(job: LiveJob, { spec }: LiveCronJob): Promise<Outcome> {
-    const { api, request: { place, ms } } = this;
+  async #begin(job: LiveJob, { spec }: LiveCronJob): Promise<StartResult> {
+    const { api, request: { place, ms, past } } = this;
     this.options.signal?.throwIfAborted();
     const options = { ...this.options, signal: cleanUpRetries(this.options).signal };
     const noted = await untilUncontested(async () => {
@@ -217,8 +219,8 @@ class Start {
     await untilUncontested(async () =>
       await unlessForbidden(enlist(api, await this.#read(options), [job], options))
     );
-    const run = await release(api, job, spec.jobTemplate.spec ?? {}, options);
-    await noteTimes(api, place, options).catch((why: unknown) => {
+    const run = await release(api, job, spec.jobTemplate.spec?.ttlSecondsAfterFinished, options);
+    await noteTimes(api, place, { ...options, past }).catch((why: unknown) => {
       const message = `The run has started, but its CronJob has no note of it (${
         failureText(why)
       })`;

@@ -40,7 +40,7 @@ export const WAITING = {
 };
 
 /** What to do about the runs that are ahead. */
-export type Manner = "refuse" | "wait" | "replace";
+export type OnOverlap = "refuse" | "wait" | "replace";
 
 export function refusal(name: string, run: Run): SparkOnK8SError {
   const message = `Run ${run.app_id} has not ended, and job ${name} forbids a second run`;
@@ -54,7 +54,7 @@ export async function takeTurn(
   api: Api,
   place: JobPlace,
   job: LiveJob,
-  manner: Manner,
+  onOverlap: OnOverlap,
   options: WaitOptions,
 ): Promise<void> {
   const { signal, on_event, report_interval = 60 } = options;
@@ -91,15 +91,15 @@ export async function takeTurn(
     const ahead = live.filter(({ root, isGated }) =>
       !isGated || (placeOf(root) >= 0 && placeOf(root) < placeOf(job))
     );
-    for (const run of manner === "replace" ? ahead.filter((each) => !each.isDeleting) : []) {
+    for (const run of onOverlap === "replace" ? ahead.filter((each) => !each.isDeleting) : []) {
       await run.remove(api, briefRetries(options));
     }
     const blocker = ahead.at(0)?.summary ?? await stoppingDriver(api, place, options);
     if (!blocker) return true;
-    if (manner === "refuse") throw refusal(place.name, blocker);
+    if (onOverlap === "refuse") throw refusal(place.name, blocker);
     if (waitedMs - reportedMs < report_interval * 1000) return false;
     reportedMs = waitedMs;
-    const message = `${manner === "replace" ? "Stopping" : "Waiting for the end of"} run ` +
+    const message = `${onOverlap === "replace" ? "Stopping" : "Waiting for the end of"} run ` +
       blocker.app_id;
     on_event?.({ type: "progress", state: "submitting", run: null, reason: "Queued", message });
     return false;
@@ -150,14 +150,16 @@ async function stoppingDriver(
 export async function release(
   api: Api,
   job: LiveJob,
-  { ttlSecondsAfterFinished = null, activeDeadlineSeconds = null }: {
-    [Field in "ttlSecondsAfterFinished" | "activeDeadlineSeconds"]?: number | null;
-  },
+  ttlSeconds: number | undefined,
   options: CallOptions,
 ): Promise<DeployedRun> {
   const change = {
     metadata: { annotations: { [SUBMITTING_GATE]: null } },
-    spec: { parallelism: 1, ttlSecondsAfterFinished, activeDeadlineSeconds },
+    spec: {
+      parallelism: 1,
+      ttlSecondsAfterFinished: ttlSeconds ?? null,
+      activeDeadlineSeconds: null,
+    },
   };
   const released = await unlessAbsent(patchJob(api, job, change, briefRetries(options)));
   if (!released) throw lostTurn(job);

@@ -16,6 +16,8 @@ export interface DeployedJob extends JobHealth {
   schedule: string | null;
   /** The zone of that schedule. */
   time_zone: string | null;
+  /** What a new run of that schedule does if another is active. */
+  concurrency: "forbid" | "allow" | "replace" | null;
   /**
    * An `incomplete` one was left by an interrupted deploy, and starts nothing. The runs of a `broken`
    * one cannot start. Deploying again repairs both. A `paused` one was paused by a person, and a
@@ -28,8 +30,6 @@ export interface DeployedJob extends JobHealth {
   missing: string[];
   /** When a scheduled job is next due, with its zone's offset. */
   next_time: string | null;
-  /** The first due time at which nothing started, because an active run had not ended. */
-  blocked_since: string | null;
   /** The outcome of the latest run that has ended; `Unknown` if that was not kept. */
   last_status: "Succeeded" | "Failed" | "Unknown" | null;
   /** That run, if it was kept. */

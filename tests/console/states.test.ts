@@ -111,6 +111,10 @@ browserTest("a job is run, paused and resumed from its row, and by no other site
   assert.equal(ofKind(api, "Job").length, 1);
   await act("Resume", /Job etl was resumed/);
   assert.equal(ofKind(api, "CronJob")[0].spec.suspend, false);
+  api.store.change(ofKind(api, "CronJob")[0], ({ spec }) => spec.concurrencyPolicy = "Replace");
+  await page.reload();
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await page.getByText("Any active run is stopped").waitFor();
 });
 
 browserTest("the chosen log stays chosen when an executor is added to the choices", async () => {

@@ -125,7 +125,14 @@ function missedTimes(site: Site, { namespace, name, missed_times }: DeployedJob)
     html`<p>${site.withAdvice(missed, { action: "run_missed", namespace, name })}</p>`;
 }
 
-function actions(site: Site, { namespace, name, state, schedule }: DeployedJob): Content {
+const RUN_EFFECTS = {
+  forbid: "The deployed version runs now, unless another run is active.",
+  allow: "The deployed version runs now, even if another run is active.",
+  replace: "Any active run is stopped, and then the deployed version runs.",
+};
+
+function actions(site: Site, job: DeployedJob): Content {
+  const { namespace, name, state, schedule, concurrency } = job;
   if (state === "incomplete" || state === "removing") return false;
   const ask = (verb: string, effect: string): Html =>
     confirmation({
@@ -145,7 +152,7 @@ function actions(site: Site, { namespace, name, state, schedule }: DeployedJob):
       "It starts at its next time, and makes up for no past one.",
     ];
   return [
-    schedule !== null && ask("Run", "The deployed version runs now, if its concurrency allows."),
+    concurrency !== null && ask("Run", RUN_EFFECTS[concurrency]),
     state === "paused" || state === "suspended"
       ? ask("Resume", resumed)
       : ask("Pause", `No run starts until you resume it, even after a deploy. ${paused}`),

@@ -23,12 +23,18 @@ import type { RunSummary } from "../types.ts";
 /** Marks a Job that the CronJob did not start itself. kubectl sets it too. */
 export const MANUAL_ANNOTATION = "cronjob.kubernetes.io/instantiate";
 
+/** In milliseconds. */
+interface Period {
+  from: number;
+  to: number;
+}
+
 /** What a history knows of one deployed job, beyond what the cluster still holds. */
 export interface PastRuns {
   /** Whole runs, and not their attempts. */
   runs: readonly Pick<RunSummary, "scheduled_time" | "status">[];
-  /** The periods, in milliseconds, in which no run can have come and gone unseen. */
-  watched?: readonly { from: number; to: number }[];
+  /** The periods in which no run can have come and gone unseen. */
+  watched?: readonly Period[];
 }
 
 /** A deployed job, and all that is known of its runs. */
@@ -49,10 +55,10 @@ export interface DueTime {
 
 /** The latest past times of the schedule in force, oldest first. */
 export function judgeTimes(evidence: ScheduleEvidence): DueTime[] {
-  const { cronJob, now = Date.now() } = evidence;
+  const { cronJob, past, now = Date.now() } = evidence;
   const known = knownFates(evidence);
   const record = recordInForce(cronJob);
-  const times = pastTimes(cronJob, record.since, now);
+  const times = pastTimes(cronJob, seriesStart(cronJob, record), now);
   const lastScheduled = millis(cronJob.status?.lastScheduleTime) ?? 0;
   const isSkipped = millis(annotation(cronJob, SKIPPED_UNTIL)) === lastScheduled;
   const neverRan = proofOfNoRun(evidence, times, now);
@@ -62,21 +68,33 @@ export function judgeTimes(evidence: ScheduleEvidence): DueTime[] {
     if (ms === lastScheduled && !isSkipped) return { ms, fate: "started" };
     const isLatest = index === times.length - 1;
     if (ms > lastScheduled && isLatest && !cronJob.spec.suspend) return { ms, fate: "due" };
-    if (ms <= record.checked_until) return { ms, fate: "unknown" };
-    if (ms <= lastScheduled) return { ms, fate: neverRan(index) ? "missed" : "unknown" };
+    // A command that has checked this time may have had no history to ask.
+    const isWatched = ms > (record.edited_at ?? 0) &&
+      covers(past?.watched ?? [], ms, times[index + 1] ?? now);
+    if (ms <= record.checked_until && !isWatched) return { ms, fate: "unknown" };
+    if (ms <= lastScheduled) {
+      return { ms, fate: isWatched || neverRan(index) ? "missed" : "unknown" };
+    }
     if (!cronJob.spec.suspend) return { ms, fate: "missed" };
     return isPaused(cronJob) ? { ms, fate: "paused" } : [];
   });
 }
 
-/** What became of any time, on the schedule or not. Undefined if it has certainly never been due or run. */
+/** What became of any time, on the schedule or not. Undefined if nothing suggests a run. */
 export function fateAt(evidence: ScheduleEvidence, ms: number): DueTime["fate"] | undefined {
+  const { cronJob } = evidence;
   const times = judgeTimes(evidence);
   const fate = knownFates(evidence).get(minuteOf(ms)) ??
     times.find((time) => minuteOf(time.ms) === minuteOf(ms))?.fate;
-  const isForgotten = times.length === MAX_TIMES && ms < times[0].ms &&
-    ms > recordInForce(evidence.cronJob).since;
-  return fate ?? (isForgotten ? "unknown" : undefined);
+  // Any time before those that are judged may have been due, under this schedule or another.
+  const record = recordInForce(cronJob);
+  const judgedFrom = Math.max(
+    seriesStart(cronJob, record),
+    record.edited_at ?? 0,
+    times.length === MAX_TIMES ? times[0].ms : 0,
+  );
+  const createdAt = millis(cronJob.metadata.creationTimestamp) ?? 0;
+  return fate ?? (createdAt < ms && ms <= judgedFrom ? "unknown" : undefined);
 }
 
 /** The fates that a run or a note states outright, by minute. One success stands for good. */
@@ -121,7 +139,15 @@ function recordInForce(cronJob: LiveCronJob): ScheduleRecord {
   const checked_until = Math.max(createdAt, ...edits);
   if (stored?.timing === timing) return { ...stored, retention, checked_until };
   const times = withoutMissed(stored?.times ?? {});
-  return { ...stored, timing, retention, since: createdAt, checked_until, times };
+  return {
+    ...stored,
+    timing,
+    retention,
+    since: createdAt,
+    edited_at: checked_until,
+    checked_until,
+    times,
+  };
 }
 
 const DECIDING_FIELDS = /"f:(?:schedule|timeZone|concurrencyPolicy|\w+HistoryLimit|ttlSeconds\w+)"/;
@@ -133,6 +159,12 @@ export function withoutMissed(times: ScheduleRecord["times"]): ScheduleRecord["t
   );
 }
 
+/** When the present series of times began. An interval begins a new one at each resume. */
+function seriesStart(cronJob: LiveCronJob, { since }: ScheduleRecord): number {
+  const isInterval = "every" in parseCron(cronJob.spec.schedule);
+  return isInterval ? Math.max(since, millis(annotation(cronJob, SKIPPED_UNTIL)) ?? 0) : since;
+}
+
 function pastTimes(cronJob: LiveCronJob, since: number, now: number): number[] {
   const { metadata, spec, status } = cronJob;
   const [cron, zone] = [parseCron(spec.schedule), zoneOf(cronJob)];
@@ -140,18 +172,22 @@ function pastTimes(cronJob: LiveCronJob, since: number, now: number): number[] {
     annotation(cronJob, SUBMITTING_GATE) === undefined;
   if (!isScheduled || "problem" in cron || timeZoneProblem(zone)) return [];
   if ("fields" in cron) return timesBetween(cron, zone, since, now, MAX_TIMES);
-  // An interval counts from the last time. A resume sets that time, so it begins a new series.
+  // An interval counts from the last time.
   const step = cron.every * 1000;
   const anchor = millis(status?.lastScheduleTime ?? metadata.creationTimestamp) ?? since;
-  const from = Math.max(since, millis(annotation(cronJob, SKIPPED_UNTIL)) ?? 0);
   const latest = anchor + Math.floor((now - anchor) / step) * step;
   return Array.from({ length: MAX_TIMES }, (_, index) => latest - index * step)
-    .filter((ms) => ms > from).reverse();
+    .filter((ms) => ms > since).reverse();
+}
+
+/** Whether one period spans all of a time's chance to start, which ends when the next time comes. */
+function covers(periods: readonly Period[], ms: number, next: number): boolean {
+  return periods.some(({ from, to }) => from <= ms && next < to);
 }
 
 /** Makes a test of whether Kubernetes passed over a time, given by its index, which has no run. */
 function proofOfNoRun(
-  { cronJob, runs, past }: ScheduleEvidence,
+  { cronJob, runs }: ScheduleEvidence,
   times: readonly number[],
   now: number,
 ): (index: number) => boolean {
@@ -170,10 +206,8 @@ function proofOfNoRun(
   // With `replace`, Kubernetes deletes any run that is still active at the next time.
   const keptAfter = policy === "Replace" ? Infinity : allKeptAfter(cronJob, runs, now);
   return (index) => {
-    // Kubernetes starts a time only until the next one comes.
     const [ms, next = now] = times.slice(index, index + 2);
-    const periods = [...blocked, ...past?.watched ?? []];
-    if (periods.some(({ from, to }) => from <= ms && next < to)) return true;
+    if (covers(blocked, ms, next)) return true;
     if (ms <= keptAfter) return false;
     // After an outage, the latest time starts late. After a `kubectl delete`, it starts on time.
     const later = times.findIndex((each, at) => at > index && createdAt.has(minuteOf(each)));
@@ -189,9 +223,12 @@ function allKeptAfter(
   runs: ScheduleEvidence["runs"],
   now: number,
 ): number {
-  const limits = [spec.failedJobsHistoryLimit, spec.successfulJobsHistoryLimit];
-  const byLimit = limits.map((limit = Infinity, isComplete) => {
-    const kept = runs.filter((run) => run.isOver && run.retries?.isComplete === !!isComplete);
+  const limits = [
+    { isComplete: false, limit: spec.failedJobsHistoryLimit },
+    { isComplete: true, limit: spec.successfulJobsHistoryLimit },
+  ];
+  const byLimit = limits.map(({ isComplete, limit = Infinity }) => {
+    const kept = runs.filter((run) => run.isOver && run.retries?.isComplete === isComplete);
     if (kept.length < limit) return 0;
     return Math.min(...kept.map(({ summary }) => Date.parse(summary.created_at)));
   });

@@ -1,7 +1,9 @@
 // Whether a deployed job needs someone, from its CronJob and its runs alone.
 import { inZone } from "../../job/scheduled-params.ts";
 import { millis } from "../../kube/pod-status.ts";
+import { dueTimes } from "../../plan/steps/pods/controllers.ts";
 import { writeTime } from "../../pod/cron.ts";
+import type { LiveCronJob } from "../../pod/types.ts";
 import { type DueTime, judgeTimes, type ScheduleEvidence } from "./due-times.ts";
 import type { SparkRun } from "../run.ts";
 import { MAX_TIMES, zoneOf } from "./schedule-record.ts";
@@ -28,6 +30,8 @@ export interface JobHealth {
   paused_times: string[];
   /** The latest time of which the cluster cannot tell whether it ran, because runs were deleted. */
   unknown_until: string | null;
+  /** The first due time at which nothing started, because an active run had not ended. */
+  blocked_since: string | null;
   /** What is wrong with its latest run, if anything. */
   problem: JobProblem | null;
 }
@@ -60,6 +64,7 @@ export function jobHealth(evidence: ScheduleEvidence): JobHealth {
     missed_times: missed.map(({ ms }) => write(ms)),
     paused_times: missed.filter(({ fate }) => fate === "paused").map(({ ms }) => write(ms)),
     unknown_until: unknown === undefined ? null : write(unknown),
+    blocked_since: blocker ? firstUnstarted(cronJob, now) : null,
     problem: problem
       ? {
         kind: problem.kind,
@@ -68,6 +73,13 @@ export function jobHealth(evidence: ScheduleEvidence): JobHealth {
       }
       : null,
   };
+}
+
+/** Under `forbid`, Kubernetes passes over each due time and leaves the last scheduled one as it is. */
+function firstUnstarted(cronJob: LiveCronJob, now: number): string | null {
+  const since = millis(cronJob.status?.lastScheduleTime ?? cronJob.metadata.creationTimestamp);
+  const [due] = dueTimes(cronJob, 1, since) ?? [];
+  return due && Date.parse(due) < now ? due : null;
 }
 
 type Found = Pick<JobProblem, "kind" | "run"> & { ms?: number };

@@ -25,6 +25,8 @@ const RECORD = v.object({
   retention: v.string(),
   /** When that schedule came into force, in milliseconds. */
   since: v.number(),
+  /** If another tool wrote the schedule, the latest moment at which it can have done so. */
+  edited_at: v.optional(v.number()),
   /** Up to this moment, the absence of a Job proves nothing. */
   checked_until: v.number(),
   /** By the time in minutes since 1970. */
