@@ -1,30 +1,23 @@
-import type { ObservedRun } from "../analysis/run.ts";
 import type { Tuning, UsageReport } from "../analysis/types.ts";
 import type { Concern } from "../deploy/concerns.ts";
 import { namespaceOfFolder } from "../history/folder-namespace.ts";
-import type { Histories } from "../history/histories.ts";
 import { defaultOf } from "../job/environment.ts";
-import type { Job } from "../job/job.ts";
 import { cleanName } from "../job/run-identity.ts";
 import type { SubmitSettings } from "../job/setting-types.ts";
 import { DEFAULT_NAMESPACE } from "../job/settings.ts";
-import type { Connection } from "../kube/connection/connect.ts";
 import type { CallOptions } from "../kube/requests.ts";
 import type { AlertTest } from "../monitor/alerts/types.ts";
 import type { InstallOptions, InstallReport, UninstallOptions } from "../monitor/install/types.ts";
 import type {
   AlertTestOptions,
   Backup,
-  BackupOptions,
   MonitorHealth,
   MonitorOptions,
   MonitorStatus,
 } from "../monitor/types.ts";
 import type { Fit } from "../namespace/fit/types.ts";
-import type { Check } from "../namespace/doctor/check.ts";
-import { type NamespaceSetup, type SetupObject, setupObjects } from "../namespace/objects.ts";
+import { type NamespaceSetup, setupObjects } from "../namespace/objects.ts";
 import type { NameKind } from "../namespace/names.ts";
-import type { SetupChange } from "../namespace/setup.ts";
 import type {
   DeployedJob,
   DeployOptions,
@@ -36,7 +29,7 @@ import type {
   RunMissedOptions,
 } from "../deploy/types.ts";
 import type { DiagnoseOptions, Diagnosis } from "../diagnose/diagnose.ts";
-import { type RunEvent, submitWarning } from "../runs/events.ts";
+import type { RunEvent } from "../runs/events.ts";
 import type { Lookup } from "../model/lookup.ts";
 import type { RunFilter } from "../runs/list/filter.ts";
 import type { ListedRun, ListLimits } from "../runs/list/list.ts";
@@ -56,89 +49,38 @@ import type {
   TunnelOptions,
 } from "../connect/types.ts";
 import type { SubmitOptions, SubmitReport } from "../runs/create/types.ts";
-import type { Run, RunDetails, RunSelector } from "../model/types.ts";
+import type { Run, RunDetails } from "../model/types.ts";
 import type { LogOptions } from "../runs/logs/logs.ts";
 import type { RunReport, WaitOptions } from "../runs/wait/types.ts";
 import { asRunError } from "../support/abort.ts";
-import { type Advice, describeProblem } from "../support/errors.ts";
+import type { Advice } from "../support/errors.ts";
 import { REPORT_RULES, TUNE_RULES } from "./analysis.ts";
 import type { ReportOptions, TuneOptions } from "./analyze.ts";
 import { type BatchOptions, type JobResult, submitBatch } from "./batch.ts";
 import type { BuildAllOptions, JobImage } from "./build.ts";
+import type {
+  DoctorReport,
+  ListOptions,
+  NamespaceOptions,
+  RunReference,
+  SetupOptions,
+  SetupReport,
+} from "./client-types.ts";
 import { type ClientOptions, Connections } from "./connections.ts";
-import { checkDeploy, type DeployAllOptions, type DeployAllReport } from "./deploy.ts";
+import type { DeployAllOptions, DeployAllReport } from "./deploy.ts";
 import { OptionError, orThrow } from "./errors.ts";
 import { eventsOf, HandlerGuard } from "./events.ts";
 import { Images } from "./images.ts";
 import { JOB_HISTORY, LIMIT, USAGE } from "./history-rules.ts";
 import { contentsOf, JobSpec } from "./job-spec.ts";
-import { ALERT_TEST_RULES, INSTALL_RULES, MONITOR_RULES } from "./monitor-rules.ts";
+import type { MonitorCalls } from "./monitor.ts";
 import { checkArgument, checkOptions, isObject } from "./option-check.ts";
-import type { Origins } from "./origins.ts";
 import * as rule from "./option-rules.ts";
 import { serverJobOf, ServerSpec } from "./server-spec.ts";
 import { submitOne } from "./submit.ts";
-import type * as Cluster from "./cluster.ts";
-
-/**
- * A run's ID in the client's namespace, or anything that names a run, such as a {@link Run}. A job's
- * name means its latest run. `kill` and `delete` accept a name only if the job has one run.
- */
-export type RunReference = string | RunSelector;
-
-/** Where to look. */
-export interface ListOptions extends CallOptions {
-  /** The client's namespace unless given. */
-  namespace?: string;
-  /** Looks in every namespace. */
-  all_namespaces?: boolean;
-}
 
 const LIST_RULES = { ...rule.CALL, namespace: rule.TEXT, all_namespaces: rule.BOOLEAN };
-
-/** Where drivers run. */
-export interface NamespaceOptions extends CallOptions {
-  /** The client's namespace unless given. */
-  namespace?: string;
-  /** The drivers' service account; `spark` unless given. */
-  service_account?: string;
-}
-
 const NAMESPACE_RULES = { ...rule.CALL, namespace: rule.TEXT, service_account: rule.TEXT };
-
-/** Options of preparing a namespace. */
-export interface SetupOptions extends NamespaceOptions {
-  /** Service accounts that may submit and manage runs, each as `NAMESPACE:ACCOUNT`. */
-  submitters?: readonly string[];
-  /** Only works out the objects, and contacts no cluster. */
-  dry_run?: boolean;
-}
-
-/** What preparing a namespace did. */
-export interface SetupReport {
-  /** The namespace. */
-  namespace: string;
-  /** Whether no cluster was contacted. */
-  dry_run: boolean;
-  /** The objects that it needs. */
-  resources: SetupObject[];
-  /** What was done to each object. A dry run has no `changes`, `context` or `server`. */
-  changes?: SetupChange[];
-  /** The kubeconfig context that was used. */
-  context?: string;
-  /** The API server that was used. */
-  server?: string;
-}
-
-/** What would stop a run. */
-export interface DoctorReport {
-  /** The namespace that was checked. */
-  namespace: string;
-  /** Whether no check failed. */
-  passed: boolean;
-  /** Each check. */
-  checks: Check[];
-}
 
 /**
  * Submits Spark applications, and looks after their runs.
@@ -239,8 +181,7 @@ export class SparkOnK8S implements Disposable {
    */
   async deploy(job: JobSpec, options: DeployOptions = {}): Promise<DeployReport> {
     checkOptions(options, rule.DEPLOY);
-    const origins = new (await import("./origins.ts")).Origins();
-    return await this.#deploy(job, options, origins, new Images(this.#connections));
+    return await (await import("./deploy-one.ts")).deployOne(job, options, this.#connections);
   }
 
   /**
@@ -261,28 +202,8 @@ export class SparkOnK8S implements Disposable {
       );
     }
     const { deployAll } = await import("./deploy-all.ts");
-    return await deployAll(paths, options, this.#connections, this.#deploy.bind(this))
+    return await deployAll(paths, options, this.#connections)
       .catch((error: unknown) => Promise.reject(asRunError(error, options.signal)));
-  }
-
-  async #deploy(
-    job: JobSpec,
-    options: DeployOptions,
-    origins: Origins,
-    images: Images,
-  ): Promise<DeployReport> {
-    const valid = checkDeploy(job, options);
-    const guard = new HandlerGuard(options);
-    const guarded = guard.options;
-    for (const warning of valid.preview.warnings) {
-      guard.on_event(submitWarning("Setting", describeProblem(warning)));
-    }
-    const source = origins.sourceOf(job);
-    return await this.#call(
-      guarded,
-      async (it, api) => it.deployJob(api, await images.ready(valid, guarded), source, guarded),
-      valid.job,
-    );
   }
 
   /** Removes a deployed job, given as itself or by its name, and stops its runs. */
@@ -292,7 +213,11 @@ export class SparkOnK8S implements Disposable {
     const { namespace, name } = typeof job === "string"
       ? { namespace: this.namespace, name: job }
       : { namespace: job.namespace, name: cleanName(job.name) };
-    await this.#call(options, (it, api) => it.undeployJob(api, { namespace, name }, options), own);
+    await this.#connections.call(
+      options,
+      (it, api) => it.undeployJob(api, { namespace, name }, options),
+      own,
+    );
   }
 
   /**
@@ -308,7 +233,7 @@ export class SparkOnK8S implements Disposable {
       wait: rule.BOOLEAN,
     });
     const [place, guard] = [this.#place(name, options), new HandlerGuard(options)];
-    const report = await this.#call(
+    const report = await this.#connections.call(
       options,
       (it, api, histories) => it.runJob(api, place, { ...guard.options, histories }),
     );
@@ -322,7 +247,7 @@ export class SparkOnK8S implements Disposable {
   runMissed(name: string, options: RunMissedOptions = {}): AsyncIterable<JobRunReport> {
     checkOptions(options, { ...rule.WAIT, namespace: rule.TEXT });
     const [place, guarded] = [this.#place(name, options), new HandlerGuard(options).options];
-    return this.#stream(
+    return this.#connections.stream(
       guarded,
       (it, api, histories) => it.runMissed(api, place, { ...guarded, histories }),
     );
@@ -341,7 +266,7 @@ export class SparkOnK8S implements Disposable {
   /** The deployed jobs, each with its last outcome and its next time. */
   async listDeployed(options: ListOptions = {}): Promise<DeployedJob[]> {
     checkOptions(options, LIST_RULES);
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (it, api, histories) =>
         it.listDeployedJobs(api, this.#scope(options), { ...options, histories }),
@@ -352,14 +277,17 @@ export class SparkOnK8S implements Disposable {
   async listNames(kind: NameKind, options: CallOptions = {}): Promise<string[]> {
     checkArgument("kind", kind, rule.oneOf("jobs", "runs", "namespaces"));
     checkOptions(options, rule.CALL);
-    return await this.#call(options, (it, api) => it.listNames(api, kind, this.namespace, options));
+    return await this.#connections.call(
+      options,
+      (it, api) => it.listNames(api, kind, this.namespace, options),
+    );
   }
 
   /** For an empty listing, suggests the context's namespace if it is not the one searched. */
   async adviseNamespace(options: ListOptions = {}): Promise<Advice[]> {
     checkOptions(options, LIST_RULES);
     const searched = this.#scope(options);
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (it, api) => searched ? it.adviseContextNamespace(api, searched) : [],
     );
@@ -368,7 +296,7 @@ export class SparkOnK8S implements Disposable {
   /** How a run and its executors are doing. */
   async status(run: RunReference, options: CallOptions = {}): Promise<RunDetails> {
     checkOptions(options, rule.CALL);
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (it, api, histories) => it.runStatus(api, this.#select(run), { ...options, histories }),
     );
@@ -378,7 +306,7 @@ export class SparkOnK8S implements Disposable {
   async wait(run: RunReference, options: WaitOptions = {}): Promise<RunReport> {
     checkOptions(options, rule.WAIT);
     const guard = new HandlerGuard(options);
-    const report = await this.#call(
+    const report = await this.#connections.call(
       options,
       (it, api, histories) =>
         it.waitForRun(api, this.#select(run), { ...guard.options, histories }),
@@ -396,7 +324,7 @@ export class SparkOnK8S implements Disposable {
   logs(run: RunReference, options: LogOptions = {}): AsyncIterable<Uint8Array> {
     checkOptions(options, rule.LOGS);
     const warn = this.#options.on_warning;
-    return this.#stream(
+    return this.#connections.stream(
       options,
       (it, api, histories) => it.runLog(api, this.#select(run), { ...options, histories }, warn),
     );
@@ -405,7 +333,7 @@ export class SparkOnK8S implements Disposable {
   /** What is wrong with a run, and the settings to change. */
   async diagnose(run: RunReference, options: DiagnoseOptions = {}): Promise<Diagnosis> {
     checkOptions(options, { ...rule.CALL, pod_limit: rule.COUNT, event_limit: rule.COUNT });
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (it, api, histories) => it.diagnoseRun(api, this.#select(run), { ...options, histories }),
     );
@@ -414,7 +342,8 @@ export class SparkOnK8S implements Disposable {
   /** What a run used, and why it took as long as it did. Most of it needs `record_metrics`. */
   async report(run: RunReference, options: ReportOptions = {}): Promise<UsageReport> {
     checkOptions(options, REPORT_RULES);
-    return await (await import("./analyze.ts")).report(() => this.#observe(run, options), options);
+    const { reportRun } = await import("./analyze-runs.ts");
+    return await reportRun(this.#select(run), options, this.#connections);
   }
 
   /**
@@ -429,40 +358,28 @@ export class SparkOnK8S implements Disposable {
   ): Promise<Tuning> {
     checkArgument("runs", runs, rule.listOf(rule.RUN, "a list of runs"));
     checkOptions(options, TUNE_RULES);
-    const own = contentsOf(job);
-    const namespace = this.#options.namespace ?? own.preview.namespace;
-    const { advise } = await import("./analyze.ts");
-    if (runs.length === 0 && !options.event_logs?.length) {
-      const recent = await this.#call(options, async (_, api, histories) => {
-        const { observeRecentRuns } = await import("../runs/inspect/recent.ts");
-        return await observeRecentRuns(api, { namespace, name: job.name }, {
-          ...options,
-          histories,
-        });
-      }, own.job);
-      return {
-        ...await advise(job, recent.map((run) => () => Promise.resolve(run)), options),
-        runs: recent.map(({ id = null, fromHistory = null }) => ({
-          app_id: id,
-          from_history: fromHistory,
-        })),
-      };
-    }
-    const observers = runs.map((run) => typeof run === "string" ? { namespace, app_id: run } : run)
-      .map((run) => () => this.#observe(run, options, own.job));
-    return await advise(job, observers, options);
+    const namespace = this.#options.namespace ?? contentsOf(job).preview.namespace;
+    const lookups = runs.map((run) => this.#select(run, namespace));
+    const { tuneFromRuns } = await import("./analyze-runs.ts");
+    return await tuneFromRuns(job, namespace, lookups, options, this.#connections);
   }
 
   /** Stops a run gracefully, and keeps its pod and log. */
   async kill(run: RunReference, options: CallOptions = {}): Promise<Stopped> {
     checkOptions(options, rule.CALL);
-    return await this.#call(options, (it, api) => it.killRun(api, this.#select(run), options));
+    return await this.#connections.call(
+      options,
+      (it, api) => it.killRun(api, this.#select(run), options),
+    );
   }
 
   /** Deletes a run and all of its objects, which frees the run's key. */
   async delete(run: RunReference, options: DeleteOptions = {}): Promise<Stopped> {
     checkOptions(options, rule.DELETE);
-    return await this.#call(options, (it, api) => it.deleteRun(api, this.#select(run), options));
+    return await this.#connections.call(
+      options,
+      (it, api) => it.deleteRun(api, this.#select(run), options),
+    );
   }
 
   /** Deletes exactly the run of a receipt, given as its file or as its `run`. */
@@ -480,7 +397,7 @@ export class SparkOnK8S implements Disposable {
     const warn = (time: string): void =>
       this.#options.on_warning?.(`Stored runs that ended at ${time} or before are left out`);
     const { on_cut = warn } = options;
-    return this.#stream(
+    return this.#connections.stream(
       options,
       (it, api, histories) =>
         it.listRuns(api, this.#scope(options), { ...options, on_cut, histories }),
@@ -494,14 +411,20 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, JOB_HISTORY);
     const { namespace = this.namespace } = options;
     const { jobHistory } = await import("../runs/trends/job-history.ts");
-    return await this.#readHistory(options, (it) => jobHistory(it, { namespace, name }, options));
+    return await this.#connections.readHistory(
+      options,
+      (it) => jobHistory(it, { namespace, name }, options),
+    );
   }
 
   /** What runs requested and cost, by job or by label, and what tuning would save. */
   async usage(options: UsageOptions & ListOptions = {}): Promise<Usage> {
     checkOptions(options, { ...LIST_RULES, ...USAGE });
     const { sumUsage } = await import("../runs/trends/usage.ts");
-    return await this.#readHistory(options, (it) => sumUsage(it, this.#scope(options), options));
+    return await this.#connections.readHistory(
+      options,
+      (it) => sumUsage(it, this.#scope(options), options),
+    );
   }
 
   /**
@@ -512,7 +435,7 @@ export class SparkOnK8S implements Disposable {
     checkArgument("runs", runs, rule.listOf(rule.OBJECT, "a list of runs"));
     checkOptions(options, LIST_RULES);
     const { findConcerns } = await import("../deploy/concerns.ts");
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (_, api, histories) =>
         findConcerns(api, this.#scope(options), runs, { ...options, histories }),
@@ -525,7 +448,7 @@ export class SparkOnK8S implements Disposable {
    */
   watchRuns(options: ListOptions = {}): AsyncIterable<RunList> {
     checkOptions(options, LIST_RULES);
-    return this.#stream(
+    return this.#connections.stream(
       options,
       (it, api, histories) => it.watchRuns(api, this.#scope(options), { ...options, histories }),
     );
@@ -546,14 +469,17 @@ export class SparkOnK8S implements Disposable {
         `${name("include_active")} needs a value above 0 for ${name("older_than")}`
       );
     }
-    return await this.#call(options, (it, api) => it.pruneRuns(api, this.#scope(options), options));
+    return await this.#connections.call(
+      options,
+      (it, api) => it.pruneRuns(api, this.#scope(options), options),
+    );
   }
 
   /** Serves a running driver's Spark UI on loopback. */
   async forwardUi(run: RunReference, options: UiOptions = {}): Promise<ForwardedUi> {
     checkOptions(options, { ...rule.CALL, port: rule.PORT, guarded: rule.BOOLEAN });
     const { on_warning = () => {} } = this.#options;
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (it, api) => it.forwardUi(api, this.#select(run), options, on_warning),
     );
@@ -567,7 +493,11 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, rule.SERVER);
     const guarded = new HandlerGuard(options).options;
     const served = this.#serverRequest(server, guarded);
-    return await this.#call(guarded, (it, api) => it.startServer(api, served, guarded), served.job);
+    return await this.#connections.call(
+      guarded,
+      (it, api) => it.startServer(api, served, guarded),
+      served.job,
+    );
   }
 
   /** Like `startServer`, and also serves the server on a loopback port. Clients may reconnect. */
@@ -576,7 +506,7 @@ export class SparkOnK8S implements Disposable {
     const { on_warning = () => {} } = this.#options;
     const guarded = new HandlerGuard(options).options;
     const served = this.#serverRequest(server, guarded);
-    return await this.#call(
+    return await this.#connections.call(
       guarded,
       (it, api) => it.openServer(api, served, guarded, on_warning),
       served.job,
@@ -594,7 +524,11 @@ export class SparkOnK8S implements Disposable {
     ]);
     checkOptions(options, rule.CALL);
     const name = server instanceof ServerSpec ? serverJobOf(server) : server;
-    return await this.#call(options, (it, api) => it.stopServer(api, name, options), name);
+    return await this.#connections.call(
+      options,
+      (it, api) => it.stopServer(api, name, options),
+      name,
+    );
   }
 
   /** Gives a namespace what drivers need. It adds what is missing, and removes nothing. */
@@ -605,7 +539,7 @@ export class SparkOnK8S implements Disposable {
     const resources = setupObjects({ ...place, submitters });
     const report = { namespace: place.namespace, dry_run, resources };
     if (dry_run) return report;
-    return await this.#call(options, async (it, api) => {
+    return await this.#connections.call(options, async (it, api) => {
       const changes = await it.applySetup(api, resources, options);
       return { ...report, changes, context: api.context, server: api.server };
     });
@@ -616,7 +550,7 @@ export class SparkOnK8S implements Disposable {
     checkOptions(options, { ...NAMESPACE_RULES, job: rule.OBJECT });
     const valid = options.job && contentsOf(options.job);
     const subject = valid ? { run: valid.preview } : this.#driversPlace(options);
-    const checks = await this.#call(
+    const checks = await this.#connections.call(
       options,
       (it, api) => it.doctor(api, subject, { ...options, env: this.#connections.env }),
       valid?.job,
@@ -629,7 +563,7 @@ export class SparkOnK8S implements Disposable {
   async fit(job: JobSpec, options: CallOptions = {}): Promise<Fit> {
     checkOptions(options, rule.CALL);
     const valid = contentsOf(job);
-    return await this.#call(
+    return await this.#connections.call(
       options,
       (it, api) => it.fitRun(api, valid.preview, options),
       valid.job,
@@ -641,21 +575,12 @@ export class SparkOnK8S implements Disposable {
    * the cluster. With `once` it resolves when it has caught up, and otherwise it runs until stopped.
    */
   async runMonitor(options: MonitorOptions): Promise<MonitorHealth> {
-    checkOptions(options, MONITOR_RULES);
-    checkArgument("history", options.history, rule.NOT_EMPTY);
-    return await this.#call(options, async (_, api) => {
-      const { runMonitor } = await import("../monitor/run.ts");
-      return await runMonitor(api, this.namespace, options, this.#connections.env);
-    });
+    return await (await this.#monitor()).run(options);
   }
 
   /** Sends a test alert to each destination of a monitor, and says which of them took it. */
   async testAlerts(options: AlertTestOptions = {}): Promise<AlertTest[]> {
-    checkOptions(options, ALERT_TEST_RULES);
-    return await this.#call(options, async (_, api) => {
-      const { testAlerts } = await import("../monitor/test-alerts.ts");
-      return await testAlerts(api, this.namespace, options, this.#connections.env);
-    });
+    return await (await this.#monitor()).sendTestAlerts(options);
   }
 
   /**
@@ -663,49 +588,31 @@ export class SparkOnK8S implements Disposable {
    * answers. It is safe to repeat.
    */
   async installMonitor(options: InstallOptions = {}): Promise<InstallReport> {
-    checkOptions(options, INSTALL_RULES);
-    const { givenIn, planInstall } = await import("../monitor/install/plan.ts");
-    if (options.dry_run) return await planInstall(this.namespace, options);
-    const given = givenIn(options);
-    return await this.#call(options, async (_, api) => {
-      const { applyMonitor } = await import("../monitor/install/install.ts");
-      const { awaitMonitor } = await import("../monitor/status.ts");
-      const report = await applyMonitor(api, this.namespace, given, options);
-      await awaitMonitor(api, this.namespace, options);
-      return report;
-    });
+    return await (await this.#monitor()).install(options);
   }
 
   /** Whether the client's namespace has a monitor, and how it is doing. */
   async monitorStatus(options: CallOptions = {}): Promise<MonitorStatus> {
-    checkOptions(options, rule.CALL);
-    const { monitorStatus } = await import("../monitor/status.ts");
-    return await this.#call(options, (_, api) => monitorStatus(api, this.namespace, options));
+    return await (await this.#monitor()).status(options);
   }
 
-  /** Copies the installed monitor's history, or a folder's, into a new folder. Both stay in use. */
-  async backUpHistory(folder: string, options: BackupOptions = {}): Promise<Backup> {
-    checkArgument("folder", folder, rule.NOT_EMPTY);
-    checkOptions(options, { history: rule.NOT_EMPTY, signal: rule.CALL.signal });
-    const { backUpFolder, backUpMonitor } = await import("../monitor/backup.ts");
-    const { history, signal } = options;
-    if (history !== undefined) return await backUpFolder(history, folder);
-    return await this.#call(
-      options,
-      (_, api) => backUpMonitor(api, this.namespace, folder, signal),
-    );
+  /** Copies the client's `history`, or else the installed monitor's, into a new folder. */
+  async backUpHistory(folder: string, options: Pick<CallOptions, "signal"> = {}): Promise<Backup> {
+    return await (await this.#monitor()).backUp(folder, options, this.#options.history);
   }
 
   /** Removes the monitor of the client's namespace. Its history stays, unless told otherwise. */
   async uninstallMonitor(options: UninstallOptions = {}): Promise<InstallReport> {
-    checkOptions(options, { ...rule.CALL, delete_history: rule.BOOLEAN });
-    const { uninstallMonitor } = await import("../monitor/install/install.ts");
-    return await this.#call(options, (_, api) => uninstallMonitor(api, this.namespace, options));
+    return await (await this.#monitor()).uninstall(options);
   }
 
   /** Closes the connection, which ends every call under way. */
   [Symbol.dispose](): void {
     this.#connections[Symbol.dispose]();
+  }
+
+  async #monitor(): Promise<MonitorCalls> {
+    return new (await import("./monitor.ts")).MonitorCalls(this.#connections, this.namespace);
   }
 
   #serverRequest(server: ServerSpec, options: ServerOptions): ServerRequest {
@@ -718,13 +625,6 @@ export class SparkOnK8S implements Disposable {
     return { namespace, service_account };
   }
 
-  #observe(run: RunReference, options: CallOptions, job?: Job): Promise<ObservedRun> {
-    return this.#call(options, async (_, api, histories) => {
-      const { observeRun } = await import("../runs/inspect/observe.ts");
-      return await observeRun(api, this.#select(run), { ...options, histories });
-    }, job);
-  }
-
   #scope({ all_namespaces, namespace = this.namespace }: ListOptions): string | null {
     return all_namespaces ? null : namespace;
   }
@@ -732,7 +632,10 @@ export class SparkOnK8S implements Disposable {
   async #setPaused(name: string, paused: boolean, options: PauseOptions): Promise<PauseReport> {
     checkOptions(options, { ...rule.CALL, namespace: rule.TEXT, on_event: rule.FUNCTION });
     const [place, guarded] = [this.#place(name, options), new HandlerGuard(options).options];
-    return await this.#call(guarded, (it, api) => it.setPaused(api, place, paused, guarded));
+    return await this.#connections.call(
+      guarded,
+      (it, api) => it.setPaused(api, place, paused, guarded),
+    );
   }
 
   #place(
@@ -743,49 +646,11 @@ export class SparkOnK8S implements Disposable {
     return { namespace, name };
   }
 
-  #select(run: RunReference): Lookup {
+  #select(run: RunReference, namespace?: string): Lookup {
     checkArgument("run", run, rule.RUN);
-    const selector = typeof run === "string" ? { namespace: this.namespace, app_id: run } : run;
+    const selector = typeof run === "string"
+      ? { namespace: namespace ?? this.namespace, app_id: run }
+      : run;
     return { ...selector, onNamed: this.#options.on_named };
-  }
-
-  /** A history in a folder needs no cluster, and none of the code for one. */
-  async #readHistory<Result>(
-    { signal }: CallOptions,
-    read: (histories: Histories) => Promise<Result>,
-  ): Promise<Result> {
-    return await read(await this.#connections.histories(undefined, signal))
-      .catch((error: unknown) => Promise.reject(asRunError(error, signal)));
-  }
-
-  async #call<Result>(
-    { signal }: CallOptions,
-    act: (
-      cluster: typeof Cluster,
-      api: Connection,
-      histories: Histories,
-    ) => Result | Promise<Result>,
-    job?: Pick<Job, "cluster">,
-  ): Promise<Result> {
-    try {
-      return await act(
-        await import("./cluster.ts"),
-        await this.#connections.to(job, signal),
-        await this.#connections.histories(job, signal),
-      );
-    } catch (error) {
-      throw asRunError(error, signal);
-    }
-  }
-
-  async *#stream<Item>(
-    options: CallOptions,
-    open: (cluster: typeof Cluster, api: Connection, histories: Histories) => AsyncIterable<Item>,
-  ): AsyncGenerator<Item> {
-    try {
-      yield* await this.#call(options, open);
-    } catch (error) {
-      throw asRunError(error, options.signal);
-    }
   }
 }

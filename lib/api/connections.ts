@@ -3,9 +3,11 @@ import { defaultCluster, type Environment } from "../job/environment.ts";
 import type { Job } from "../job/job.ts";
 import type { ClusterChoice } from "../job/setting-types.ts";
 import type { Connection } from "../kube/connection/connect.ts";
+import type { CallOptions } from "../kube/requests.ts";
 import type { Run, RunSummary } from "../model/types.ts";
-import { abortable } from "../support/abort.ts";
+import { abortable, asRunError } from "../support/abort.ts";
 import { canonicalJson } from "../support/data.ts";
+import type * as Cluster from "./cluster.ts";
 
 /** Which cluster a client talks to. What is not given comes from `SPARK_ON_K8S_` variables. */
 export interface ClientOptions extends ClusterChoice {
@@ -81,6 +83,48 @@ export class Connections implements Disposable {
     const { Histories } = await import("../history/histories.ts");
     const { history: folder, on_warning: onWarning, on_recalled: onRecalled } = this.#options;
     return new Histories({ folder, onWarning, onRecalled, connect: () => this.to(job, signal) });
+  }
+
+  /** A history in a folder needs no cluster, and none of the code for one. */
+  async readHistory<Result>(
+    { signal }: CallOptions,
+    read: (histories: Histories) => Promise<Result>,
+  ): Promise<Result> {
+    return await read(await this.histories(undefined, signal))
+      .catch((error: unknown) => Promise.reject(asRunError(error, signal)));
+  }
+
+  /** Loads the cluster code, connects, and turns any failure into the library's error. */
+  async call<Result>(
+    { signal }: CallOptions,
+    act: (
+      cluster: typeof Cluster,
+      api: Connection,
+      histories: Histories,
+    ) => Result | Promise<Result>,
+    job?: Pick<Job, "cluster">,
+  ): Promise<Result> {
+    try {
+      return await act(
+        await import("./cluster.ts"),
+        await this.to(job, signal),
+        await this.histories(job, signal),
+      );
+    } catch (error) {
+      throw asRunError(error, signal);
+    }
+  }
+
+  /** Like `call`, for a result that comes in parts. */
+  async *stream<Item>(
+    options: CallOptions,
+    open: (cluster: typeof Cluster, api: Connection, histories: Histories) => AsyncIterable<Item>,
+  ): AsyncGenerator<Item> {
+    try {
+      yield* await this.call(options, open);
+    } catch (error) {
+      throw asRunError(error, options.signal);
+    }
   }
 
   [Symbol.dispose](): void {

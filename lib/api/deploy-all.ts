@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
+import type { DeployOptions, FoundJob } from "../deploy/types.ts";
 import { findJobFiles, isFolder } from "../job/discover.ts";
 import { CONCURRENT_REQUESTS } from "../kube/requests.ts";
 import { submitWarning } from "../runs/events.ts";
@@ -10,7 +10,9 @@ import { loadValidJobs } from "./batch.ts";
 import { pruneJob } from "./cluster.ts";
 import type { Connections } from "./connections.ts";
 import { compareFolders, type Comparison } from "./deploy-folders.ts";
+import { deployOne } from "./deploy-one.ts";
 import {
+  checkDeploys,
   DeployAllError,
   type DeployAllOptions,
   type DeployAllReport,
@@ -21,21 +23,16 @@ import { Images } from "./images.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 import { type GitPath, Origins } from "./origins.ts";
 
-type Deploy = (
-  job: JobSpec,
-  options: DeployOptions,
-  origins: Origins,
-  images: Images,
-) => Promise<DeployReport>;
-
 const UNCOMPARED: Comparison = { stale: [], foreign: new Map(), searched: [] };
 
-/** Everything that can refuse comes before the first change. */
+/**
+ * Every job and folder is checked before the first change. Builds and dry runs come first only if a
+ * stale job is to be removed, so otherwise the cluster may refuse one job and accept the others.
+ */
 export async function deployAll(
   paths: readonly string[],
   options: DeployAllOptions,
   connections: Connections,
-  deploy: Deploy,
 ): Promise<DeployAllReport> {
   const { prune, keep, dry_run, signal, api_timeout, on_event } = options;
   const origins = new Origins();
@@ -64,25 +61,16 @@ export async function deployAll(
     limit.map(
       jobs,
       (job) =>
-        deploy(job, { signal, api_timeout, ...optionsOf(job) }, origins, images).then(
-          (report) => ({ job, report, error: null }),
-          (why) => ({ job, report: null, error: asRunError(why, signal) }),
-        ),
+        deployOne(job, { signal, api_timeout, ...optionsOf(job) }, connections, { origins, images })
+          .then(
+            (report) => ({ job, report, error: null }),
+            (why) => ({ job, report: null, error: asRunError(why, signal) }),
+          ),
     );
   const errorsOf = (results: DeployResult[]): SparkOnK8SError[] =>
     results.flatMap(({ error }) => error ?? []);
-  // Nothing tells a renamed job from a new one, so any new job may be the one that was paused.
-  const paused = stale.flatMap(({ job }) => prune && job.paused ? job : []);
-  if (paused.length > 0) {
-    const trials = await deployEach(() => ({ dry_run: "server" }));
-    stopIf(errorsOf(trials), "Nothing was changed");
-    const starting = trials.flatMap(({ job, report }) =>
-      report?.action === "created" && !contentsOf(job).job.settings.schedule?.suspend ? job : []
-    );
-    if (starting.length > 0) stopIf(paused.map((job) => refuseLostPause(job, starting)));
-  }
-  // A renamed job goes before its successor comes, so that the two never run side by side.
-  if (prune && !dry_run && stale.length > 0) {
+  const removes = prune && !dry_run && stale.length > 0;
+  if (removes) {
     const unbuilt = await limit.map(
       jobs,
       (job) =>
@@ -94,7 +82,19 @@ export async function deployAll(
           .then(() => [], (why) => [asRunError(why, signal)]),
     );
     stopIf(unbuilt.flat(), "Nothing was changed");
-    stopIf(errorsOf(await deployEach(() => ({ dry_run: "server" }))), "Nothing was changed");
+  }
+  // Nothing tells a renamed job from a new one, so any new job may be the one that was paused.
+  const paused = stale.flatMap(({ job }) => prune && job.paused ? job : []);
+  if (removes || paused.length > 0) {
+    const trials = await deployEach(() => ({ dry_run: "server" }));
+    stopIf(errorsOf(trials), "Nothing was changed");
+    const starting = trials.flatMap(({ job, report }) =>
+      report?.action === "created" && !contentsOf(job).job.settings.schedule?.suspend ? job : []
+    );
+    if (starting.length > 0) stopIf(paused.map((job) => refuseLostPause(job, starting)));
+  }
+  // A renamed job goes before its successor comes, so that the two never run side by side.
+  if (removes) {
     const failures = await limit.map(
       stale,
       ({ api, job }, index) =>
@@ -129,8 +129,7 @@ async function survey(
   const [all, named] = [loaded, loaded.filter(({ file }) => paths.includes(file))]
     .map((list) => list.map(({ job }) => job));
   const jobs = all.filter(({ deployable }) => deployable);
-  const unscheduled = named.filter(({ deployable }) => !deployable).map(notDeployable);
-  if (unscheduled.length > 0) throw joinErrors(unscheduled);
+  checkDeploys(all.filter((job) => job.deployable || named.includes(job)));
 
   // A folder with nothing to deploy is a mistake, unless its last job has just been taken out.
   const idle = [...empty.values(), ...jobs.length > 0 ? [] : all.map(notDeployable)];

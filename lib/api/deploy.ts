@@ -2,6 +2,7 @@ import type { DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
 import type { RunEvent } from "../runs/events.ts";
 import { refuseFixedTimes } from "../plan/steps/pods/params.ts";
 import type { ValidJob } from "../runs/create/types.ts";
+import { asRunError } from "../support/abort.ts";
 import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 import { loadValidJobs } from "./batch.ts";
@@ -66,6 +67,19 @@ export function checkDeploy(spec: JobSpec, { budget }: DeployOptions): ValidJob 
   return valid;
 }
 
+/** Throws the refusals of all the jobs as one error. */
+export function checkDeploys(specs: readonly JobSpec[]): void {
+  const refusals = specs.flatMap((spec) => {
+    try {
+      checkDeploy(spec, {});
+      return [];
+    } catch (error) {
+      return asRunError(error);
+    }
+  });
+  if (refusals.length > 0) throw joinErrors(refusals);
+}
+
 export function notDeployable(spec: JobSpec): SparkOnK8SError {
   const message = "has neither schedule nor restart: always, so there is nothing to deploy; " +
     "submit it to run it once";
@@ -93,9 +107,9 @@ export function loadDeployable(
   checkOptions(options, { ...rule.JOB, budget: rule.BUDGET });
   const loaded = loadValidJobs(paths, options);
   const deployable = loaded.filter(({ job }) => job.deployable);
-  const refused = loaded.filter(({ file, job }) =>
-    !job.deployable && (paths.includes(file) || deployable.length === 0)
+  const wanted = loaded.filter(({ file, job }) =>
+    job.deployable || paths.includes(file) || deployable.length === 0
   );
-  if (refused.length > 0) throw joinErrors(refused.map(({ job }) => notDeployable(job)));
+  checkDeploys(wanted.map(({ job }) => job));
   return deployable.map(({ job }) => job);
 }

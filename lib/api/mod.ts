@@ -4,15 +4,15 @@ export type { ReportOptions, TuneOptions } from "./analyze.ts";
 export { initJob, jobSchema, type StarterOptions } from "./authoring.ts";
 export { BatchError, type BatchOptions, type JobResult } from "./batch.ts";
 export type { BuildAllOptions, JobImage } from "./build.ts";
-export {
-  type DoctorReport,
-  type ListOptions,
-  type NamespaceOptions,
-  type RunReference,
-  type SetupOptions,
-  type SetupReport,
-  SparkOnK8S,
-} from "./client.ts";
+export type {
+  DoctorReport,
+  ListOptions,
+  NamespaceOptions,
+  RunReference,
+  SetupOptions,
+  SetupReport,
+} from "./client-types.ts";
+export { SparkOnK8S } from "./client.ts";
 export type { ClientOptions } from "./connections.ts";
 export {
   DeployAllError,
@@ -158,7 +158,6 @@ export type {
 export type {
   AlertTestOptions,
   Backup,
-  BackupOptions,
   MonitorEvent,
   MonitorHealth,
   MonitorOptions,

@@ -77,14 +77,6 @@ export interface MonitorStatus {
   health: MonitorHealth | null;
 }
 
-/** Options of a backup. */
-export interface BackupOptions {
-  /** Copies the history in this folder, and not that of the installed monitor. */
-  history?: string;
-  /** Stops the call, which then fails with the code `interrupted`. */
-  signal?: AbortSignal;
-}
-
 /** A copy of a history. */
 export interface Backup {
   /** The folder, which is itself a history. */

@@ -72,6 +72,14 @@ Deno.test("a folder's deploy refuses a renamed, deleted or unscheduled job until
   assert.deepEqual([api.jobs(), ofKind(api, "ConfigMap").length], [["d", "renamed"], 2]);
 });
 
+Deno.test("a folder's deploy writes nothing if a param fixes one job's time", async () => {
+  await using api = await cluster();
+  const params = { day: { type: "date", from_schedule: "-1d" } };
+  using repo = repository({ "a.yaml": job("a"), "b.yaml": job("b", {}, { params }) });
+  const message = await api.refused(repo.path, "--keep", "--param", "day=2026-01-01");
+  assert.match(message, /comes from the schedule/);
+});
+
 Deno.test("a prune leaves the jobs of other folders, profiles and repositories, and of none", async () => {
   await using api = await cluster();
   const profiles = { night: { spec: { schedule: "@daily" } } };
