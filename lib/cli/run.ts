@@ -1,3 +1,4 @@
+import type { GivenFlags } from "./output/advice.ts";
 import { asFailure } from "./output/failures.ts";
 import type { Io } from "./output/io.ts";
 import { type Format, type Result, Terminal } from "./output/terminal.ts";
@@ -24,8 +25,7 @@ export async function runCli(words: readonly string[], io: Io): Promise<number> 
       return terminal.finish(undefined, {});
     }
     const { command: { run, formats = ["text"] }, flags } = invocation;
-    const history = typeof flags.history === "string" ? flags.history : undefined;
-    terminal = new Terminal(io, flags.output as Format ?? formats[0], history);
+    terminal = new Terminal(io, flags.output as Format ?? formats[0], flags as GivenFlags);
     result = await run(terminal, flags, invocation);
   } catch (error) {
     result = { error: asFailure(error) };

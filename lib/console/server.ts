@@ -7,7 +7,7 @@ import type { Session } from "./live/session.ts";
 import { routes } from "./routes.ts";
 import type { Site } from "./views/site.ts";
 
-export interface ServerOptions extends Pick<Site, "withAdvice"> {
+export interface ServerOptions extends Pick<Site, "withAdvice" | "commandLine"> {
   all_namespaces?: boolean;
   prices?: Prices;
   port?: number;
@@ -18,14 +18,20 @@ export interface ServerOptions extends Pick<Site, "withAdvice"> {
 /** Resolves once the runs have been listed, so that a wrong cluster or namespace gives no URL. */
 export async function startServer(
   client: SparkOnK8S,
-  { all_namespaces, prices = {}, port = 0, withAdvice, ...options }: ServerOptions,
+  { all_namespaces, prices = {}, port = 0, withAdvice, commandLine, ...options }: ServerOptions,
 ): Promise<{ url: string; closed: Promise<void> }> {
   const stop = new AbortController();
   const signal = anySignal(stop.signal, options.signal);
   const lists = client.watchRuns({ all_namespaces, signal })[Symbol.asyncIterator]();
   const list: RunList = (await lists.next()).value;
   const namespace = all_namespaces ? null : client.namespace;
-  const site = { base: `/${newToken()}`, namespace, context: list.context, withAdvice };
+  const site = {
+    base: `/${newToken()}`,
+    namespace,
+    context: list.context,
+    withAdvice,
+    commandLine,
+  };
   const session: Session = { client, site, prices, list, changes: new Changes(), signal };
 
   const url = new URL(`http://127.0.0.1${site.base}/`);

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { NOTES } from "../../lib/history/stored/notes.ts";
 import type { Json } from "../support/cluster.ts";
 import { exited, type FakeApi, fakeApi, soon } from "../support/fake-api.ts";
 import { attempt, endJob, ofKind } from "../support/fake-jobs.ts";
 import { refusal } from "../support/fake-store.ts";
-import { jobData } from "../support/files.ts";
+import { folder, jobData } from "../support/files.ts";
+import { openHistory, storeRun } from "../support/stored-runs.ts";
 
 const [MINUTE, DAY] = [60_000, 86_400_000];
 const iso = (ms: number) => new Date(ms).toISOString().replace(".000", "");
@@ -68,8 +70,8 @@ async function nightly(age: number, schedule: object = {}, spec: object = {}) {
       return job;
     },
     /** The list's account of the job, with times as days. */
-    async listed() {
-      const { items: [job], code } = await command("list", "--check");
+    async listed(...flags: string[]) {
+      const { items: [job], code } = await command("list", "--check", ...flags);
       const dayOf = (text: string) => (Date.parse(text) - time(0)) / DAY + 0;
       const unknown = job.unknown_until && dayOf(job.unknown_until);
       return { ...job, code, missed: job.missed_times.map(dayOf), unknown };
@@ -92,6 +94,17 @@ function forgetMissingJobs(api: FakeApi, cronJob: Json) {
 }
 
 const HOUR = 60 * MINUTE;
+
+/** A history that has watched all along, and has a success for each of these times. */
+function historyOf(times: string[]) {
+  const dir = folder();
+  using store = openHistory(dir.at("history"));
+  store.saveNotes([[NOTES.watched, JSON.stringify([{ from: 0, to: Date.now() }])]]);
+  for (const ms of times.map(Date.parse)) {
+    storeRun(store, { job: "etl", endedMs: ms + 65_000, deploy: { commit: "aaaaaaa0", ms: 0 } });
+  }
+  return { ...dir, flag: `--history=${dir.at("history")}` };
+}
 
 Deno.test("no time that ran is called missed, and each that never ran is missed or unknown", async () => {
   const days = fc.array(fc.constantFrom("Complete", "Complete", "Failed", "down"), {
@@ -223,6 +236,109 @@ Deno.test("a time that has succeeded, or may have, needs a rerun", async () => {
     live.map(({ spec }) => [spec.parallelism, spec.activeDeadlineSeconds]),
     Array(3).fill([1, undefined]),
   );
+});
+
+Deno.test("a time that may have run still needs a rerun after the schedule has changed", async (t) => {
+  type Nightly = Awaited<ReturnType<typeof nightly>>;
+  const changes: Record<string, (api: Nightly) => Promise<unknown>> = {
+    "other times": (api) => api.deploy({ cron: "0 0 29 2 *" }),
+    "another zone": (api) => api.deploy({ time_zone: "Asia/Tokyo" }),
+    "a suspension": (api) => api.deploy({ suspend: true }).then(() => api.deploy()),
+    "an edit with kubectl": (api) => {
+      api.cronJob.spec.schedule = "0 0 29 2 *";
+      const fieldsV1 = { "f:spec": { "f:schedule": {} } };
+      api.cronJob.metadata.managedFields = [{ time: iso(Date.now()), fieldsV1 }];
+      return api.command("pause", "etl");
+    },
+    "a resumed interval": async (api) => {
+      api.cronJob.spec.schedule = "@every 24h";
+      api.cronJob.status.lastScheduleTime = api.time(-1);
+      for (const verb of ["pause", "resume"]) await api.command(verb, "etl");
+    },
+  };
+  for (const [name, change] of Object.entries(changes)) {
+    await t.step(name, async () => {
+      await using api = await nightly(3, { concurrency: "allow", keep_succeeded: 0 });
+      for (const day of [-3, -2, -1, 0]) api.fire(day, "Complete");
+      await change(api);
+      const run = (day: number, ...flags: string[]) =>
+        api.command("run", "etl", "--at", api.time(day), ...flags);
+      assert.match((await run(-2)).error?.message ?? "It ran", /cannot tell.*pass --rerun/);
+      assert.equal((await run(-2, "--rerun")).code, 0);
+      assert.equal((await run(-30)).code, 0);
+    });
+  }
+});
+
+Deno.test("a success in the history needs a rerun after an undeploy and a deploy", async () => {
+  await using api = await nightly(3, { concurrency: "allow" });
+  using history = historyOf([api.time(-2)]);
+  assert.equal((await api.command("undeploy", "etl")).code, 0);
+  await api.deploy();
+  const run = (day: number) => api.command("run", "etl", "--at", api.time(day), history.flag);
+  assert.match((await run(-2)).error.message, /has already succeeded/);
+  assert.equal((await run(-1)).code, 0);
+});
+
+Deno.test("no command erases a missed time that only the history proves", async () => {
+  await using api = await nightly(3, { concurrency: "allow", keep_succeeded: 1 });
+  const days = [-3, -1, 0];
+  for (const day of days) api.fire(day, "Complete");
+  using history = historyOf(days.map(api.time));
+  const missed = async (...flags: string[]) => (await api.listed(...flags)).missed;
+  assert.deepEqual([await missed(), await missed(history.flag)], [[], [-2]]);
+  for (
+    const command of [
+      () => api.deploy({ keep_failed: 5 }),
+      () => api.command("pause", "etl"),
+      () => api.command("resume", "etl"),
+      () => api.cli(["app", "delete", api.jobs()[0].metadata.name]),
+      () => api.command("run", "etl", history.flag),
+    ]
+  ) {
+    assert.equal((await command()).code, 0);
+    assert.deepEqual(await missed(history.flag), [-2]);
+  }
+  assert.deepEqual(await missed(), [-2]);
+});
+
+Deno.test("a history proves nothing of the times before another tool changed the schedule", async () => {
+  await using api = await nightly(3);
+  using history = historyOf([]);
+  const fieldsV1 = { "f:spec": { "f:schedule": {} } };
+  api.cronJob.metadata.managedFields = [{ time: api.time(-2), fieldsV1 }];
+  for (const _ of ["before a deploy", "after it"]) {
+    const { missed, unknown } = await api.listed(history.flag);
+    assert.deepEqual([missed, unknown], [[-1, 0], -2]);
+    await api.deploy({ keep_failed: 5 });
+  }
+});
+
+Deno.test("a list of every namespace says in which one a job has trouble", async () => {
+  await using api = await nightly(1);
+  const { stdout, stderr } = await api.cli(["job", "list", "-A", "--check"]);
+  assert.match(stdout, /Job etl in namespace default never ran/);
+  assert.match(stderr, /Job etl in namespace default missed its latest time/);
+});
+
+Deno.test("a suggested command keeps the cluster that was given", async () => {
+  await using api = await nightly(1);
+  using dir = folder({ "my config": Deno.readTextFileSync(api.kubeconfig) });
+  const { context } = (await api.deploy({}, "--output=json")).json();
+  const flags = ["--kubeconfig", dir.at("my config"), "--context", context];
+  const kept = `--kubeconfig '${dir.at("my config")}' --context ${context}`;
+  const { name } = api.fire(-1).metadata;
+  const cli = (...args: string[]) => api.cli([...args, ...flags]);
+  for (
+    const [{ stdout, stderr }, command] of [
+      [await cli("job", "run", "etl"), `app kill ${name} -n default ${kept}`],
+      [await cli("job", "pause", "etl"), `app kill ${name} -n default ${kept}`],
+      [await api.deploy({}, ...flags), `job resume etl -n default ${kept}`],
+      [await cli("job", "resume", "etl"), `job run etl -n default --missed ${kept}`],
+      [await cli("apps", "usage"), `monitor install -n default ${kept}\``],
+      [await cli("connect", "stop", "etl", "--owner=ada"), `apps list -n default ${kept}`],
+    ] as const
+  ) assert((stdout + stderr).includes(`spark-on-k8s ${command}`), stdout + stderr);
 });
 
 Deno.test("a time that names no one moment in the past is refused", async () => {

@@ -1,5 +1,4 @@
 import type { StopAction, Stopped } from "../../api/mod.ts";
-import { withAdvice } from "../output/advice.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import type { Command } from "../parsing/command.ts";
 import { withFields } from "./cluster-flags.ts";
@@ -61,5 +60,5 @@ function noteRestart(
 ): void {
   if (name === undefined) return;
   const advice = { action: "undeploy", namespace, name } as const;
-  terminal.note(withAdvice(`Job ${name} will start another driver`, advice));
+  terminal.note(terminal.withAdvice(`Job ${name} will start another driver`, advice));
 }

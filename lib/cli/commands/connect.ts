@@ -173,7 +173,7 @@ export const connectStop = defineCommand({
       else {
         terminal.note(
           `Job ${name} has no server for ${owner} in ${namespace} with this choice of profiles. ` +
-            `To see all servers: spark-on-k8s apps list -n ${namespace}`,
+            `To see all servers: ${terminal.commandLine(`apps list -n ${namespace}`)}`,
         );
       }
       return { fields: stopped };

@@ -11,12 +11,10 @@ import { STDIN, tryStat } from "../../support/read-file.ts";
 import { isEmpty } from "../../support/data.ts";
 import { printable } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
-import { withAdvice } from "../output/advice.ts";
 import { describeChanges } from "../output/changes.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { errorDocument } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";
-import type { Style } from "../output/style.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
 import { defineCommand } from "../parsing/command.ts";
 import { clientFor, CLUSTER_FLAGS, withFields } from "./cluster-flags.ts";
@@ -69,7 +67,7 @@ export const jobDeploy = defineCommand({
       async () => {
         const { print: on_event } = new EventPrinter(terminal);
         const report = await client.deploy(job, { ...options, on_event });
-        terminal.print(describeDeploy(report, terminal.style));
+        terminal.print(describeDeploy(report, terminal));
         return { fields: report };
       },
     );
@@ -104,8 +102,11 @@ async function deployMany(
     if (fate) terminal.print(printable(`Job ${name} ${fate} ${about}`));
   }
   const results = report.results.map(({ job: { namespace, name }, report, error }) => {
-    if (report) terminal.print(describeDeploy(report, terminal.style));
-    return { ...report ?? { namespace, name, action: null }, error: errorDocument(error) };
+    if (report) terminal.print(describeDeploy(report, terminal));
+    return {
+      ...report ?? { namespace, name, action: null },
+      error: errorDocument(error, terminal.withAdvice),
+    };
   });
   const searched = report.searched_namespaces?.join(", ");
   if (searched && results.some(({ action }) => action === "created")) {
@@ -117,7 +118,7 @@ async function deployMany(
   return { fields: { ...report, results }, error };
 }
 
-function describeDeploy(report: DeployReport, style: Style): string[] {
+function describeDeploy(report: DeployReport, { style, withAdvice }: Terminal): string[] {
   const { name, action, changes, dry_run, next_time, replaced_runs } = report;
   const { namespace, paused, fixed_params } = report;
   const done = action === "unchanged" ? "is" : dry_run ? "would be" : "was";

@@ -1,4 +1,4 @@
-import { type DeployedJob, type RunSummary, SparkOnK8SError } from "../../api/mod.ts";
+import { type DeployedJob, type Problem, type RunSummary, SparkOnK8SError } from "../../api/mod.ts";
 import {
   describeJobProblem,
   describeOrigin,
@@ -44,19 +44,26 @@ export const jobList = defineCommand({
       if (source) {
         terminal.note(`The runs that Kubernetes has removed are from ${historyName(source)}`);
       }
-      for (const { namespace, name, missed_times } of items) {
+      const nameOf = ({ name, namespace }: DeployedJob): string =>
+        all_namespaces ? `${name} in namespace ${namespace}` : name;
+      const problemsOf = (job: DeployedJob): Problem[] =>
+        troublesOf(job).map((trouble) => ({ message: `Job ${nameOf(job)} ${trouble}` }));
+      for (const job of items) {
+        const { namespace, name, missed_times } = job;
         if (missed_times.length === 0) continue;
-        const missed = `Job ${name} never ran for ${someTimes(missed_times)}`;
+        const missed = `Job ${nameOf(job)} never ran for ${someTimes(missed_times)}`;
         terminal.print([
           "",
           terminal.withAdvice(missed, { action: "run_missed", namespace, name }),
         ]);
       }
-      const failures = check ? items.flatMap(troubleOf) : [];
+      const failures = check ? items.flatMap(problemsOf) : [];
       for (const job of items) {
-        if (!check && job.state === "broken") terminal.warn(troubleOf(job)[0].message);
+        if (!check && job.state === "broken") terminal.warn(problemsOf(job)[0]);
         if (check && job.last_status === "Unknown" && !job.problem) {
-          terminal.warn(`The latest run of job ${job.name} was deleted, so its outcome is unknown`);
+          terminal.warn(
+            `The latest run of job ${nameOf(job)} was deleted, so its outcome is unknown`,
+          );
         }
       }
       const error = failures.length > 0 ? new SparkOnK8SError("operation_error", failures) : null;
@@ -65,13 +72,13 @@ export const jobList = defineCommand({
   },
 });
 
-function troubleOf({ name, state, missing, problem }: DeployedJob): { message: string }[] {
+function troublesOf({ state, missing, problem }: DeployedJob): string[] {
   const troubles = [
     state === "broken" && `cannot run without its ${missing.join(" and ")}; deploy it again`,
     state === "incomplete" && "starts nothing, because its deploy was interrupted; deploy it again",
     problem && describeJobProblem(problem),
   ];
-  return troubles.flatMap((trouble) => trouble ? { message: `Job ${name} ${trouble}` } : []);
+  return troubles.flatMap((trouble) => trouble || []);
 }
 
 function jobRow(job: DeployedJob): string[] {

@@ -1,7 +1,6 @@
 import type { JobRunReport, PauseReport, SparkOnK8S } from "../../api/mod.ts";
 import { paramPairs } from "../../display/format.ts";
 import { plural, printable } from "../../support/text.ts";
-import { withAdvice } from "../output/advice.ts";
 import { EventPrinter } from "../output/event-printer.ts";
 import { asFailure, errorDocument, exitCodeOf } from "../output/failures.ts";
 import type { Result, Terminal } from "../output/terminal.ts";
@@ -121,14 +120,14 @@ function defineSwitch(
       const listening = { signal: terminal.signal, on_event: new EventPrinter(terminal).print };
       return await withFields({ namespace: client.namespace, name }, async () => {
         const report = await client[method](name, listening);
-        terminal.print(describeSwitch(report, method === "pause"));
+        terminal.print(describeSwitch(terminal, report, method === "pause"));
         return { fields: report };
       });
     },
   });
 }
 
-function describeSwitch(report: PauseReport, pauses: boolean): string[] {
+function describeSwitch({ withAdvice }: Terminal, report: PauseReport, pauses: boolean): string[] {
   const { namespace, name, action, stopped_runs, active_runs, missed_times, next_time } = report;
   const unchanged = pauses ? "is already paused" : "is not paused";
   const missed = `${plural(missed_times.length, "scheduled time")} never ran`;

@@ -85,7 +85,7 @@ export const monitorStatus = defineCommand({
     const { namespace, installed, problem, image, restarts, health } = status;
     if (!installed) {
       const message = `Namespace ${namespace} has no monitor\n` +
-        `To add one: spark-on-k8s monitor install -n ${namespace}`;
+        `To add one: ${terminal.commandLine(`monitor install -n ${namespace}`)}`;
       return { fields: status, error: new SparkOnK8SError("not_found", message) };
     }
     const rows = [
@@ -115,10 +115,7 @@ export const monitorBackup = defineCommand({
   positional: { placeholder: "FOLDER", brief: "Where the copy goes", minimum: 1, maximum: 1 },
   async run(terminal, flags, { args: [folder] }): Promise<Result> {
     using client = clientFor(terminal, flags);
-    const backup = await client.backUpHistory(folder, {
-      history: flags.history,
-      signal: terminal.signal,
-    });
+    const backup = await client.backUpHistory(folder, { signal: terminal.signal });
     terminal.note(`Copied ${formatBytes(backup.size_bytes)} of history to ${folder}`);
     return { fields: backup };
   },

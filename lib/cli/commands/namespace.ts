@@ -1,7 +1,6 @@
 import { JobSpec, SparkOnK8SError } from "../../api/mod.ts";
 import { plural } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
-import { withAdvice } from "../output/advice.ts";
 import { UsageError } from "../output/failures.ts";
 import { describeCluster } from "../output/format.ts";
 import { table } from "../output/style.ts";
@@ -77,7 +76,7 @@ export const doctor = defineCommand({
       const report = await client.doctor({ job, service_account, signal: terminal.signal });
       const checks = report.checks.map((check) => ({
         ...check,
-        message: withAdvice(check.message, check.advice),
+        message: terminal.withAdvice(check.message, check.advice),
       }));
       const lines = table(
         checks.map(({ status, name, message }) => [status, name.replace("_", " "), message]),

@@ -33,6 +33,7 @@ export const serve = defineCommand({
       port,
       signal,
       withAdvice: terminal.withAdvice,
+      commandLine: terminal.commandLine,
     });
     terminal.print(url);
     terminal.note("Open this URL in a browser, and do not share it. Ctrl-C stops the console");

@@ -1,6 +1,6 @@
 // How the jobs of a repository have changed, for a terminal and for a pull request.
 import type { Change, JobChange, JobsDiff, RequestChange } from "../../api/mod.ts";
-import { byteLength, plural, printable } from "../../support/text.ts";
+import { byteLength, plural, printable, shorten } from "../../support/text.ts";
 import { describeChanges, foldChanges, inWords } from "./changes.ts";
 import { paragraphs } from "./format.ts";
 import { grouped } from "./plan.ts";
@@ -123,7 +123,7 @@ function detailsOf(jobs: readonly JobChange[]): string[] {
   return Array.from(alike.values(), (group) => {
     const [first] = group;
     const profiles = first.profiles.map((name) => name ? `profile ${name}` : "base").join(", ");
-    const names = shorten(group.map(({ name }) => name).join(", "));
+    const names = shorten(group.map(({ name }) => name).join(", "), LONGEST_TEXT);
     const lines = shown(first).flatMap(diffLines);
     const more = lines.length - MOST_LINES;
     const kept = more > 0
@@ -133,7 +133,7 @@ function detailsOf(jobs: readonly JobChange[]): string[] {
     return [
       `**${plural(group.length, "job")}** in ${code(profiles)}: ${code(names)}`,
       "```diff",
-      ...kept.map((line) => shorten(printable(line))),
+      ...kept.map((line) => shorten(printable(line), LONGEST_TEXT)),
       "```\n",
     ].join("\n");
   });
@@ -158,12 +158,8 @@ function fit(parts: readonly string[], room: number, noun: string): string[] {
   return more === 0 ? kept : [...kept, "", `_${plural(more, `more ${noun}`)} did not fit._`];
 }
 
-function shorten(text: string): string {
-  return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT).toWellFormed()}...` : text;
-}
-
 /** A code span is no link, mention or HTML. Only a backtick ends one, or in a table a bar. */
 function code(text: string): string {
   const escape = (mark: string): string => `\\u00${mark.charCodeAt(0).toString(16)}`;
-  return `\`${shorten(printable(text)).replace(/[`|]/g, escape)}\``;
+  return `\`${shorten(printable(text), LONGEST_TEXT).replace(/[`|]/g, escape)}\``;
 }

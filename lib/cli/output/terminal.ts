@@ -3,7 +3,7 @@ import { describePlace } from "../../support/errors.ts";
 import { systemReason } from "../../support/read-file.ts";
 import { printable } from "../../support/text.ts";
 import { toYaml } from "../../yaml/output.ts";
-import { type Adviser, adviserFor, wordError } from "./advice.ts";
+import { type Adviser, adviserFor, commandLine, type GivenFlags, wordError } from "./advice.ts";
 import { errorDocument, EXIT, exitCodeOf } from "./failures.ts";
 import type { Io, StopSignal } from "./io.ts";
 import { type Style, styleFor } from "./style.ts";
@@ -35,15 +35,17 @@ export class Terminal {
   readonly style: Style;
   readonly noteStyle: Style;
   readonly withAdvice: Adviser;
+  /** Writes a command to suggest, for the cluster that this one was given. */
+  readonly commandLine: (words: string) => string;
   readonly #abort = new AbortController();
   #listening = false;
   #stoppedBy?: StopSignal;
   #diverted?: (signal: StopSignal) => void;
   #writeError?: SparkOnK8SError;
 
-  /** `history` is the folder that the command was given. */
-  constructor(io: Io, format: Format, history?: string) {
-    this.withAdvice = adviserFor(history);
+  constructor(io: Io, format: Format, { kubeconfig, context, history }: GivenFlags = {}) {
+    this.withAdvice = adviserFor({ kubeconfig, context, history });
+    this.commandLine = (words) => commandLine(words, { kubeconfig, context });
     this.io = io;
     this.format = format;
     this.style = styleFor(io, io.stdout);

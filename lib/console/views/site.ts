@@ -9,6 +9,8 @@ export interface Site {
   context: string;
   /** Adds to a text the command lines that its advice stands for. */
   withAdvice(text: string, ...advice: readonly (Advice | null)[]): string;
+  /** A command line for the cluster that is shown. */
+  commandLine(words: string): string;
 }
 
 export function runPath({ base }: Site, { namespace, app_id }: RunSelector, rest = ""): string {
@@ -31,8 +33,8 @@ export function historyPath({ base }: Site, { namespace, name }: JobPlace): stri
 }
 
 /** A command line for the namespace that is shown. */
-export function commandFor({ namespace }: Site, words: string): string {
-  return `spark-on-k8s ${words}${namespace === null ? "" : ` -n ${namespace}`}`;
+export function commandFor({ namespace, commandLine }: Site, words: string): string {
+  return commandLine(namespace === null ? words : `${words} -n ${namespace}`);
 }
 
 /** A copy of the query with these changes. A null removes its name. */
