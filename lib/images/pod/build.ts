@@ -4,7 +4,7 @@ import { tar } from "../../job/archives.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
 import { duration } from "../../support/amounts.ts";
 import { sha256Of } from "../../support/sha256.ts";
-import { type BuildOptions, exchangeFiles, type PodLayer } from "./exchange.ts";
+import { type BuildPodOptions, exchangeFiles, type PodLayer } from "./exchange.ts";
 import { createPod, explainFailure, removeAbandonedPods, removePod } from "./lifecycle.ts";
 import { inputFiles, LAYER_KINDS } from "./inputs.ts";
 import { type BuildPodRequest, buildPodSpec } from "./spec.ts";
@@ -23,7 +23,7 @@ const GIVE_UP_MS = 120_000;
 export async function buildLayers(
   api: Connection,
   request: BuildRequest,
-  options: BuildOptions,
+  options: BuildPodOptions,
 ): Promise<PodLayer[]> {
   const retries = { signal: options.signal, timings: { giveUpMs: GIVE_UP_MS } };
   // The layers that users' mistakes can fail come first.
@@ -61,7 +61,7 @@ export async function buildLayers(
 }
 
 /** Reports each step once, and again with its age while it lasts. */
-function stepReporter({ onStep }: BuildOptions): ((step: string) => void) & Disposable {
+function stepReporter({ onStep }: BuildPodOptions): ((step: string) => void) & Disposable {
   let current: string | undefined;
   let timer: ReturnType<typeof setInterval> | undefined;
   function report(step: string): void {

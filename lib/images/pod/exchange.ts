@@ -26,7 +26,7 @@ export interface PodLayer {
   versions: string[];
 }
 
-export interface BuildOptions {
+export interface BuildPodOptions {
   signal?: AbortSignal;
   onStep(step: string): void;
   onWarning(message: string): void;
@@ -39,7 +39,7 @@ export async function exchangeFiles(
   inputs: Uint8Array,
   folder: string,
   count: number,
-  options: BuildOptions & RetryOptions,
+  options: BuildPodOptions & RetryOptions,
 ): Promise<{ layers: PodLayer[]; complaint: string[] }> {
   const [layers, complaint]: [PodLayer[], string[]] = [[], []];
   let versions: string[] = [];

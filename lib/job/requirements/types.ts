@@ -6,7 +6,7 @@ export interface RequirementInput extends Contents {
   readonly name: string;
 }
 
-/** A job's Python packages, in the form that lib/programs/install_requirements.py reads. */
+/** A job's Python packages, in the form that lib/programs/build/install_requirements.py reads. */
 export interface Requirements {
   /** What a plan and a diff show: one line for each package, constraint and option. */
   readonly lines: readonly string[];

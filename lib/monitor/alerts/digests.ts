@@ -23,7 +23,7 @@ export interface Queued {
 }
 
 /** How one kind of alert has been coming. */
-export interface Pace {
+export interface Cadence {
   /** An index of `WAITS`. */
   step: number;
   sentAt: number;
@@ -36,21 +36,21 @@ export interface DigestOptions {
   intervalMs: number;
   /** All destinations share it. */
   queue: Table<Queued>;
-  paces: Table<Pace>;
+  cadences: Table<Cadence>;
 }
 
 const kindOf = ({ job, event, cause }: Alert): string => `${job}/${event}/${cause}`;
 const byTime = (left: Alert, right: Alert): number =>
   Date.parse(left.time) - Date.parse(right.time);
 
-export function digests({ to, payload, intervalMs, queue, paces }: DigestOptions): Channel {
-  const quietAt = ({ addedAt }: Pace): number => addedAt + QUIET * intervalMs;
+export function digests({ to, payload, intervalMs, queue, cadences }: DigestOptions): Channel {
+  const quietAt = ({ addedAt }: Cadence): number => addedAt + QUIET * intervalMs;
   const queued = (): Queued[] => queue.entries().flatMap(([, it]) => it.to === to ? it : []);
 
   function dueAt({ alert, retry }: Queued): number {
-    const pace = paces.get(kindOf(alert));
-    if (retry || !pace) return retry?.at ?? 0;
-    return Math.min(pace.sentAt + WAITS[pace.step] * intervalMs, quietAt(pace));
+    const cadence = cadences.get(kindOf(alert));
+    if (retry || !cadence) return retry?.at ?? 0;
+    return Math.min(cadence.sentAt + WAITS[cadence.step] * intervalMs, quietAt(cadence));
   }
 
   /** New alerts come first. Refused ones go in ever smaller parts, which singles out a bad one. */
@@ -75,25 +75,28 @@ export function digests({ to, payload, intervalMs, queue, paces }: DigestOptions
     for (const { id } of group) queue.delete(id);
     if (group.length === MOST_ALERTS) return;
     const [{ job, event }] = group;
-    const { step = -1, addedAt = now } = paces.get(kindOf(group[0])) ?? {};
+    const { step = -1, addedAt = now } = cadences.get(kindOf(group[0])) ?? {};
     const nextStep = Math.min(step + 1, WAITS.length - 1);
-    paces.set(kindOf(group[0]), { step: nextStep, sentAt: now, addedAt });
+    cadences.set(kindOf(group[0]), { step: nextStep, sentAt: now, addedAt });
     // The team now takes the job for healthy, so its next failure must not wait.
-    for (const [kind, pace] of event === "recovery" ? paces.entries() : []) {
-      if (kind.startsWith(`${job}/failure/`)) paces.set(kind, { ...pace, sentAt: 0 });
+    for (const [kind, cadence] of event === "recovery" ? cadences.entries() : []) {
+      if (kind.startsWith(`${job}/failure/`)) cadences.set(kind, { ...cadence, sentAt: 0 });
     }
   }
 
   return {
     add(alert, _, now): void {
       queue.set(alert.id, { to, alert });
-      const pace = paces.get(kindOf(alert));
-      if (pace && now < quietAt(pace)) paces.set(kindOf(alert), { ...pace, addedAt: now });
-      else paces.delete(kindOf(alert));
+      const cadence = cadences.get(kindOf(alert));
+      if (cadence && now < quietAt(cadence)) {
+        cadences.set(kindOf(alert), { ...cadence, addedAt: now });
+      } else cadences.delete(kindOf(alert));
     },
     dueAt: () => queued().reduce((first, it) => Math.min(first, dueAt(it)), Infinity),
     take(now): Message {
-      for (const [kind, pace] of paces.entries()) if (now >= quietAt(pace)) paces.delete(kind);
+      for (const [kind, cadence] of cadences.entries()) {
+        if (now >= quietAt(cadence)) cadences.delete(kind);
+      }
       const groups = [...Map.groupBy(dueAlerts(now), kindOf).values()]
         .sort((left, right) => byTime(left[left.length - 1], right[right.length - 1]))
         .slice(0, MOST_GROUPS).map((group) => group.slice(0, MOST_ALERTS));

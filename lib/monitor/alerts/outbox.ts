@@ -5,7 +5,7 @@ import { getOwn } from "../../support/data.ts";
 import { alertmanager, type Firing } from "./alertmanager.ts";
 import type { Channel, Message } from "./channel.ts";
 import type { Destination, MonitorConfig } from "./config.ts";
-import { digests, type Pace, type Queued } from "./digests.ts";
+import { type Cadence, digests, type Queued } from "./digests.ts";
 import { PAYLOADS } from "./payloads.ts";
 import { post, urlOf, type UrlSources } from "./post.ts";
 import type { Alert, AlertEvent, DestinationState } from "./types.ts";
@@ -50,7 +50,7 @@ export class Outbox {
   constructor(options: OutboxOptions) {
     const { config, notes } = this.#options = options;
     const queue = notes.table<Queued>("alerts/queue");
-    const paces = notes.table<Pace>("alerts/pace");
+    const cadences = notes.table<Cadence>("alerts/cadence");
     const firing = notes.table<Firing>("alerts/firing");
     const intervalMs = config.group_interval * 1000;
     this.#retryAfter = notes.table("alerts/retry-after");
@@ -58,7 +58,7 @@ export class Outbox {
       const { type } = destination;
       const channel = type === "alertmanager"
         ? alertmanager(to, intervalMs, firing)
-        : digests({ to, payload: PAYLOADS[type], intervalMs, queue, paces });
+        : digests({ to, payload: PAYLOADS[type], intervalMs, queue, cadences });
       const counts = { failuresInARow: 0, failure: null, sent: 0, failed: 0 };
       const [wake, notBefore] = [new AbortController(), this.#retryAfter.get(to) ?? 0];
       this.#lanes.set(to, { name: to, destination, channel, wake, notBefore, ...counts });

@@ -74,7 +74,7 @@ export class AlertPolicy {
     const { status, reason, driver_uid: uid } = run.summary;
     const mark = markOf(run);
     if (run.server_of !== null || mark.endedMs < this.sinceMs) return;
-    if (status !== "Unknown") this.#checkPace(run, mark.endedMs);
+    if (status !== "Unknown") this.#tellIfSlow(run, mark.endedMs);
     this.close(`slow:${uid}`);
     this.close(`stuck:${uid}`);
     if (status === "Failed") this.#failed(run, mark);
@@ -92,7 +92,7 @@ export class AlertPolicy {
   runGoesOn(run: StoredRun): void {
     const { status, started_at } = run.summary;
     const now = Date.now();
-    this.#checkPace(run, now);
+    this.#tellIfSlow(run, now);
     const isSteady = status === "Running" && now - Date.parse(started_at ?? "") >= STEADY_MS;
     if (isAlwaysOn(run) && isSteady && this.#failures.get(run.job)) this.#succeeded(markOf(run));
   }
@@ -135,7 +135,7 @@ export class AlertPolicy {
     if (!this.openTroubles(event).some(([, other]) => other === job)) this.#outbox.end(job, event);
   }
 
-  #checkPace(run: StoredRun, untilMs: number): void {
+  #tellIfSlow(run: StoredRun, untilMs: number): void {
     const { started_at, driver_uid: uid } = run.summary;
     const limit = run.alerts?.slower_than;
     const seconds = (untilMs - Date.parse(started_at ?? "")) / 1000;

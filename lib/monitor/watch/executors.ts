@@ -14,7 +14,7 @@ import type { Finding } from "../../model/finding.ts";
 import type { LivePod } from "../../pod/types.ts";
 import { abortable, within } from "../../support/abort.ts";
 import type { Archive } from "./archive.ts";
-import { pace } from "./pace.ts";
+import { throttle } from "./throttle.ts";
 import { readLogToKeep } from "./read-log.ts";
 import { requestOf } from "./stored-run.ts";
 
@@ -53,7 +53,7 @@ export function sightExecutor(pod: LivePod): ExecutorSighting {
 }
 
 /** What is known of one driver's executors. */
-interface Team {
+interface DriverExecutors {
   pods: Map<string, ExecutorSighting>;
   /** The latest series of failures: when the last one was, and what each pod's log said. */
   failedMs: number;
@@ -64,8 +64,8 @@ export class Executors {
   readonly #api: Api;
   readonly #archive: Archive;
   readonly #signal: AbortSignal;
-  readonly #teams = new Map<string, Team>();
-  readonly #pace = pace(16, 250);
+  readonly #byDriver = new Map<string, DriverExecutors>();
+  readonly #throttle = throttle(16, 250);
   readonly #watchedSinceMs = Date.now();
 
   constructor(api: Api, archive: Archive, signal: AbortSignal) {
@@ -80,25 +80,25 @@ export class Executors {
     sighting.failed = undefined;
     if (isGone) sighting.endMs ??= Date.now();
     if (!driver || this.#archive.stateOf(driver.uid) === "complete") return;
-    const team = this.#teams.getOrInsert(driver.uid, {
+    const known = this.#byDriver.getOrInsert(driver.uid, {
       pods: new Map(),
       failedMs: 0,
       failures: new Map(),
     });
-    team.pods.set(uid, sighting);
+    known.pods.set(uid, sighting);
     if (!failed) return;
-    if (failedAt(failed) - team.failedMs > SPELL_MS) team.failures.clear();
-    team.failedMs = Math.max(team.failedMs, failedAt(failed));
-    if (team.failures.has(uid) || team.failures.size === LOGS_IN_A_SPELL) return;
+    if (failedAt(failed) - known.failedMs > SPELL_MS) known.failures.clear();
+    known.failedMs = Math.max(known.failedMs, failedAt(failed));
+    if (known.failures.has(uid) || known.failures.size === LOGS_IN_A_SPELL) return;
     const finding = Promise.withResolvers<Finding | undefined>();
-    team.failures.set(uid, finding.promise);
-    await this.#pace(() => this.#examine(failed, driver, finding.resolve))
+    known.failures.set(uid, finding.promise);
+    await this.#throttle(() => this.#examine(failed, driver, finding.resolve))
       .finally(() => finding.resolve(undefined));
   }
 
   /** The failure that best explains the latest series, as far as that is soon known. */
   async failureUnder(driverUid: string): Promise<Finding | undefined> {
-    const failures = this.#teams.get(driverUid)?.failures.values() ?? [];
+    const failures = this.#byDriver.get(driverUid)?.failures.values() ?? [];
     const signal = within(EXAMINE_MS, this.#signal);
     return mostTelling(
       await Promise.all(Array.from(failures, (it) => abortable(it, signal).catch(() => undefined))),
@@ -108,7 +108,7 @@ export class Executors {
   /** Core-hours and GiB-hours, if the driver began after the monitor did. */
   hoursUnder({ metadata }: LivePod, endMs: number): Resources | undefined {
     if (Number(millis(metadata.creationTimestamp)) < this.#watchedSinceMs) return undefined;
-    const pods = [...this.#teams.get(metadata.uid)?.pods.values() ?? []];
+    const pods = [...this.#byDriver.get(metadata.uid)?.pods.values() ?? []];
     const hours = (pod: ExecutorSighting): number =>
       Math.max(0, Math.min(pod.endMs ?? endMs, endMs) - (pod.startMs ?? endMs)) / HOUR_MS;
     return {
@@ -119,10 +119,10 @@ export class Executors {
 
   /** Forgets the executors of every other driver, such as those of other tools. */
   keepOnly(isWanted: (driverUid: string) => boolean): void {
-    for (const [uid, { pods }] of this.#teams) {
+    for (const [uid, { pods }] of this.#byDriver) {
       if (isWanted(uid)) continue;
       const isOver = this.#archive.stateOf(uid) || pods.values().every(({ endMs }) => endMs);
-      if (isOver) this.#teams.delete(uid);
+      if (isOver) this.#byDriver.delete(uid);
     }
   }
 

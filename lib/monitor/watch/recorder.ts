@@ -16,7 +16,7 @@ import { readObservation, usageOf } from "./details.ts";
 import { DELETED, diagnosed, VANISHED, withAttempts, withoutPod } from "./ending.ts";
 import type { Executors } from "./executors.ts";
 import { LiveRuns } from "./live-runs.ts";
-import { pace } from "./pace.ts";
+import { throttle } from "./throttle.ts";
 import { readLogToKeep } from "./read-log.ts";
 import { storedRunOf } from "./stored-run.ts";
 
@@ -54,12 +54,12 @@ export class Recorder {
   /** The logs of drivers that are being deleted, which go as soon as they have ended. */
   readonly #lastWords = new Map<string, Promise<KeptLog>>();
   /** Failures have their own places, so that no crowd of successes holds up an alert. */
-  readonly #pace = {
-    failures: pace(16, 500),
-    successes: pace(8, 1000),
-    jobs: pace(8, 500),
-    logs: pace(4, 2000),
-    reports: pace(2, 5000),
+  readonly #throttle = {
+    failures: throttle(16, 500),
+    successes: throttle(8, 1000),
+    jobs: throttle(8, 500),
+    logs: throttle(4, 2000),
+    reports: throttle(2, 5000),
   };
 
   constructor(parts: RecorderParts) {
@@ -139,7 +139,7 @@ export class Recorder {
     reading.catch(() => {});
     try {
       const seen = await executors.failureUnder(uid);
-      const inTurn = status === "Failed" ? this.#pace.failures : this.#pace.successes;
+      const inTurn = status === "Failed" ? this.#throttle.failures : this.#throttle.successes;
       Object.assign(run, await inTurn(() => diagnosed(api, ended, seen, signal)));
     } finally {
       if (!signal.aborted) this.#store(run);
@@ -151,7 +151,7 @@ export class Recorder {
       const stored = { ...log, source: "driver", exceptions };
       archive.writeIfRoom(() => archive.store.saveLog(uid, stored, endedMs));
     }
-    await this.#pace.reports(() => this.#storeReport({ ...ended, findings }, endedMs));
+    await this.#throttle.reports(() => this.#storeReport({ ...ended, findings }, endedMs));
   }
 
   async #storeReport(ended: LiveRun<LivePod>, endedMs: number): Promise<void> {
@@ -168,7 +168,7 @@ export class Recorder {
     const followed = this.#lastWords.get(pod.metadata.uid);
     this.#lastWords.delete(pod.metadata.uid);
     const target = { pod, container: driverContainer(pod), mib: LOG_MIB };
-    return await followed ?? await this.#pace.logs(() => readLogToKeep(api, target, signal));
+    return await followed ?? await this.#throttle.logs(() => readLogToKeep(api, target, signal));
   }
 
   #followLog(pod: LivePod): void {
@@ -176,7 +176,7 @@ export class Recorder {
     const { uid, deletionTimestamp } = pod.metadata;
     if (!deletionTimestamp || !hasStarted(pod) || this.#lastWords.has(uid)) return;
     const target = { pod, container: driverContainer(pod), mib: LOG_MIB, follow: true };
-    const log = this.#pace.logs(() => readLogToKeep(api, target, signal));
+    const log = this.#throttle.logs(() => readLogToKeep(api, target, signal));
     this.#lastWords.set(uid, log.catch(() => undefined));
   }
 
@@ -184,7 +184,7 @@ export class Recorder {
   async #endJob(run: StoredRun, job: LiveJob): Promise<void> {
     const { api, signal } = this.#parts;
     this.live.set(run);
-    const pods = await this.#pace.jobs(() => listPodsOf(api, job, { signal }).catch(() => []));
+    const pods = await this.#throttle.jobs(() => listPodsOf(api, job, { signal }).catch(() => []));
     const attempts = pods.map((pod) => this.see(this.sight(pod), false));
     await Promise.all([...attempts, this.#storeJob(run, DELETED)]);
   }
