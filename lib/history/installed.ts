@@ -15,6 +15,14 @@ import { HISTORY_PORT, MONITOR_NAME, MONITOR_POD, TOKEN_KEY } from "./names.ts";
 
 const SILENCE_MS = 20_000;
 
+export class MonitorUnreachable extends SparkOnK8SError {
+  constructor(namespace: string, readonly why: string, cause: Error) {
+    super("api_error", `The monitor of namespace ${namespace} cannot be reached: ${why}`, {
+      cause,
+    });
+  }
+}
+
 export function installedHistory(api: Connection, namespace: string): History {
   return {
     source: { type: "monitor", namespace },
@@ -83,8 +91,7 @@ export async function* readFromMonitor(
     if (!(error instanceof Error)) throw error;
     const isSilent = error.name === "TimeoutError";
     const why = isSilent ? `it has not answered for ${SILENCE_MS / 1000} s` : error.message;
-    const message = `The monitor of namespace ${namespace} cannot be reached: ${why}`;
-    throw new SparkOnK8SError("api_error", message, { cause: error });
+    throw new MonitorUnreachable(namespace, why, error);
   } finally {
     for (const end of [near, far]) end.destroy();
   }

@@ -49,7 +49,7 @@ export class HistoryStore implements Disposable {
   }
 
   /** Keeps a run that has ended. One that is already there stays as it is. */
-  saveRun(run: StoredRun, vanishedMs: number = Date.now()): void {
+  saveRun(run: StoredRun): void {
     const { driver_uid: uid, app_id, status, created_at, finished_at, scheduled_time } =
       run.summary;
     const cause = status === "Failed" ? run.diagnosis?.findings.find(isError)?.cause : undefined;
@@ -60,7 +60,7 @@ export class HistoryStore implements Disposable {
             created_ms, ended_ms, scheduled_time, record)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
         ...[uid, run.kind, run.run_uid, app_id, run.job, run.key_id, status, cause ?? null],
-        ...[Date.parse(created_at), finished_at ? Date.parse(finished_at) : vanishedMs],
+        ...[Date.parse(created_at), finished_at ? Date.parse(finished_at) : Date.now()],
         ...[scheduled_time, JSON.stringify(run)],
       );
       this.#write("DELETE FROM live_runs WHERE uid = ?", uid);
@@ -77,7 +77,7 @@ export class HistoryStore implements Disposable {
     );
   }
 
-  saveObservation(uid: string, stored: StoredObservation, endedMs: number = Date.now()): void {
+  saveObservation(uid: string, stored: StoredObservation, endedMs: number): void {
     const { observed, recording } = stored;
     this.#write(
       "REPLACE INTO observations (uid, ended_ms, observed, has_gaps, recording) VALUES (?, ?, ?, ?, ?)",
@@ -87,7 +87,7 @@ export class HistoryStore implements Disposable {
   }
 
   /** `uid` is that of the driver pod. */
-  saveLog(uid: string, log: StoredLog, endedMs: number = Date.now()): void {
+  saveLog(uid: string, log: StoredLog, endedMs: number): void {
     const { source, gap, exceptions, gzip } = log;
     this.#write(
       "REPLACE INTO logs (uid, source, ended_ms, gap, exceptions, gzip) VALUES (?, ?, ?, ?, ?, ?)",

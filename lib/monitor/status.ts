@@ -1,6 +1,6 @@
 // How an installed monitor is doing, as seen from outside.
 import type { V1StatefulSet } from "@kubernetes/client-node";
-import { callMonitor } from "../history/installed.ts";
+import { callMonitor, MonitorUnreachable } from "../history/installed.ts";
 import { MONITOR_NAME, MONITOR_POD } from "../history/names.ts";
 import { type Api, objectPath } from "../kube/api.ts";
 import type { Connection } from "../kube/connection/connect.ts";
@@ -25,13 +25,27 @@ import type { InstallOptions } from "./install/types.ts";
 import type { MonitorHealth, MonitorStatus } from "./types.ts";
 
 /** Waiting does not mend these. */
-const HOPELESS = /^its pod waits \((?:ImagePullBackOff|InvalidImageName|CrashLoopBackOff)\)/;
+const HOPELESS = new Set(["ImagePullBackOff", "InvalidImageName", "CrashLoopBackOff"]);
+
+interface Obstacle {
+  problem: string;
+  isHopeless?: boolean;
+}
 
 export async function monitorStatus(
   api: Connection,
   namespace: string,
   options: CallOptions,
 ): Promise<MonitorStatus> {
+  const { isHopeless: _, ...status } = await examine(api, namespace, options);
+  return status;
+}
+
+async function examine(
+  api: Connection,
+  namespace: string,
+  options: CallOptions,
+): Promise<MonitorStatus & Pick<Obstacle, "isHopeless">> {
   checkNamespace(namespace);
   const status = { namespace, installed: true, image: null, restarts: 0, health: null };
   const metadata = { namespace, name: MONITOR_NAME };
@@ -52,10 +66,10 @@ export async function monitorStatus(
   const { restartCount: restarts = 0 } = allStatuses(pod).find((it) => it.name === name) ?? {};
   const isOld = set && annotation(set.spec?.template ?? {}, REVISION_ANNOTATION) !==
       annotation(pod, REVISION_ANNOTATION);
-  const problem = isOld || pod.metadata.deletionTimestamp
-    ? "its pod is being replaced"
+  const obstacle = isOld || pod.metadata.deletionTimestamp
+    ? { problem: "its pod is being replaced" }
     : await whyNotRunning(api, pod, options);
-  if (problem) return { ...status, image, restarts, problem };
+  if (obstacle) return { ...status, image, restarts, ...obstacle };
   try {
     const health = await callMonitor<MonitorHealth>(api, namespace, "health", {}, options.signal);
     const failing = health.destinations.find(({ failure }) => failure);
@@ -63,8 +77,8 @@ export async function monitorStatus(
       (failing && `alerts do not reach ${failing.name}: ${failing.failure}`);
     return { ...status, image, restarts, health, problem: trouble ?? null };
   } catch (error) {
-    if (options.signal?.aborted || !(error instanceof SparkOnK8SError)) throw error;
-    return { ...status, image, restarts, problem: error.message.replace(/^.*?reached: /, "") };
+    if (options.signal?.aborted || !(error instanceof MonitorUnreachable)) throw error;
+    return { ...status, image, restarts, problem: error.why };
   }
 }
 
@@ -72,16 +86,20 @@ async function whyNotRunning(
   api: Api,
   pod: LivePod,
   options: CallOptions,
-): Promise<string | undefined> {
+): Promise<Obstacle | undefined> {
   const scheduled = condition(pod, "PodScheduled");
-  if (scheduled?.status === "False") return `its pod has no node: ${scheduled.message}`;
+  if (scheduled?.status === "False") {
+    return { problem: `its pod has no node: ${scheduled.message}` };
+  }
   const { state, lastState } = allStatuses(pod).find(({ name }) => name === "monitor") ?? {};
   if (state?.running) return undefined;
   const exit = state?.terminated ?? lastState?.terminated;
   const why = exit
     ? exit.message?.trim().split("\n").at(-1) ?? exit.reason
     : state?.waiting?.message ?? await lastWarning(api, pod, options);
-  return `its pod waits (${state?.waiting?.reason ?? "Starting"})${why ? `: ${why}` : ""}`;
+  const reason = state?.waiting?.reason ?? "Starting";
+  const problem = `its pod waits (${reason})${why ? `: ${why}` : ""}`;
+  return { problem, isHopeless: HOPELESS.has(reason) };
 }
 
 async function lastWarning(
@@ -101,12 +119,12 @@ export async function awaitMonitor(
 ): Promise<void> {
   const { timeout = 300, signal, on_progress } = options;
   let told: string | null = null;
-  const pace = { firstMs: 250, everyMs: 1000, limitMs: timeout * 1000, signal };
-  const answers = await poll(pace, async () => {
-    const { health, problem } = await monitorStatus(api, namespace, options);
+  const limits = { firstMs: 250, everyMs: 1000, limitMs: timeout * 1000, signal };
+  const answers = await poll(limits, async () => {
+    const { health, problem, isHopeless } = await examine(api, namespace, options);
     if (health) return "yes";
     if (problem !== told) on_progress?.(`Waiting for the monitor: ${told = problem}`);
-    return HOPELESS.test(problem ?? "") && "never";
+    return isHopeless && "never";
   });
   if (answers === "yes") return;
   const message = `The monitor is installed, but does not answer: ${told}`;

@@ -34,6 +34,7 @@ function assertInert(texts: string[]) {
   const read = all.replaceAll("\u2060", "");
   for (const value of Object.values(HOSTILE)) assert.ok(read.includes(value), value);
   assert.match(read, /default\/etl: 12 runs failed/);
+  assert.match(read, /To see all: spark-on-k8s job history etl -n default --history \S+history\n/);
   assert.equal(read.match(/: a run failed/g)?.length, 8);
 }
 

@@ -4,7 +4,6 @@ import { job_names, job_runs, largest_runs, slower_jobs } from "./jobs.ts";
 import { list, list_of, run } from "./runs.ts";
 import { deployed } from "./schedules.ts";
 import { usage } from "./usage.ts";
-import { watched } from "./watched.ts";
 
 /**
  * All that can be asked of a history. A query takes JSON and gives JSON, so that it works alike on a
@@ -24,7 +23,6 @@ const QUERIES = {
   run,
   slower_jobs,
   usage,
-  watched,
 };
 
 export type QueryName = keyof typeof QUERIES;

@@ -8,7 +8,7 @@ export interface Span {
 }
 
 /** The spans in which no run can have come and gone without being in the history. Oldest first. */
-export function watched(db: DatabaseSync, _: Record<never, never> = {}): Span[] {
+export function watched(db: DatabaseSync): Span[] {
   const spans: Span[] = JSON.parse(readNote(db, NOTES.watched) ?? "[]");
   const dropped = Number(readNote(db, NOTES.droppedUntil) ?? 0);
   return spans.filter(({ to }) => to > dropped)

@@ -48,7 +48,7 @@ export class Outbox {
   readonly #unknownNames = new Set<string>();
 
   constructor(options: OutboxOptions) {
-    const { config, notes } = this.#options = options;
+    const { config, notes, folder } = this.#options = options;
     const queue = notes.table<Queued>("alerts/queue");
     const cadences = notes.table<Cadence>("alerts/cadence");
     const firing = notes.table<Firing>("alerts/firing");
@@ -56,9 +56,13 @@ export class Outbox {
     this.#retryAfter = notes.table("alerts/retry-after");
     for (const [to, destination] of Object.entries(config.destinations)) {
       const { type } = destination;
-      const channel = type === "alertmanager"
-        ? alertmanager(to, intervalMs, firing)
-        : digests({ to, payload: PAYLOADS[type], intervalMs, queue, cadences });
+      const channel = type === "alertmanager" ? alertmanager(to, intervalMs, firing) : digests({
+        to,
+        payload: (groups) => PAYLOADS[type](groups, folder),
+        intervalMs,
+        queue,
+        cadences,
+      });
       const counts = { failuresInARow: 0, failure: null, sent: 0, failed: 0 };
       const [wake, notBefore] = [new AbortController(), this.#retryAfter.get(to) ?? 0];
       this.#lanes.set(to, { name: to, destination, channel, wake, notBefore, ...counts });

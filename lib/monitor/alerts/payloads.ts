@@ -3,10 +3,12 @@ import { find as findLinks } from "linkifyjs";
 import type { Alert } from "./types.ts";
 import { type Passage, passageOf } from "./wording.ts";
 
-/** Each group has alerts with the same job, event and cause. */
-export const PAYLOADS: Record<"slack" | "teams" | "webhook", (groups: Alert[][]) => object> = {
-  slack: (groups) => slackMessage(groups.map(passageOf)),
-  teams: (groups) => teamsMessage(groups.map(passageOf)),
+/** Each group has alerts with the same job, event and cause. `folder` is for commands to name. */
+type Payload = (groups: Alert[][], folder?: string) => object;
+
+export const PAYLOADS: Record<"slack" | "teams" | "webhook", Payload> = {
+  slack: (groups, folder) => slackMessage(groups.map((group) => passageOf(group, folder))),
+  teams: (groups, folder) => teamsMessage(groups.map((group) => passageOf(group, folder))),
   webhook: (groups) => ({ schema_version: 1, alerts: groups.flat() }),
 };
 

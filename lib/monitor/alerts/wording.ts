@@ -44,7 +44,7 @@ export function newAlert(event: AlertEvent, about: string, facts: AlertFacts): A
     cause,
     message: clean(message),
     fix: fix ? clean(fix) : null,
-    command: `spark-on-k8s ${commandFor(event, job, app_id)} -n ${namespace}`,
+    command: `spark-on-k8s ${commandFor(event, job, app_id)} ${flagsFor(namespace)}`,
     unknown_destination: null,
   };
 }
@@ -55,20 +55,25 @@ function commandFor(event: AlertEvent, job: string, appId: string | null): strin
   return event === "recovery" ? `job history ${job}` : `app diagnose ${appId}`;
 }
 
-/** The same alert from a monitor that is not installed, whose folder its commands must name. */
+/** Commands must name the `folder` of a monitor that is not installed. */
+function flagsFor(namespace: string, folder?: string): string {
+  const history = folder === undefined ? "" : ` --history ${shellWord(printable(folder))}`;
+  return `-n ${namespace}${history}`;
+}
+
+/** The same alert from a monitor that is not installed. */
 export function namingFolder(alert: Alert, folder: string): Alert {
   const { event, namespace, job, app_id, fix } = alert;
-  const flag = ` --history ${shellWord(printable(folder))}`;
   return {
     ...alert,
-    fix: event === "missed" ? fixForMissed(job, namespace) + flag : fix,
-    command: `spark-on-k8s ${commandFor(event, job, app_id)} -n ${namespace}${flag}`,
+    fix: event === "missed" ? fixForMissed(job, namespace, folder) : fix,
+    command: `spark-on-k8s ${commandFor(event, job, app_id)} ${flagsFor(namespace, folder)}`,
   };
 }
 
-export function fixForMissed(job: string, namespace: string): string {
+export function fixForMissed(job: string, namespace: string, folder?: string): string {
   return "The events of its CronJob may say why. To make up for it: " +
-    `spark-on-k8s job run ${job} --missed -n ${namespace}`;
+    `spark-on-k8s job run ${job} --missed ${flagsFor(namespace, folder)}`;
 }
 
 export function titleOf({ namespace, job, event }: Alert, count: number): string {
@@ -84,10 +89,9 @@ export function unknownDestinationOf({ unknown_destination: name }: Alert): stri
 }
 
 /** Takes alerts with the same job, event and cause, oldest first. The latest speaks for all. */
-export function passageOf(alerts: readonly Alert[]): Passage {
+export function passageOf(alerts: readonly Alert[], folder?: string): Passage {
   const latest = alerts[alerts.length - 1];
-  const { job, event, message, fix, command } = latest;
-  const flags = command?.slice(command.indexOf(" -n "));
+  const { namespace, job, event, message, fix, command } = latest;
   const params = [...new Set(alerts.map(paramsOf))].filter(Boolean).join("; ");
   const isSeveral = alerts.length > 1;
   const lines = [
@@ -95,7 +99,7 @@ export function passageOf(alerts: readonly Alert[]): Passage {
     fix && `Fix: ${fix}`,
     params && `Params: ${params}`,
     command && `To look further: ${command}`,
-    isSeveral && flags && `To see all: spark-on-k8s job history ${job}${flags}`,
+    isSeveral && `To see all: spark-on-k8s job history ${job} ${flagsFor(namespace, folder)}`,
     unknownDestinationOf(latest),
   ];
   const title = titleOf(latest, alerts.length);
