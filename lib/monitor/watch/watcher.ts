@@ -43,14 +43,17 @@ export class Watcher {
   readonly #executors: Executors;
   readonly #recorder: Recorder;
   readonly #work = new Set<Promise<void>>();
+  readonly #watched: WatchedTimes;
+  /** The feeds that have failed since they last listed, and those that have kept failing. */
+  readonly #cut = new Set<Selection>();
   readonly #failing = new Set<Selection>();
   readonly #failed = new AbortController();
   readonly #signal: AbortSignal;
-  #listedMs = 0;
 
   constructor(options: WatcherOptions) {
     const signal = this.#signal = anySignal(options.signal, this.#failed.signal);
     this.#options = options;
+    this.#watched = new WatchedTimes(options.archive);
     this.#executors = new Executors(options.api, options.archive, signal);
     this.#recorder = new Recorder({ ...options, executors: this.#executors, signal });
   }
@@ -108,9 +111,8 @@ export class Watcher {
   }
 
   async #keepTidy(archive: Archive): Promise<void> {
-    const watched = new WatchedTimes(archive);
     while (true) {
-      watched.extend(this.#options.outage, this.#listedMs);
+      if (this.#cut.size === 0) this.#watched.extend();
       await sleep(TIDY_MS, this.#signal);
       await archive.tidy(this.#signal);
       this.#recorder.live.write();
@@ -129,6 +131,7 @@ export class Watcher {
     const atFirst = firstContact({ signal }).onRetry;
     const onRetry: RetryOptions["onRetry"] = (notice) => {
       if (!hasListed) atFirst?.(notice);
+      this.#cut.add(feed.selection);
       if (notice.attempt >= FAILURES_OF_AN_OUTAGE) this.#markFailing(feed.selection, notice.error);
     };
     const retries = { signal, onRetry, timings: once ? { giveUpMs: 15_000 } : {} };
@@ -172,7 +175,9 @@ export class Watcher {
       }
       for (const run of unseen.values()) this.#track(this.#recorder.lose(run));
       unseen.clear();
-      this.#listedMs = Date.now();
+      // A list does not show a run that came and went before it.
+      this.#watched.end();
+      this.#cut.delete(selection);
       this.#failing.delete(selection);
       if (this.#failing.size === 0) this.#options.outage.end();
       yield;
@@ -180,6 +185,7 @@ export class Watcher {
   }
 
   #markFailing(selection: Selection, { message }: Error): void {
+    this.#cut.add(selection);
     this.#failing.add(selection);
     this.#options.outage.begin(message);
   }
