@@ -62,6 +62,33 @@ Deno.test("credentials are hidden in a stored log, also without the right to rea
   }
 });
 
+Deno.test("a Secret that is absent leaves the values of the others masked", async () => {
+  await using it = await monitored();
+  const pod = await it.api.submit("--secret-env-var", "DB_PASSWORD=s3cr3tValue9");
+  pod.spec.containers[0].envFrom = [{ secretRef: { name: "absent", optional: true } }];
+  it.api.logs[pod.metadata.name] = "Traceback (most recent call last):\n" +
+    '  File "/app/main.py", line 1, in <module>\nValueError: I saw s3cr3tValue9\n';
+  it.api.report(pod, "Failed", { driver: exited(1) });
+  await it.once();
+  assert.match(it.logsOf(pod).driver.text, /I saw <redacted>\n/);
+  assert.deepEqual(it.sql("SELECT exceptions FROM logs"), [{ exceptions: "[null]" }]);
+});
+
+Deno.test("a deleted driver's log is masked, although its Secret goes with it", async () => {
+  await using it = await monitored();
+  const { api } = it;
+  const pod = await api.submit("--secret-env-var", "DB_PASSWORD=s3cr3tValue9");
+  api.logs[pod.metadata.name] = "I saw s3cr3tValue9\n";
+  api.report(pod, "Running", { driver: running() });
+  await using _ = await it.start();
+  api.store.change(pod, () => pod.metadata.deletionTimestamp = at(30));
+  await soon("it is followed", () => api.calls.filter(({ query }) => query.has("follow"))[1]);
+  api.store.remove(ofKind(api, "Secret")[0]);
+  api.store.remove(pod);
+  await it.complete(pod);
+  assert.equal(it.logsOf(pod).driver.text, "I saw <redacted>\n");
+});
+
 Deno.test("a stored diagnosis never has a secret value that the job printed", async () => {
   await using it = await monitored();
   const { api } = it;

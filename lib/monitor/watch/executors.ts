@@ -141,7 +141,7 @@ export class Executors {
     const [finding, log] = await Promise.all([
       withExecutorLog(api, driver, pod, failure, within(EXAMINE_MS, signal))
         .then((finding) => (onFinding(finding), finding)),
-      readLogToKeep(api, { pod, container, mib: LOG_MIB }, signal),
+      readLogToKeep(api, { pod, container, driver, mib: LOG_MIB }, signal),
     ]);
     if (!finding || !log) return;
     const stored = { ...log, source: executorId(pod) };

@@ -1,13 +1,13 @@
 import { Buffer } from "node:buffer";
 import { missingStart } from "../../diagnose/log-rotation.ts";
-import { redactorFor } from "../../diagnose/redaction.ts";
+import { readSecretsOf } from "../../diagnose/redaction.ts";
 import { gzip } from "../../history/compression.ts";
 import type { StoredLog } from "../../history/stored/types.ts";
 import { type Api, hasStatus } from "../../kube/api.ts";
 import { containerLog } from "../../kube/logs.ts";
 import { hasRun } from "../../kube/pod-status.ts";
 import type { LivePod } from "../../pod/types.ts";
-import { hideEmbeddedSecrets } from "../../secrets/text.ts";
+import { hiderForLog } from "../../secrets/known.ts";
 import { failureText, sleep, within } from "../../support/abort.ts";
 import { MIB } from "../../support/read-file.ts";
 
@@ -18,6 +18,8 @@ const NEWLINE = 0x0a;
 interface LogToKeep {
   pod: LivePod;
   container: string;
+  /** An executor's driver, which hands it conf from Secrets of its own. */
+  driver?: LivePod;
   /** How much of its end is kept. */
   mib: number;
   follow?: boolean;
@@ -26,7 +28,7 @@ interface LogToKeep {
 /** A log as it is stored. Undefined if the container never ran, or if its pod has gone. */
 export async function readLogToKeep(
   api: Api,
-  { pod, container, mib, follow }: LogToKeep,
+  { pod, container, driver, mib, follow }: LogToKeep,
   stop: AbortSignal,
 ): Promise<Pick<StoredLog, "gzip" | "gap"> | undefined> {
   if (!hasRun(pod, container)) return undefined;
@@ -36,6 +38,8 @@ export async function readLogToKeep(
   const target = { namespace, pod: name, uid, container, follow };
   const onWarning = (text: string): void => void gaps.add(text);
   const retries = { signal, onWarning, timings: { giveUpMs: RETRY_MS } };
+  // A run's own Secret goes with its pod, which may be as soon as the log ends.
+  const secrets = readSecretsOf(api, driver ? [driver, pod] : [pod], retries);
   const [chunks, rotated] = [[] as Uint8Array[], missingStart(api, pod, container, signal)];
   let size = 0;
   try {
@@ -56,8 +60,8 @@ export async function readLogToKeep(
     // Half a line could show half a credential.
     bytes = bytes.subarray(bytes.indexOf(NEWLINE, size - mib * MIB) + 1);
   }
-  const redact = await redactorFor(api, [pod], within(RETRY_MS, stop));
-  const hide = (text: string): string => redact(text) ?? hideEmbeddedSecrets(text);
+  const hide = hiderForLog((await secrets).values);
+  stop.throwIfAborted();
   const gap = [await rotated, ...gaps].filter(Boolean).join(". ");
   return { gzip: await gzip(hidden(bytes, hide)), gap: gap || null };
 }
