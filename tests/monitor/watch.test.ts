@@ -174,9 +174,8 @@ Deno.test("a pod that goes before its log is read keeps its outcome, and the dia
   assert.match(findings[0].suggestion, /but it has gone with the pod$/);
 });
 
-Deno.test("logs that hang hold up no other run's diagnosis", async () => {
-  await using it = await monitored();
-  const { api } = it;
+/** Twenty runs whose logs never come, and one whose log does. */
+async function slowAndQuick({ api }: Setting) {
   const first = await api.submit("--name", "slow");
   const slow = Array.from({ length: 20 }, (_, index) => {
     const { name: _name, uid: _uid, ...metadata } = structuredClone(first.metadata);
@@ -186,10 +185,34 @@ Deno.test("logs that hang hold up no other run's diagnosis", async () => {
   const quick = await api.submit("--name", "quick");
   api.logs[quick.metadata.name] = realLog("executor-module");
   api.on("GET pods/log", (call, proceed) => call.path.includes("slow") ? "hold" : proceed());
+  return { slow, quick };
+}
+
+Deno.test("logs that hang hold up no other run's diagnosis", async () => {
+  await using it = await monitored();
+  const [{ api }, { slow, quick }] = [it, await slowAndQuick(it)];
   await using _ = await it.start();
   for (const pod of [...slow, quick]) api.report(pod, "Failed", { driver: exited(1) });
   assert.equal((await it.stored(quick)).cause, "module_missing");
   assert.deepEqual(slow.filter(it.rowOf), []);
+});
+
+Deno.test("only twelve logs are under way at once, and a diagnosis waits for none", async () => {
+  await using it = await monitored();
+  const [{ api }, { slow, quick }] = [it, await slowAndQuick(it)];
+  await using _ = await it.start();
+  const underWay = () =>
+    new Set(
+      api.calls.filter(({ query }) => query.has("timestamps") && !query.has("limitBytes"))
+        .map(({ path }) => path),
+    ).size;
+  for (const pod of slow) api.report(pod, "Succeeded", { driver: exited(0) });
+  await soon("twelve are read", () => underWay() >= 12);
+  // Longer than a slow log keeps its place.
+  await new Promise((resolve) => setTimeout(resolve, 2500));
+  api.report(quick, "Failed", { driver: exited(1) });
+  assert.equal((await it.stored(quick)).cause, "module_missing");
+  assert.equal(underWay(), 12);
 });
 
 Deno.test("a run with retries is stored after its attempts, even if their pods have gone", async () => {

@@ -1,4 +1,5 @@
 // Spark deletes a failed executor's pod within about a second, so its log is read when it fails.
+import pLimit, { type LimitFunction } from "p-limit";
 import { HOUR_MS, sum } from "../../analysis/numbers.ts";
 import { executorFailure, withExecutorLog } from "../../diagnose/executor-failure.ts";
 import { failedAt, mostTelling, SPELL_MS } from "../../diagnose/first-failure.ts";
@@ -22,6 +23,7 @@ export const EXECUTOR_SELECTOR = "spark-role=executor";
 /** When hundreds fail one after another, the first ones mostly hold the cause. */
 const LOGS_IN_A_SPELL = 5;
 const LOG_MIB = 1;
+const LOGS_IN_MEMORY = 64;
 const EXAMINE_MS = 3000;
 
 /** What the watch holds of an executor's pod. */
@@ -66,6 +68,8 @@ export class Executors {
   readonly #signal: AbortSignal;
   readonly #byDriver = new Map<string, DriverExecutors>();
   readonly #throttle = throttle(16, 250);
+  /** Apart from the throttle, so that no finding waits for logs that hang. */
+  readonly #logLimit: LimitFunction = pLimit(LOGS_IN_MEMORY);
   readonly #watchedSinceMs = Date.now();
 
   constructor(api: Api, archive: Archive, signal: AbortSignal) {
@@ -141,7 +145,7 @@ export class Executors {
     const [finding, log] = await Promise.all([
       withExecutorLog(api, driver, pod, failure, within(EXAMINE_MS, signal))
         .then((finding) => (onFinding(finding), finding)),
-      readLogToKeep(api, { pod, container, driver, mib: LOG_MIB }, signal),
+      this.#logLimit(() => readLogToKeep(api, { pod, container, driver, mib: LOG_MIB }, signal)),
     ]);
     if (!finding || !log) return;
     const stored = { ...log, source: executorId(pod) };

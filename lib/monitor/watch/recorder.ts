@@ -22,6 +22,8 @@ import { storedRunOf } from "./stored-run.ts";
 
 /** As much as a kubelet serves unless it is told otherwise. */
 const LOG_MIB = 10;
+/** Each takes up to twice its size, until it has been masked and compressed. */
+const LOGS_IN_MEMORY = 12;
 /** The pods of a deleted Job have their grace period to end. */
 const ATTEMPTS_END = { firstMs: 20, everyMs: 500, limitMs: 40_000 };
 
@@ -58,7 +60,7 @@ export class Recorder {
     failures: throttle(16, 500),
     successes: throttle(8, 1000),
     jobs: throttle(8, 500),
-    logs: throttle(4, 2000),
+    logs: throttle(4, 2000, LOGS_IN_MEMORY),
     reports: throttle(2, 5000),
   };
 
