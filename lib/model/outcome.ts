@@ -31,7 +31,7 @@ export interface Outcome {
 
 /** An always-on driver that ran until a new version took its place. */
 export const REDEPLOYED = { status: "Succeeded", reason: "Redeployed" } as const;
-export const PAUSED = { status: "Succeeded", reason: "Paused" } as const;
+const PAUSED = { status: "Succeeded", reason: "Paused" } as const;
 
 /** The outcome of an always-on driver that was stopped on purpose, which is no failure. */
 export function retirementOf(
@@ -47,6 +47,11 @@ export function retirementOf(
  */
 export function wasStoppedOnPurpose({ reason }: Outcome, cause?: string | null): boolean {
   return reason === "Killed" && (cause ?? "killed") === "killed";
+}
+
+/** Whether it counts as a success only because it was replaced or paused. */
+export function wasRetired({ reason }: Outcome): boolean {
+  return reason === REDEPLOYED.reason || reason === PAUSED.reason;
 }
 
 /** For a Spark Connect server that has served, these ends are successes, under these names. */

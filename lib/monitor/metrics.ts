@@ -3,6 +3,7 @@ import type { Notes, Table } from "../history/notes.ts";
 import type { StoredRun } from "../history/stored/types.ts";
 import { DEPLOYED_LABEL } from "../job/run-identity.ts";
 import { isError } from "../model/finding.ts";
+import { wasRetired } from "../model/outcome.ts";
 import { listenError } from "../support/listen.ts";
 import { REMEMBER_MS } from "./alerts/policy.ts";
 import type { DestinationState } from "./alerts/types.ts";
@@ -48,6 +49,7 @@ export class Metrics {
   }
 
   runEnded(run: StoredRun): void {
+    if (isServer(run)) return;
     const { status, started_at, finished_at } = run.summary;
     const job = this.#labelOf(run, this.#jobs.entries().length);
     const empty = {
@@ -62,7 +64,8 @@ export class Metrics {
     if (status === "Failed") {
       counts.failed = withOneMore(counts.failed, run.diagnosis?.findings.find(isError)?.cause);
       counts.lastFailure = Math.max(counts.lastFailure ?? 0, ended);
-    } else if (status === "Succeeded") {
+    } else if (wasRetired(run.summary)) counts.succeeded++;
+    else if (status === "Succeeded") {
       counts.succeeded++;
       counts.lastSuccess = Math.max(counts.lastSuccess ?? 0, ended);
       const seconds = ended - Date.parse(started_at ?? "") / 1000;
@@ -98,11 +101,17 @@ export class Metrics {
   #byLabel(runs: Iterable<StoredRun>): [string, StoredRun[]][] {
     const jobs = new Map<string, StoredRun[]>(this.#jobs.entries().map(([job]) => [job, []]));
     for (const run of runs) {
+      if (isServer(run)) continue;
       const job = jobs.has(run.job) ? run.job : this.#labelOf(run, jobs.size);
       jobs.getOrInsert(job, []).push(run);
     }
     return [...jobs];
   }
+}
+
+/** A Spark Connect server has its job's name, but does none of that job's work. */
+function isServer({ server_of }: StoredRun): boolean {
+  return server_of !== null;
 }
 
 /** Anyone who may patch a pod can give it a cause. */

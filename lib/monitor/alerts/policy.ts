@@ -4,7 +4,7 @@ import type { StoredRun } from "../../history/stored/types.ts";
 import type { AlertWishes } from "../../job/alerts.ts";
 import { DEPLOYED_LABEL } from "../../job/run-identity.ts";
 import { type Finding, isError } from "../../model/finding.ts";
-import { PAUSED, REDEPLOYED, wasStoppedOnPurpose } from "../../model/outcome.ts";
+import { wasRetired, wasStoppedOnPurpose } from "../../model/outcome.ts";
 import { duration } from "../../support/amounts.ts";
 import { canonicalJson } from "../../support/data.ts";
 import type { Outbox } from "./outbox.ts";
@@ -71,14 +71,14 @@ export class AlertPolicy {
 
   /** Takes each run once, after its last retry, in any order. */
   runEnded(run: StoredRun): void {
-    const { status, reason, driver_uid: uid } = run.summary;
+    const { status, driver_uid: uid } = run.summary;
     const mark = markOf(run);
     if (run.server_of !== null || mark.endedMs < this.sinceMs) return;
     if (status !== "Unknown") this.#tellIfSlow(run, mark.endedMs);
     this.close(`slow:${uid}`);
     this.close(`stuck:${uid}`);
     if (status === "Failed") this.#failed(run, mark);
-    else if (status === "Succeeded" && reason !== REDEPLOYED.reason && reason !== PAUSED.reason) {
+    else if (status === "Succeeded" && !wasRetired(run.summary)) {
       this.#succeeded(mark);
     } else if (status === "Unknown" && wants(run.alerts, "failure")) {
       const message = "The run was removed before the monitor saw how it ended";

@@ -8,7 +8,7 @@ import { briefRetries, rereadPod } from "../../kube/requests.ts";
 import { hasStarted } from "../../model/driver.ts";
 import { describeExecutor, listExecutors } from "../../model/executors.ts";
 import type { Finding } from "../../model/finding.ts";
-import { isFinal, type Outcome, timestamp } from "../../model/outcome.ts";
+import { isFinal, type Outcome, timestamp, wasRetired } from "../../model/outcome.ts";
 import type { LiveRun } from "../../model/run.ts";
 import type { RunSummary } from "../../model/types.ts";
 import type { LivePod } from "../../pod/types.ts";
@@ -75,7 +75,7 @@ export function withAttempts(job: StoredRun, attempts: StoredRun[], otherwise: O
   const run = { ...job, attempts: attempts.length };
   run.summary = { ...job.summary, started_at, pod_phase, exit_code };
   if (isFinal(job.summary)) {
-    const isStopped = job.summary.reason === "Killed" || job.summary.reason === "Redeployed";
+    const isStopped = job.summary.reason === "Killed" || wasRetired(job.summary);
     if (status === job.summary.status && !isStopped) run.summary.reason = reason;
   } else if (status === "Succeeded" || reason === "Killed") {
     // No attempt follows either.
