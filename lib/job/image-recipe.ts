@@ -1,3 +1,4 @@
+import type { V1EnvVar } from "../pod/types.ts";
 import type { Contents } from "../support/sha256.ts";
 import type { Requirements } from "./requirements/types.ts";
 import type { Architecture } from "./settings.ts";
@@ -23,8 +24,22 @@ export interface ImageRecipe {
     readonly excludes: readonly string[];
   };
   readonly requirements?: Requirements;
+  /** The driver's variables that the build pod needs for those two. */
+  readonly variables: readonly V1EnvVar[];
   /** In the order of their paths. Everyone may read and run them. */
   readonly files: readonly ImageFile[];
+}
+
+/** By layer, the names of the variables that its tool reads. Java reads no proxy from a variable. */
+export const BUILD_VARIABLES = {
+  python: /^(?:PIP_\w+|(?:https?|no)_proxy)$/i,
+  packages: /^DEFAULT_ARTIFACT_REPOSITORY$/,
+} as const;
+
+/** The variables that decide what a package's name stands for, which a proxy does not. */
+export function indexVariables({ variables }: ImageRecipe): V1EnvVar[] {
+  return variables.filter(({ name }) => !/_proxy$/i.test(name))
+    .sort((a, b) => a.name < b.name ? -1 : 1);
 }
 
 export interface ImageFile extends Contents {

@@ -18,6 +18,7 @@ import {
   type DriverCommand,
 } from "./steps/conf/command.ts";
 import { addAttemptIdentity } from "./steps/pods/attempts.ts";
+import { addBuildVariables } from "./steps/pods/build-variables.ts";
 import { buildController, checkController } from "./steps/pods/controllers.ts";
 import { addDefaults } from "./steps/conf/defaults.ts";
 import {
@@ -157,6 +158,7 @@ function runSteps(job: Job, id: RunId): Parts {
   const { controlledFor } = context;
   if (controlledFor) addAttemptIdentity(context, controlledFor);
   const pod = buildDriverPod(context, driver.resources);
+  addBuildVariables(context, pod);
   if (controlledFor) checkController(context, pod, controlledFor);
   addScheduledParams(context, pod, executorPod);
   if (executorPod && counts.maximum !== 0) {

@@ -1,6 +1,7 @@
-import type { ImageFile, ImageRecipe } from "../job/image-recipe.ts";
+import { type ImageFile, type ImageRecipe, indexVariables } from "../job/image-recipe.ts";
 import { FILES_DIRECTORY } from "../job/files.ts";
-import { compact, type Mapping } from "../support/data.ts";
+import { canonicalJson, compact, type Mapping } from "../support/data.ts";
+import { sha256Of } from "../support/sha256.ts";
 
 /** What would be built for a job with `build`. */
 export interface ImagePlan {
@@ -34,8 +35,9 @@ export function planImage(recipe: ImageRecipe): ImagePlan {
 
 /** All that decides an image, as plain values. It hashes the files. */
 export function recipeValues(recipe: ImageRecipe): Mapping {
-  const { packages: { coordinates, repositories, excludes }, files, requirements, ...rest } =
-    recipe;
+  const { packages, files, requirements, variables: _, ...rest } = recipe;
+  const { coordinates, repositories, excludes } = packages;
+  const variables = indexVariables(recipe);
   const hashes = files.filter(isShipped)
     .map((file) => [file.path.slice(FILES_DIRECTORY.length + 1), `sha256:${file.sha256()}`]);
   const lines = requirements?.lines.map((line) => [line, true]);
@@ -46,6 +48,7 @@ export function recipeValues(recipe: ImageRecipe): Mapping {
     excludes: excludes.join(",") || undefined,
     requirements: lines && Object.fromEntries(lines),
     requirement_files: requirements && `sha256:${requirements.hash}`,
+    variables: variables.length > 0 ? `sha256:${sha256Of(canonicalJson(variables))}` : undefined,
     files: hashes.length > 0 ? Object.fromEntries(hashes) : undefined,
   });
 }

@@ -4,6 +4,7 @@ import { layerInputs } from "../../lib/images/pod/inputs.ts";
 import { JobSpec, SparkOnK8S } from "../../mod.ts";
 import { cli } from "../support/cli.ts";
 import { fakeApi } from "../support/fake-api.ts";
+import { refusal } from "../support/fake-store.ts";
 import { denial, FakeRegistry } from "../support/fake-registry.ts";
 import { folder, jobData } from "../support/files.ts";
 import { build, pullWhole, requestIn } from "../support/images.ts";
@@ -59,6 +60,35 @@ Deno.test("job build passes over a folder's other jobs, and refuses one that is 
     1,
     true,
   ]);
+});
+
+Deno.test("another index makes its own layer again, and another proxy makes none", async () => {
+  await using it = await project({ requirements: ["acme"], packages: ["a:b:1"] });
+  it.api.on("POST pods", () => refusal(403, "no builds here"));
+  /** The tags of the layers that a build looks for, and the variables of its pod. */
+  async function tried(spec: object) {
+    it.registry.calls.length = 0;
+    const { stderr } = await it.api.cli(["job", "build", it.write("etl", spec)]);
+    assert.match(stderr, /no builds here/);
+    const asked = it.registry.calls.map(({ url }) => url).join();
+    const [{ env }] = it.api.calls.findLast(({ method }) => method === "POST").body.spec.containers;
+    const kinds = ["java", "packages", "python"];
+    return { env, tags: kinds.map((kind) => [kind, asked.match(`${kind}-\\w{40}`)[0]]) };
+  }
+  const plain = await tried({});
+  const url = "https://other.invalid";
+  for (
+    const [spec, expected] of [
+      [{ env: { PIP_INDEX_URL: url } }, ["python"]],
+      [{ env_from_secrets: { PIP_INDEX_URL: { name: "index", key: "url" } } }, ["python"]],
+      [{ env: { DEFAULT_ARTIFACT_REPOSITORY: url } }, ["packages"]],
+      [{ env: { HTTPS_PROXY: url } }, []],
+    ]
+  ) {
+    const { env, tags } = await tried(spec);
+    const changed = tags.filter(([, tag], at) => tag !== plain.tags[at][1]).map(([kind]) => kind);
+    assert.deepEqual([changed, env[0].name], [expected, Object.keys(Object.values(spec)[0])[0]]);
+  }
 });
 
 Deno.test("a submit that attaches asks no registry, and a changed file is another job", async () => {

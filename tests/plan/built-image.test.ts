@@ -185,7 +185,23 @@ Deno.test("what cannot be built gets one message, which shows no credential", as
   });
   const packages = ["a:b:1"];
   const conf = (key: string, value: string) => ({ packages, spark_conf: { [key]: value } });
+  const [requirements, login] = [["acme"], "https://ci:hunter2@index.invalid/simple"];
+  const inTemplate = { name: "driver", env: [{ name: "PIP_INDEX_URL", value: login }] };
   const cases: [object, RegExp][] = [
+    [
+      { requirements, env: { PIP_INDEX_URL: login } },
+      /env\.PIP_INDEX_URL: holds a .*build\.secret/,
+    ],
+    [{ requirements, env: { https_proxy: login } }, /env\.https_proxy: holds a credential/],
+    [
+      { requirements, driver_pod_template: { spec: { containers: [inTemplate] } } },
+      /env\[0\]: holds a credential/,
+    ],
+    [
+      { requirements, expand_env: true, env: { HOST: "a", PIP_INDEX_URL: "https://$(HOST)" } },
+      /env\.PIP_INDEX_URL: refers to \$\(HOST\)/,
+    ],
+    [{ packages, env: { DEFAULT_ARTIFACT_REPOSITORY: login } }, /REPOSITORY: holds a credential/],
     [{ build: {} }, /build\.repository: is required/],
     [{ build: true }, /build: expected a mapping/],
     ...["spark", `${REPOSITORY}:1`, `https://${REPOSITORY}`, `ci:hunter2@${REPOSITORY}`, "r.io/A"]
@@ -213,6 +229,12 @@ Deno.test("what cannot be built gets one message, which shows no credential", as
       assert.doesNotMatch(stderr, /hunter2|MIIE/);
     });
   }
+});
+
+Deno.test("a variable that the build has no use for may hold a credential", () => {
+  using dir = folder();
+  const login = "https://ci:hunter2@index.invalid";
+  planIn(dir, { packages: ["a:b:1"], env: { HTTPS_PROXY: login, PIP_INDEX_URL: login } });
 });
 
 Deno.test("ordinary code, placeholders and marked lines are no credentials", () => {

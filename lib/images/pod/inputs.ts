@@ -1,7 +1,8 @@
 // What the build pod is given for each layer. The same files decide the layer's key.
-import type { ImageRecipe } from "../../job/image-recipe.ts";
+import { BUILD_VARIABLES, type ImageRecipe, indexVariables } from "../../job/image-recipe.ts";
 import type { RequirementInput } from "../../job/requirements/types.ts";
 import * as programs from "../../programs/build/embedded.ts";
+import { canonicalJson } from "../../support/data.ts";
 import { sha256Of } from "../../support/sha256.ts";
 
 /** In the order of the image, from the layer that changes least. */
@@ -55,6 +56,9 @@ export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
 export function layerInputs(recipe: ImageRecipe, kind: LayerKind): string | undefined {
   const files = inputFiles(recipe, kind);
   if (files.length === 0) return undefined;
+  const variables = kind === "java"
+    ? []
+    : indexVariables(recipe).filter(({ name }) => BUILD_VARIABLES[kind].test(name));
   const inputs = [
     programs.BUILD_LAYERS_SH,
     programs.TRANSFER_JAVA,
@@ -62,6 +66,7 @@ export function layerInputs(recipe: ImageRecipe, kind: LayerKind): string | unde
     // Another Secret may name another index, in which the same name is another package.
     kind !== "java" && recipe.secret,
     files.map((file) => [file.name, "text" in file ? file.text : file.sha256()]),
+    ...variables.map((variable) => canonicalJson(variable)),
   ];
   return sha256Of(JSON.stringify(inputs));
 }

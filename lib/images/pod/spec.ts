@@ -21,8 +21,6 @@ const LEAST_MEMORY_MIB = 1536;
 
 /** What makes a pod a run's driver, or a member of its gang. */
 const DRIVER_MARK = /^spark-|^scheduling\.|^yunikorn\.|pod-group/;
-/** The driver's variables that say how to reach an index or a repository. */
-const NETWORK_VARIABLE = /^(?:(?:https?|no)_proxy|PIP_\w+|DEFAULT_ARTIFACT_REPOSITORY)$/i;
 
 export interface BuildPodRequest {
   plan: RunPlan;
@@ -44,7 +42,7 @@ export function buildPodSpec(request: BuildPodRequest, args: string[]): PlannedP
     name: BUILD_CONTAINER,
     image,
     args: ["bash", "-c", escapeForKubelet(BUILD_LAYERS_SH), "build-layers.sh", ...args],
-    env: variables(request),
+    env: variables(request.recipe),
     envFrom: secret ? [{ secretRef: { name: secret } }] : undefined,
     resources: resources(driver),
     securityContext: {
@@ -100,18 +98,14 @@ function unmarked(marks: Record<string, string> = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(marks).filter(([name]) => !DRIVER_MARK.test(name)));
 }
 
-function variables({ plan, recipe }: BuildPodRequest): V1EnvVar[] {
+function variables(recipe: ImageRecipe): V1EnvVar[] {
   const own = {
     TRANSFER_JAVA,
     BUILD_PYTHON: recipe.python ?? "",
     MAVEN_LOGIN_URLS: recipe.packages.repositories.join(","),
   };
-  // The run's own Secret does not exist yet.
-  const inherited = (plan.pod.spec.containers[0].env ?? []).filter(({ name, valueFrom }) =>
-    NETWORK_VARIABLE.test(name) && valueFrom?.secretKeyRef?.name !== plan.appId
-  );
   return [
-    ...inherited,
+    ...recipe.variables,
     ...Object.entries(own).map(([name, value]) => ({ name, value: escapeForKubelet(value) })),
   ];
 }

@@ -59,6 +59,7 @@ export function useBuiltImage(context: BuildContext): void {
     ...compact({ architecture, secret, python: interpreter(context) }),
     packages: takePackages(context),
     requirements: requirements?.contents,
+    variables: [],
     files: filesOf(context),
   };
   conf.set(COMMON_IMAGE, image?.reference ?? `${repository}@${UNKNOWN_DIGEST}`, ["build"]);
