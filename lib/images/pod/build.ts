@@ -1,12 +1,10 @@
 // Runs the short-lived pod that makes an image's layers.
-import { Buffer } from "node:buffer";
-import { tar } from "../../job/archives.ts";
 import type { Connection } from "../../kube/connection/connection.ts";
 import { duration } from "../../support/amounts.ts";
-import { sha256Of } from "../../support/sha256.ts";
+import { newSha256 } from "../../support/sha256.ts";
 import { type BuildPodOptions, exchangeFiles, type PodLayer } from "./exchange.ts";
 import { createPod, explainFailure, removeAbandonedPods, removePod } from "./lifecycle.ts";
-import { inputFiles, LAYER_KINDS } from "./inputs.ts";
+import { archiveOf, inputFiles, LAYER_KINDS } from "./inputs.ts";
 import { type BuildPodRequest, buildPodSpec } from "./spec.ts";
 import { untilStarted } from "./start.ts";
 
@@ -28,14 +26,10 @@ export async function buildLayers(
   const retries = { signal: options.signal, timings: { giveUpMs: GIVE_UP_MS } };
   // The layers that users' mistakes can fail come first.
   const kinds = LAYER_KINDS.filter((kind) => request.kinds.includes(kind)).reverse();
-  const inputs = tar(
-    kinds.flatMap((kind) => inputFiles(request.recipe, kind)).map((file) => [
-      file.name,
-      "text" in file ? new TextEncoder().encode(file.text) : Buffer.concat([...file.chunks()]),
-    ]),
-  );
-  const sha256 = sha256Of(inputs);
-  const planned = buildPodSpec(request, [String(inputs.length), sha256, ...kinds]);
+  const files = kinds.flatMap((kind) => inputFiles(request.recipe, kind));
+  const inputs = (): AsyncIterable<Uint8Array> => archiveOf(files);
+  const { size, sha256 } = await measure(inputs(), options.signal);
+  const planned = buildPodSpec(request, [String(size), sha256, ...kinds]);
   await removeAbandonedPods(api, request.plan.namespace, retries);
 
   await using cleanUp = new AsyncDisposableStack();
@@ -58,6 +52,20 @@ export async function buildLayers(
   );
   if (layers.length === kinds.length) return layers.reverse();
   throw await explainFailure(api, pod, complaint, retries);
+}
+
+async function measure(
+  chunks: AsyncIterable<Uint8Array>,
+  signal?: AbortSignal,
+): Promise<{ size: number; sha256: string }> {
+  const hash = newSha256();
+  let size = 0;
+  for await (const chunk of chunks) {
+    signal?.throwIfAborted();
+    hash.update(chunk);
+    size += chunk.length;
+  }
+  return { size, sha256: hash.digest("hex") };
 }
 
 /** Reports each step once, and again with its age while it lasts. */

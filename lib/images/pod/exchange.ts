@@ -36,7 +36,7 @@ export interface BuildPodOptions {
 export async function exchangeFiles(
   api: Connection,
   { metadata: { namespace, name, uid } }: LivePod,
-  inputs: Uint8Array,
+  inputs: () => AsyncIterable<Uint8Array>,
   folder: string,
   count: number,
   options: BuildPodOptions & RetryOptions,

@@ -1,9 +1,11 @@
 // What the build pod is given for each layer. The same files decide the layer's key.
+import { setImmediate } from "node:timers/promises";
+import { TAR_END, tarHeader, tarPadding } from "../../job/archives.ts";
 import { BUILD_VARIABLES, type ImageRecipe, indexVariables } from "../../job/image-recipe.ts";
 import type { RequirementInput } from "../../job/requirements/types.ts";
 import * as programs from "../../programs/build/embedded.ts";
 import { canonicalJson } from "../../support/data.ts";
-import { sha256Of } from "../../support/sha256.ts";
+import { contentsOfText, sha256Of } from "../../support/sha256.ts";
 
 /** In the order of the image, from the layer that changes least. */
 export const LAYER_KINDS = ["java", "packages", "python"] as const;
@@ -50,6 +52,21 @@ export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
     "--exclude-packages": excludes,
   }).flatMap(([option, list]) => list.length > 0 ? [`${option}\n${list.join(",")}\n`] : []);
   return named({ "Packages.java": programs.PACKAGES_JAVA, "package-options": options.join("") });
+}
+
+/** The files as a tar archive. It is a stream, since local wheels can have any size. */
+export async function* archiveOf(files: readonly InputFile[]): AsyncIterable<Uint8Array> {
+  for (const file of files) {
+    const contents = "text" in file ? contentsOfText(file.text) : file;
+    yield* tarHeader(file.name, contents.size, 0o755);
+    for (const chunk of contents.chunks()) {
+      yield chunk;
+      // Reading never waits, so sockets and signals would get no turn.
+      await setImmediate();
+    }
+    yield tarPadding(contents.size);
+  }
+  yield TAR_END;
 }
 
 /** The hash of all that decides a layer but the base image, or undefined if the job needs none. */

@@ -52,19 +52,26 @@ export function endDownload(
   return download(api, target, end, size + 1, retries);
 }
 
-/** The pod answers each piece with a byte. After a cut, the upload starts again. */
+/** The pod answers each piece with a byte. After a cut, the upload calls `open` and starts again. */
 export function upload(
   api: Connection,
   target: PodPort,
-  bytes: Uint8Array,
+  open: () => AsyncIterable<Uint8Array>,
   retries: RetryOptions,
 ): Promise<void> {
   const { stallMs } = new Backoff(retries).timings;
   return retrying(async () => {
     using socket = await connectToPort(api, target, stallMs, retries.signal);
-    for (let at = 0; at < bytes.length; at += TRANSFER_PIECE) {
-      socket.send(bytes.subarray(at, at + TRANSFER_PIECE));
-      await socket.receive();
+    let sent = 0;
+    for await (const chunk of open()) {
+      for (let at = 0; at < chunk.length;) {
+        const part = chunk.subarray(at, at + TRANSFER_PIECE - sent % TRANSFER_PIECE);
+        socket.send(part);
+        at += part.length;
+        sent += part.length;
+        if (sent % TRANSFER_PIECE === 0) await socket.receive();
+      }
     }
+    if (sent % TRANSFER_PIECE > 0) await socket.receive();
   }, retries);
 }
