@@ -8,10 +8,10 @@ jars=${SPARK_HOME:-/opt/spark}/jars
 
 # Sets `reason` if the folder's files would lose to those in Spark's jars by moving behind them.
 check_movable() {
-  local names file
+  local names file folder=${1:-.}
   if [[ $1 == *'*' || -f $1 ]]; then reason="$1 comes before Spark's jars on the class path"; fi
   read -r names <"$here/top-names"
-  for file in "${1:-.}"/*; do
+  for file in "${folder%/}"/*; do
     if [[ $names == */"${file##*/}"/* ]]; then reason="$file overrides a part of Spark's jars"; fi
   done
 }
