@@ -42,6 +42,15 @@ function preferCluster(first: ClusterChoice, second: ClusterChoice): ClusterChoi
   };
 }
 
+let loading: Promise<typeof Cluster> | undefined;
+
+function loadCluster(): Promise<typeof Cluster> {
+  // The first TLS handshake would wait 30 ms or more while Deno seeds its random numbers. Making a
+  // key does that on another thread, while the code loads.
+  if (!loading) crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, false, ["sign"]);
+  return loading ??= import("./cluster.ts");
+}
+
 /** One connection to each cluster, opened when it is first needed. */
 export class Connections implements Disposable {
   readonly #open = new Map<string, Promise<Connection>>();
@@ -69,7 +78,7 @@ export class Connections implements Disposable {
     let opening = this.#open.get(key);
     if (!opening) {
       const [env, onWarning] = [this.env, this.#options.on_warning];
-      opening = import("./cluster.ts").then(({ connect }) => connect(choice, { env, onWarning }));
+      opening = loadCluster().then(({ connect }) => connect(choice, { env, onWarning }));
       opening.catch(() => this.#open.delete(key));
       this.#open.set(key, opening);
     }
@@ -106,7 +115,7 @@ export class Connections implements Disposable {
   ): Promise<Result> {
     try {
       return await act(
-        await import("./cluster.ts"),
+        await loadCluster(),
         await this.to(job, signal),
         await this.histories(job, signal),
       );
