@@ -224,6 +224,7 @@ Deno.test("a usage error exits 2, with a document if one was asked for", async (
   for (
     const [args, message] of [
       [["job", "plna"], /did you mean `spark-on-k8s job plan`/],
+      [["api", "start"], /no REST API; .* `spark-on-k8s console`/],
       [["app", "list"], /did you mean `spark-on-k8s apps list`/],
       [["job", "run", "a", "--missed", "--dry-run"], /job list` shows the times/],
       [["job", "run", "a", "--dry-run=server"], /job list` shows the times/],

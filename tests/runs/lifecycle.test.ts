@@ -82,7 +82,7 @@ Deno.test("a receipt is private, is there before the driver may start, and cance
     "cancel",
     "--receipt",
     file,
-    "--force",
+    "-f",
     ...JSON_OUTPUT,
   ]);
   assert.deepEqual([code, json().accepted, json().run, api.store.objects], [

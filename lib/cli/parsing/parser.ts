@@ -33,7 +33,13 @@ import project from "../../../deno.json" with { type: "json" };
 // The one module that knows which library parses the command line.
 
 const PROGRAM_NAME = "spark-on-k8s";
-export const SHORT_FLAGS = { n: "namespace", o: "output", A: "all-namespaces", l: "selector" };
+export const SHORT_FLAGS = {
+  n: "namespace",
+  o: "output",
+  A: "all-namespaces",
+  l: "selector",
+  f: "force",
+};
 
 interface Invocation extends Arguments {
   command: Command;
@@ -148,6 +154,8 @@ function usageOf({ positional }: Command): string {
 
 function unknownCommand(program: Group, words: readonly string[], word: string): string {
   if (word.startsWith("-")) return `flags follow the command; see \`${PROGRAM_NAME} --help\``;
+  // The Python project of the same name has this command.
+  if (word === "api") return `there is no REST API; for a web UI, run \`${PROGRAM_NAME} console\``;
   const names = commandsIn(program).map(([name]) => name);
   // A command's last word may have been given alone, or under the wrong group.
   const meant = word.replace(/^(?:run|apply|start)$/, "submit");
