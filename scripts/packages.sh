@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what the throwaway cluster and the Airflow tests need, on Debian 12. Sourced.
+# Installs what the throwaway cluster, the tests and the benchmarks need, on Debian 12. Sourced.
 
 TOOLS=${SPARK_ON_K8S_TOOLS_DIR:-/var/cache/spark-on-k8s}
 ARCH=$(dpkg --print-architecture)
@@ -57,4 +57,32 @@ launcher() {
   printf '#!/bin/sh\nexec %s "%s" "$@"\n' "$emulator" "$2" >"$file.$$"
   chmod +x "$file.$$"
   mv "$file.$$" "$file"
+}
+
+VENVS=$TOOLS/venvs
+UV_VERSION=0.14.0
+
+uv() {
+  UV_CACHE_DIR=$VENVS/cache "$VENVS/uv-$UV_VERSION/bin/uv" --quiet "$@"
+}
+
+install_uv() {
+  local prefix=$VENVS/uv-$UV_VERSION
+  [ ! -x "$prefix/bin/uv" ] || return 0
+  apt_install python3-venv
+  /usr/bin/python3 -m venv "$prefix"
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "uv==$UV_VERSION"
+}
+
+# pypi_install NAME ARG...: an environment in $VENVS/NAME, made again if ARG changes.
+pypi_install() {
+  local prefix=$VENVS/$1
+  shift
+  install_uv
+  [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ] || return 0
+  echo "Installing ${prefix##*/} from PyPI in $prefix" >&2
+  rm -rf "$prefix"
+  uv venv --python /usr/bin/python3 "$prefix"
+  uv pip install --python "$prefix" "$@"
+  echo "$*" >"$prefix/.installed"
 }

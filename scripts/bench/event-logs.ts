@@ -21,7 +21,7 @@ export function eventLogRows(workspace: Workspace): Row[] {
   const againstServer = (against: string, round: number): Row => ({
     name: "app report, 50,000 tasks",
     against,
-    goal: { timesFaster: 5, underMib: 200 },
+    goal: { timesFaster: 20, underMib: 200 },
     async measure(): Promise<Sample[] | string> {
       if (!cluster.sparkHome) return "set SPARK_ON_K8S_TEST_SPARK_HOME";
       const { ours, replays } = await both();

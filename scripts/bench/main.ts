@@ -13,6 +13,7 @@ import { manyRunsRows } from "./many-runs.ts";
 import { IDLE_MONITOR } from "./monitor.ts";
 import { offlineRows } from "./offline.ts";
 import { clusterRows } from "./on-cluster.ts";
+import { pythonProjectRows } from "./python-project.ts";
 import { Report } from "./report.ts";
 import { deployRow, diffRow } from "./repository.ts";
 import { Stage } from "./stage.ts";
@@ -38,6 +39,7 @@ async function measureAll(): Promise<void> {
     ...imageBuildRows(newStage),
     ...connectRows(newStage, kubectl?.command),
     ...largeReportRows(newStage),
+    ...pythonProjectRows(newStage),
     ...clusterRows(newStage, kubectl?.command),
     deployRow(newStage),
   ];

@@ -8,7 +8,7 @@ export interface Program {
 }
 
 /** A program, or what prepares one, untimed. */
-export type Subject = Program | (() => Program);
+export type Subject = Program | (() => Program | Promise<Program>);
 
 export interface Sample {
   ms: number;
@@ -66,7 +66,7 @@ export function median(values: number[]): number {
   return values.toSorted((left, right) => left - right)[values.length >> 1];
 }
 
-function prepare(subject: Subject): Program {
+function prepare(subject: Subject): Program | Promise<Program> {
   return typeof subject === "function" ? subject() : subject;
 }
 
@@ -88,12 +88,12 @@ function reportingMemory(program: Program): Program {
  */
 export async function race(rounds: number, ...subjects: Subject[]): Promise<Sample[]> {
   const first: Sample[] = [];
-  for (const subject of subjects) first.push(await timeOf(reportingMemory(prepare(subject))));
+  for (const subject of subjects) first.push(await timeOf(reportingMemory(await prepare(subject))));
   if (rounds === 1) return first;
   const times = subjects.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [index, subject] of subjects.entries()) {
-      times[index].push((await timeOf(prepare(subject))).ms);
+      times[index].push((await timeOf(await prepare(subject))).ms);
     }
   }
   return first.map(({ peakMib }, index) => ({ ms: median(times[index]), peakMib }));

@@ -14,7 +14,7 @@ export function clusterRows(newStage: () => Promise<Stage>, kubectl?: string): R
     {
       name: "job submit",
       against: "spark-submit",
-      goal: { timesFaster: 15, underMib: 100 },
+      goal: { timesFaster: 25, underMib: 100 },
       measure: async () =>
         sparkHome ? submitOne(await newStage()) : "set SPARK_ON_K8S_TEST_SPARK_HOME",
     },

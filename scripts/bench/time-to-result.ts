@@ -23,7 +23,7 @@ const WAYS: { name: string; spec: object; built?: boolean; timesFaster?: number 
   { name: "defaults, 2 executors", spec: {} },
 ];
 
-const WARM = { name: "warm connect exec, 2 executors", timesFaster: 8 };
+const WARM = { name: "warm connect exec, 2 executors", timesFaster: 15 };
 
 export function timeToResultRows(newStage: () => Promise<Stage>): Row[] {
   const samples = lazy(async () => raceAll(await newStage()));

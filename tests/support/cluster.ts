@@ -132,9 +132,12 @@ const RBAC = /^(roles|rolebindings)\b/;
 
 /** A namespace that is deleted with its scope. Paths are relative to it: `pods/NAME`. */
 export class Namespace implements AsyncDisposable {
-  readonly name = `test-${crypto.randomUUID().slice(0, 8)}`;
   /** The flags that point a command at this namespace. */
-  readonly flags = ["--kubeconfig", cluster.kubeconfig, "--namespace", this.name];
+  readonly flags: string[];
+
+  constructor(readonly name = `test-${crypto.randomUUID().slice(0, 8)}`) {
+    this.flags = ["--kubeconfig", cluster.kubeconfig, "--namespace", name];
+  }
 
   request(path: string, request?: RawRequest) {
     const group = RBAC.test(path)
@@ -189,8 +192,10 @@ export class Namespace implements AsyncDisposable {
 }
 
 /** Makes a namespace with the service account `spark`, or with `setup: false` a bare one. */
-export async function createNamespace({ setup = true } = {}): Promise<Namespace> {
-  const namespace = new Namespace();
+export async function createNamespace(
+  { setup = true, name }: { setup?: boolean; name?: string } = {},
+): Promise<Namespace> {
+  const namespace = new Namespace(name);
   await api("/api/v1/namespaces", { method: "POST", body: { metadata: { name: namespace.name } } });
   if (setup) {
     const { code, stderr } = await cli(["namespace", "setup", ...namespace.flags]);

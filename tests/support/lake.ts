@@ -25,7 +25,7 @@ export async function createBucket() {
   return {
     ...server,
     name,
-    upload: (folder: string) => rclone("copy", folder, `s3:${name}`),
+    upload: (folder: string, prefix = "") => rclone("copy", folder, `s3:${name}/${prefix}`),
     download: (prefix: string, folder: string) => rclone("copy", `s3:${name}/${prefix}`, folder),
     async [Symbol.asyncDispose]() {
       await rclone("purge", `s3:${name}`);
