@@ -1,10 +1,10 @@
-import { DatabaseSync } from "node:sqlite";
 import { readFromMonitor, requireInstalled } from "../history/installed.ts";
 import { asStorageError, openToRead, unusable } from "../history/stored/database.ts";
 import { databaseIn } from "../history/stored/file.ts";
 import type { Connection } from "../kube/connection/connect.ts";
 import { tryStat } from "../support/read-file.ts";
 import { temporaryBeside, unwritable, writing } from "../support/write-file.ts";
+import { openSqlite } from "../support/sqlite.ts";
 import type { Backup } from "./types.ts";
 
 /** Copies a history that a monitor may be writing meanwhile. */
@@ -55,7 +55,7 @@ async function writeBackup(folder: string, copy: (file: string) => unknown): Pro
 }
 
 function check(file: string): void {
-  using db = new DatabaseSync(file);
+  using db = openSqlite(file);
   // Without a write-ahead log, the copy also opens on a disk that cannot be written.
   db.exec("PRAGMA journal_mode = DELETE");
   const { quick_check } = db.prepare("PRAGMA quick_check(1)").get() ?? {};

@@ -1,6 +1,7 @@
-import { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync } from "node:sqlite";
 import { SparkOnK8SError } from "../../support/errors.ts";
 import { tryStat } from "../../support/read-file.ts";
+import { openSqlite } from "../../support/sqlite.ts";
 import { BUSY_MS, databaseIn } from "./file.ts";
 import { migrate, MIGRATIONS, versionOf } from "./schema.ts";
 import type { StoredRun } from "./types.ts";
@@ -36,7 +37,7 @@ export function openToWrite(folder: string): DatabaseSync {
 function open(file: string, readOnly: boolean, prepare: (db: DatabaseSync) => void): DatabaseSync {
   let db: DatabaseSync | undefined;
   try {
-    db = new DatabaseSync(file, { readOnly });
+    db = openSqlite(file, readOnly);
     db.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA temp_store = MEMORY`);
     if (versionOf(db) > MIGRATIONS.length) {
       throw unusable(file, "is from a later version of this tool, which alone can open it");
