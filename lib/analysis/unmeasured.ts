@@ -1,5 +1,6 @@
 // What a log or a recording lacks for advice on memory, and which setting would record it.
-import { type Application, DRIVER, executorsOf, METRICS_KEYS } from "./log/application.ts";
+import { METRICS_KEYS } from "../spark/keys.ts";
+import { type Application, DRIVER, executorsOf } from "./log/application.ts";
 import { most } from "./numbers.ts";
 import { timeInTasks } from "./occupancy.ts";
 import type { ObservedRun } from "./run.ts";

@@ -2,8 +2,7 @@ import type { DeployOptions, DeployReport, FoundJob } from "../deploy/types.ts";
 import type { RunEvent } from "../runs/events.ts";
 import { refuseFixedTimes } from "../plan/steps/pods/params.ts";
 import type { ValidJob } from "../runs/create/types.ts";
-import { asRunError } from "../support/abort.ts";
-import { joinErrors, SparkOnK8SError } from "../support/errors.ts";
+import { joinErrors, orError, SparkOnK8SError } from "../support/errors.ts";
 import { contentsOf, type JobSpec } from "./job-spec.ts";
 import { loadValidJobs } from "./batch.ts";
 import type { JobOptions, LoadOptions } from "./sources.ts";
@@ -69,14 +68,8 @@ export function checkDeploy(spec: JobSpec, { budget }: DeployOptions): ValidJob 
 
 /** Throws the refusals of all the jobs as one error. */
 export function checkDeploys(specs: readonly JobSpec[]): void {
-  const refusals = specs.flatMap((spec) => {
-    try {
-      checkDeploy(spec, {});
-      return [];
-    } catch (error) {
-      return asRunError(error);
-    }
-  });
+  const refusals = specs.map((spec) => orError(() => checkDeploy(spec, {})))
+    .filter((result) => result instanceof SparkOnK8SError);
   if (refusals.length > 0) throw joinErrors(refusals);
 }
 

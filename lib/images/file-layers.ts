@@ -2,10 +2,10 @@
 import { createHash, type Hash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { setImmediate } from "node:timers/promises";
 import { createGzip } from "node:zlib";
-import { TAR_END, tarHeader, tarPadding } from "../job/archives.ts";
+import { TAR_END, tarHeader } from "../job/archives.ts";
 import type { ImageFile } from "../job/image-recipe.ts";
+import { tarEntry } from "../job/tar-entry.ts";
 import { SparkOnK8SError } from "../support/errors.ts";
 import { systemReason, unreadable } from "../support/read-file.ts";
 import { sha256Of } from "../support/sha256.ts";
@@ -129,14 +129,7 @@ async function* entries(
       if (!folders.has(folder)) yield* tarHeader(folder, 0, MODE);
       folders.add(folder);
     }
-    yield* tarHeader(names.join("/"), file.size, MODE);
-    for (const chunk of file.chunks()) {
-      onRead(chunk.length);
-      yield chunk;
-      // Reading and compressing never wait, so sockets and signals would get no turn.
-      await setImmediate();
-    }
-    yield tarPadding(file.size);
+    yield* tarEntry(names.join("/"), file, MODE, onRead);
   }
   yield TAR_END;
 }

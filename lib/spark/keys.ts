@@ -21,6 +21,13 @@ export const DRIVER_ENV = `${K8S}driverEnv.`;
 export const EXECUTOR_ENV = "spark.executorEnv.";
 export const DYNAMIC = "spark.dynamicAllocation.";
 
+/** The conf keys that decide how much of its memory Spark measures. */
+export const METRICS_KEYS = {
+  polling: "spark.executor.metrics.pollingInterval",
+  stages: "spark.eventLog.logStageExecutorMetrics",
+  processTree: "spark.executor.processTreeMetrics.enabled",
+} as const;
+
 type RoleKey =
   | "cores"
   | "memory"

@@ -9,6 +9,7 @@ import { buildSettings } from "../../tests/support/built-images.ts";
 import { cluster, createNamespace, SMALL_REQUESTS } from "../../tests/support/cluster.ts";
 import { jobData } from "../../tests/support/files.ts";
 import { createBucket, mirrorConf } from "../../tests/support/lake.ts";
+import { times } from "./inputs.ts";
 import { lazy } from "./report.ts";
 import { Tpch } from "./tpch-data.ts";
 
@@ -150,9 +151,7 @@ async function predict(query: number): Promise<unknown[]> {
   });
 }
 
-for (
-  const word of chosen.length > 0 ? chosen : Array.from({ length: 22 }, (_, at) => `${at + 1}`)
-) {
+for (const word of chosen.length > 0 ? chosen : times(22, (at) => `${at + 1}`)) {
   const experiment = word.startsWith("cores:") ? predict : tune;
   const cells = await experiment(Number(word.replace("cores:", ""))).catch((error: Error) => {
     Deno.exitCode = 1;

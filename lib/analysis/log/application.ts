@@ -5,13 +5,6 @@ import type { Peaks, TaskMetrics } from "./task-events.ts";
 /** The executor ID of the driver, which in local mode also runs tasks. */
 export const DRIVER = "driver";
 
-/** The conf keys that decide how much of its memory Spark measures. */
-export const METRICS_KEYS = {
-  polling: "spark.executor.metrics.pollingInterval",
-  stages: "spark.eventLog.logStageExecutorMetrics",
-  processTree: "spark.executor.processTreeMetrics.enabled",
-} as const;
-
 /** The task attempts of a stage, by column, since there may be millions. */
 interface TaskColumns {
   launch: number[];

@@ -1,11 +1,10 @@
 import { limitingPartOf } from "../../spark/memory-limits.ts";
-import { KEYS } from "../../spark/keys.ts";
+import { KEYS, METRICS_KEYS } from "../../spark/keys.ts";
 import { hideEmbeddedSecrets } from "../../secrets/text.ts";
 import {
   type Application,
   DRIVER,
   LONG_TASK_MS,
-  METRICS_KEYS,
   type Process,
   type Share,
   type Stage,
@@ -27,6 +26,7 @@ const SQL_HEAD = /"executionId":(\d+),(?:"rootExecutionId":\d+,)?"description":(
 /** The rest of the conf may hold secrets, and is never kept. */
 const SIZE_KEY =
   /^spark\.(?:kubernetes\.resource\.type|sparkOnK8s\.sizesGivenAs|task\.cpus|executor\.instances|dynamicAllocation\.(?:enabled|\w+Executors)|memory\.[\w.]+|[\w.]*(?:[mM]emory(?:Overhead(?:Factor)?)?|cores))$/;
+const METRICS: readonly string[] = Object.values(METRICS_KEYS);
 const RUN_KEY = `${KEYS.executor.labels}spark-app-id`;
 const EXCEPTION = /(?:^|\n|: )((?:[\w$]{1,80}\.){0,12}[A-Z]\w{0,80}(?:Exception|Error|Failure))\b/g;
 /** A task still has to warm up if it starts this soon after its stage's first on that executor. */
@@ -109,8 +109,7 @@ export class Collector {
         for (const [key, value] of Object.entries(event["Spark Properties"] ?? {})) {
           if (key === RUN_KEY) this.#app.run = textOf(value);
           if (key.length > 200) continue;
-          const isHarmless = SIZE_KEY.test(key) ||
-            Object.values<string>(METRICS_KEYS).includes(key);
+          const isHarmless = SIZE_KEY.test(key) || METRICS.includes(key);
           const kept = isHarmless ? String(value) : limitingPartOf(key, String(value));
           if (kept !== undefined) this.#app.conf.set(key, kept);
         }

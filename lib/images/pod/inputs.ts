@@ -1,8 +1,8 @@
 // What the build pod is given for each layer. The same files decide the layer's key.
-import { setImmediate } from "node:timers/promises";
-import { TAR_END, tarHeader, tarPadding } from "../../job/archives.ts";
+import { TAR_END } from "../../job/archives.ts";
 import { BUILD_VARIABLES, type ImageRecipe, indexVariables } from "../../job/image-recipe.ts";
 import type { RequirementInput } from "../../job/requirements/types.ts";
+import { tarEntry } from "../../job/tar-entry.ts";
 import * as programs from "../../programs/build/embedded.ts";
 import { canonicalJson } from "../../support/data.ts";
 import { contentsOfText, sha256Of } from "../../support/sha256.ts";
@@ -58,13 +58,7 @@ export function inputFiles(recipe: ImageRecipe, kind: LayerKind): InputFile[] {
 export async function* archiveOf(files: readonly InputFile[]): AsyncIterable<Uint8Array> {
   for (const file of files) {
     const contents = "text" in file ? contentsOfText(file.text) : file;
-    yield* tarHeader(file.name, contents.size, 0o755);
-    for (const chunk of contents.chunks()) {
-      yield chunk;
-      // Reading never waits, so sockets and signals would get no turn.
-      await setImmediate();
-    }
-    yield tarPadding(contents.size);
+    yield* tarEntry(file.name, contents, 0o755);
   }
   yield TAR_END;
 }

@@ -7,6 +7,7 @@ import {
   COPY_RECORDING_SH,
   RECORDER_JAVA,
 } from "../../../programs/embedded.ts";
+import { METRICS_KEYS } from "../../../spark/keys.ts";
 import { compact } from "../../../support/data.ts";
 import { escapeForKubelet } from "../../../pod/references.ts";
 import type { BuildContext } from "../context.ts";
@@ -21,8 +22,8 @@ const SIDECAR_SIZE = { cpu: "50m", memory: "32Mi" };
 export function addRecorder(context: BuildContext): void {
   const { conf, job } = context;
   if (!job.settings.record_metrics) return;
-  conf.setDefault("spark.executor.processTreeMetrics.enabled", "true");
-  conf.setDefault("spark.executor.metrics.pollingInterval", "500ms");
+  conf.setDefault(METRICS_KEYS.processTree, "true");
+  conf.setDefault(METRICS_KEYS.polling, "500ms");
   context.classPath.push(CLASSES);
   const data = { "Recorder.java": RECORDER_JAVA };
   context.mountConfigMap("recorder", RECORDER_DIRECTORY, { data }, ORIGIN);
